@@ -1,0 +1,21 @@
+// The cost model from which `auto` picks a schedule and a chunk size. Its constants are fixed, not
+// measured, because the choice sets the order of a sum.
+#pragma once
+
+#include <cstdint>
+
+#include "algorithms/names.h"
+
+namespace venturi {
+
+struct Choice {
+  Algorithm algorithm = Algorithm::native;
+  std::uint64_t chunk_bytes = 0;
+};
+
+/// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm
+/// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
+/// or, failing that, for `auto`.
+Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted);
+
+}  // namespace venturi

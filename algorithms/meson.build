@@ -1,0 +1,1 @@
+algorithms = declare_dependency(dependencies: compress)

@@ -1,0 +1,91 @@
+// The codecs' one interface: a chunk in, a self-describing frame out, and back.
+// Nothing here allocates after a Workspace is made, and nothing depends on or changes the caller's
+// floating-point environment.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace venturi {
+
+using Bytes = std::span<std::byte>;
+using ConstBytes = std::span<const std::byte>;
+
+/// `automatic` is `quant` where a bound applies and the best lossless codec elsewhere.
+enum class Codec : std::uint8_t { automatic, raw, lz4, quant, zfp };
+inline constexpr std::array<std::string_view, 5> codec_names{"auto", "raw", "lz4", "quant", "zfp"};
+
+/// What a chunk is made of. `c32` and `c64` are interleaved pairs of `f32` and `f64`.
+enum class Element : std::uint8_t { bytes, int16, int32, int64, f32, f64, c32, c64 };
+
+constexpr bool is_floating(Element element) { return element >= Element::f32; }
+
+/// The error allowed in each real value. A zero member states no bound of its kind, and with both
+/// zero nothing may be lost.
+struct Bound {
+  double absolute = 0;
+  double relative = 0;
+
+  [[nodiscard]] constexpr bool allows_loss() const { return absolute > 0 || relative > 0; }
+  friend bool operator==(const Bound&, const Bound&) = default;
+};
+
+struct Encoding {
+  Codec codec = Codec::automatic;
+  Element element = Element::bytes;
+  /// Ignored unless the element is floating and the codec is `automatic`, `quant` or `zfp`.
+  Bound bound;
+  /// Lose no bit, whatever the chunk holds. `bound` then only says which grid most values lie on,
+  /// as a result of `snap`, of decoding, or of sums, minima and maxima of such values.
+  bool exact = false;
+};
+
+struct Encoded {
+  /// Less than the chunk's size; or zero, when the chunk did not shrink and must travel raw.
+  std::size_t frame_bytes = 0;
+  /// Decoding may give other bits than the chunk's.
+  bool lossy = false;
+};
+
+inline constexpr std::size_t max_chunk_bytes = std::size_t{1} << 20;
+
+/// Room that a buffer given to `encode` needs beyond the chunk's size.
+inline constexpr std::size_t frame_slack_bytes = 4096;
+
+/// Scratch memory for one thread's codec calls.
+class Workspace {
+ public:
+  Workspace();
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  struct Memory;
+  [[nodiscard]] Memory& memory() const { return *memory_; }
+
+ private:
+  std::unique_ptr<Memory> memory_;
+};
+
+/// The chunk may have any alignment, and any size up to `max_chunk_bytes`.
+Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspace& workspace);
+
+/// Fills `chunk`, which has the size of the encoded one. False for a truncated or corrupt frame.
+[[nodiscard]] bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace);
+
+/// Copies `values` to `snapped` (which may be the same memory), moving each within `bound` onto the
+/// grid of `quant`; what cannot be moved there is kept exactly. Under a purely absolute bound a
+/// floating sum of grid values is a sum of integers: exact, and again on the grid.
+void snap(Element element, Bound bound, ConstBytes values, Bytes snapped);
+
+/// Guesses from a small sample whether lossless encoding would shrink `data`, of any size.
+[[nodiscard]] bool looks_compressible(Element element, ConstBytes data, Workspace& workspace);
+
+/// The vector instruction set that the codecs use on this CPU.
+std::string_view instruction_set();
+
+}  // namespace venturi

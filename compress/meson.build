@@ -1,0 +1,1 @@
+compress = declare_dependency(include_directories: root)

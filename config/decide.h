@@ -1,0 +1,87 @@
+// The pure choice between native MPI and our schedules.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "algorithms/names.h"
+#include "compress/codec.h"
+
+namespace venturi {
+
+struct Policy;
+
+/// The facts about a call that every rank knows alike.
+struct Call {
+  Collective collective = Collective::bcast;
+  bool inter = false;
+  /// Of the call's largest buffer, uncompressed.
+  std::uint64_t bytes = 0;
+  /// Both groups count on an inter-communicator.
+  int ranks = 1;
+  int nodes = 1;
+  std::optional<Op> op;
+};
+
+/// Which floating types a bound applies to; each includes its complex form.
+struct LossyTypes {
+  bool floats = true;
+  bool doubles = true;
+};
+
+struct Action {
+  Algorithm algorithm = Algorithm::native;
+  Codec codec = Codec::automatic;
+  /// Allows no loss where the codec is `raw` or `lz4`, or where the user's bound is zero.
+  Bound bound;
+  LossyTypes lossy_types;
+  bool round_root = false;
+  /// Zero leaves it to the cost model.
+  std::uint64_t chunk_bytes = 0;
+  /// Threads that run codecs, the calling one included.
+  int threads = 1;
+};
+
+/// Why a call went the way it did. `decide` gives the first six, the shim the others.
+enum class Reason : std::uint8_t {
+  accelerated,
+  native_rule,
+  single_rank,
+  single_node,
+  small,
+  no_rule,
+  no_schedule,           ///< Not accelerated on an inter-communicator.
+  unsupported_op,        ///< A user-defined op, MINLOC, MAXLOC, or an op that the type lacks.
+  invalid_argument,      ///< Native MPI reports the error.
+  foreign_communicator,  ///< It joins processes from spawn or connect.
+  no_resources,          ///< No private communicator or scratch memory could be had.
+  device_memory,
+  native_is_faster,  ///< Learnt from earlier calls.
+  native_on_trial,   ///< Timed, to learn which is faster.
+  bystander,         ///< An MPI_PROC_NULL rank of an inter-communicator.
+  observing,
+};
+
+std::string_view name(Reason reason);
+
+struct Decision {
+  static constexpr int no_rule = -1;
+
+  Reason reason = Reason::no_rule;
+  /// Index in `Policy::rules`.
+  int rule = no_rule;
+  Action action;
+
+  [[nodiscard]] bool accelerated() const { return reason == Reason::accelerated; }
+};
+
+/// Allocates nothing and does no floating-point arithmetic.
+Decision decide(const Policy& policy, const Call& call);
+
+/// No call of this kind with fewer bytes is accelerated, whatever its op; UINT64_MAX if none is.
+/// Without `nodes` that holds for every node count.
+std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
+                                   int ranks, std::optional<int> nodes);
+
+}  // namespace venturi

@@ -1,0 +1,50 @@
+project('venturi', 'cpp', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: [
+    'cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'libdir=lib',
+  ])
+
+cpp = meson.get_compiler('cpp')
+
+add_project_arguments(
+  # Every rank must compute the same bits, whatever its instruction set.
+  '-ffp-contract=off',
+  '-fvisibility=hidden',
+  '-fvisibility-inlines-hidden',
+  '-Wshadow',
+  '-Wno-missing-field-initializers',
+  '-DVENTURI_VERSION="@0@"'.format(meson.project_version()),
+  language: 'cpp')
+
+root = include_directories('.')
+fmt = dependency('fmt', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+threads = dependency('threads')
+dl = dependency('dl')
+
+# One entry for each MPI found. `headers` links nothing: a back end uses the program's own MPI.
+# With both installed dependency('mpi') would find only Open MPI, so each is asked for by name.
+mpis = {}
+foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
+  found = dependency(package, required: false, include_type: 'system')
+  if found.found()
+    c_only = declare_dependency(compile_args: ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX'])
+    mpis += {name: {
+      'headers': [found.partial_dependency(compile_args: true, includes: true), c_only],
+      'library': [found, c_only],
+    }}
+  endif
+endforeach
+if mpis.keys().length() == 0
+  error('No MPI found: put the folder of mpich.pc or ompi-c.pc on PKG_CONFIG_PATH.')
+endif
+
+subdir('compress')
+subdir('algorithms')
+subdir('config')
+subdir('shim')
+subdir('tools')
+if get_option('tests')
+  subdir('test')
+endif

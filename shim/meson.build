@@ -1,0 +1,5 @@
+subdir('report')
+subdir('entry')
+subdir('front')
+
+backends = {}

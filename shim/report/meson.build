@@ -1,0 +1,1 @@
+report = declare_dependency(dependencies: config)
