@@ -1,2 +1,3 @@
+subdir('testbed')
 subdir('bench')
 subdir('command')

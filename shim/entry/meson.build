@@ -1,1 +1,1 @@
-entry_sources = files()
+entry_sources = files('fortran.cpp', 'lookup.cpp')

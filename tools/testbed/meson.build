@@ -1,0 +1,6 @@
+# Preloaded by the tests, which run more ranks than there are cores. It goes into programs that
+# have no sanitizer too, and fortification would redefine the `read` that it wraps.
+crowded = shared_module('crowded', 'crowded.c',
+  c_args: ['-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-Wno-pedantic'],
+  link_args: '-fno-sanitize=all',
+  dependencies: dl)
