@@ -28,7 +28,7 @@ dl = dependency('dl')
 mpis = {}
 foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
   found = dependency(package, required: false, include_type: 'system')
-  if found.found()
+  if found.found() and name in get_option('mpis')
     c_only = declare_dependency(compile_args: ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX'])
     mpis += {name: {
       'headers': [found.partial_dependency(compile_args: true, includes: true), c_only],

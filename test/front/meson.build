@@ -1,1 +1,93 @@
-# test/front
+# These tests are about loading, so each is a process or a job that `cases` starts and inspects.
+front_cases = find_program('cases')
+front_environment = {
+  'FRONT': front.full_path(),
+  'CROWDED': crowded.full_path(),
+  # A preloaded library comes before the sanitizer's, and every MPI leaks.
+  'ASAN_OPTIONS': 'verify_asan_link_order=0:detect_leaks=0',
+  'OMPI_ALLOW_RUN_AS_ROOT': '1',
+  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+  'OMPI_MCA_rmaps_base_oversubscribe': '1',
+  'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
+  'OMPI_MCA_mpi_yield_when_idle': '1',
+  'OMPI_MCA_pml': 'ob1',
+  'OMPI_MCA_odls_base_sigkill_timeout': '0',
+}
+
+probe = shared_library('probe', 'fixture/probe.cpp', include_directories: root, dependencies: dl)
+load_late = executable('load_late', 'fixture/load_late.c', dependencies: dl)
+own_codecs = shared_module('own_codecs', 'fixture/own_codecs.c')
+
+cases = {'exports': ['exports'], 'without MPI': ['without_mpi']}
+foreach kind, flags : {'unknown_mpi': ['-DHAS_PMPI'], 'serial_stub': []}
+  user = {
+    'sources': 'fixture/unknown_mpi_user.c',
+    'include_directories': root,
+    'dependencies': threads,
+    'link_with': shared_library(kind, 'fixture/unknown_mpi.c',
+      c_args: flags, include_directories: root),
+  }
+  cases += {
+    kind: [kind, executable(kind + '_user', kwargs: user)],
+    kind + ' loaded late': [kind, load_late, shared_module(kind + '_module', kwargs: user)],
+  }
+endforeach
+foreach name, arguments : cases
+  test(name, front_cases, args: arguments, env: front_environment, depends: front, suite: 'front')
+endforeach
+
+foreach mpi, backend : backends
+  # Debian names each MPI's programs apart; any other installation has a folder to itself.
+  bin = mpis[mpi]['library'][0].get_variable('prefix') / 'bin'
+  launcher = find_program(bin / 'mpiexec.' + mpi, bin / 'mpiexec', 'mpiexec.' + mpi, 'mpiexec')
+  fortran = find_program(bin / 'mpifort.' + mpi, bin / 'mpifort', 'mpifort.' + mpi,
+    required: false)
+
+  in_c = {
+    'sources': 'fixture/collectives.c',
+    'include_directories': root,
+    'dependencies': mpis[mpi]['library'],
+    'link_with': probe,
+  }
+  c_program = executable('c-' + mpi, kwargs: in_c)
+  large_program = executable('large-' + mpi, c_args: '-DLARGE_COUNTS', kwargs: in_c)
+  programs = [c_program]
+  modules = [shared_module('c-' + mpi, kwargs: in_c)]
+  profiler = shared_module('profiler-' + mpi, 'fixture/profiler.c',
+    dependencies: mpis[mpi]['library'])
+
+  if fortran.found() and find_program('gfortran', required: false).found()
+    compile = [fortran, '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
+      '-Wl,-rpath,' + meson.current_build_dir()]
+    if get_option('b_sanitize') != 'none'
+      compile += '-fsanitize=' + get_option('b_sanitize')
+    endif
+    in_fortran = {
+      'input': ['fixture/collectives.F90', probe],
+      'env': {'MPICH_FC': 'gfortran', 'OMPI_FC': 'gfortran'},
+    }
+    foreach binding : ['header', 'module', 'f08']
+      flag = '-DBINDING_' + binding.to_upper()
+      programs += custom_target(output: f'fortran-@binding@-@mpi@',
+        command: [compile, flag], kwargs: in_fortran)
+    endforeach
+    modules += custom_target(output: f'fortran-@mpi@.so',
+      command: [compile, '-DBINDING_MODULE', '-shared', '-fPIC'], kwargs: in_fortran)
+  endif
+
+  cases = {
+    'back end exports': ['backend_exports', backend],
+    'one job of every binding': ['job', large_program, programs],
+    'starts in Init': ['starts_in_init', programs],
+    'loaded late': ['late', load_late, modules, modules[0]],
+    'profiler': ['profiler', profiler, c_program],
+    'own lz4 and zfp': ['own_codecs', own_codecs, c_program],
+    'bad back end': ['bad_backend', c_program],
+    'moved installation': ['moved_installation', meson.project_build_root(), c_program],
+  }
+  foreach name, arguments : cases
+    test(f'@name@, @mpi@', front_cases, args: arguments, suite: 'front', timeout: 240,
+      env: front_environment + {'MPIEXEC': launcher.full_path()},
+      depends: [front, backend, crowded])
+  endforeach
+endforeach
