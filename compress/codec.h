@@ -1,6 +1,6 @@
 // The codecs' one interface: a chunk in, a self-describing frame out, and back.
-// Nothing here allocates after a Workspace is made, and nothing depends on or changes the caller's
-// floating-point environment.
+// Nothing here allocates after a Workspace is made (but for its first use of zfp), and nothing
+// depends on or changes the caller's floating-point environment.
 #pragma once
 
 #include <array>
@@ -87,5 +87,8 @@ void snap(Element element, Bound bound, ConstBytes values, Bytes snapped);
 
 /// The vector instruction set that the codecs use on this CPU.
 std::string_view instruction_set();
+
+/// Loads the zfp library. Without it `Codec::zfp` acts as `quant`, and zfp frames do not decode.
+bool zfp_available();
 
 }  // namespace venturi

@@ -1,3 +1,4 @@
+subdir('bench/codecs')
 subdir('testbed')
 subdir('bench')
 subdir('command')

@@ -1,0 +1,267 @@
+// The second stage of packing: codes to their differences, each half block at its own bit width.
+//
+// A block has one note, with the two widths as nibbles. `wide_note` is followed by them as bytes,
+// and `flat_note` by a count of blocks in which no code differs from its prediction.
+#if defined(VENTURI_DELTAS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef VENTURI_DELTAS_INL_H
+#undef VENTURI_DELTAS_INL_H
+#else
+#define VENTURI_DELTAS_INL_H
+#endif
+
+#include "compress/rows-inl.h"
+
+// Every processor with AVX2 has LZCNT, and the older BSR is slow on AMD's.
+#if HWY_TARGET == HWY_AVX2
+HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR ",lzcnt")
+#else
+HWY_BEFORE_NAMESPACE();
+#endif
+namespace venturi::HWY_NAMESPACE {
+
+inline constexpr std::uint8_t flat_note = 0x00;
+inline constexpr std::uint8_t wide_note = 0xFF;
+inline constexpr unsigned max_narrow_width = 14;
+
+inline constexpr std::size_t group_words = block_words / 2;
+template <class Word>
+inline constexpr std::size_t group_rows = group_words * sizeof(Word) / row_bytes;
+template <class Word>
+using Group = std::array<Row<Word>, group_rows<Word>>;
+
+/// A difference is stored plus `bias`, which makes it a natural number within `mask`.
+template <class Word>
+struct Width {
+  Word bias;
+  Word mask;
+  /// The biases of a narrow group's rows, side by side.
+  Word joint_bias;
+};
+
+template <class Word>
+inline constexpr auto widths = [] {
+  std::array<Width<Word>, word_bits<Word> + 1> table{};
+  for (std::size_t width = 1; width < table.size(); ++width) {
+    const Word bias = Word{1} << (width - 1);
+    table[width] = {bias, static_cast<Word>(bias + (bias - 1)), 0};
+    for (std::size_t row = 0; width <= max_narrow_width && row < group_rows<Word>; ++row) {
+      table[width].joint_bias |= bias << (row * width);
+    }
+  }
+  return table;
+}();
+
+/// Returns a vector whose highest set bit, in any lane, gives the width that the differences need.
+template <class Word>
+HWY_INLINE Words<Word> subtract_predictions(const Word* codes, std::size_t stride,
+                                            Group<Word>& deltas) {
+  const Tag<Word> tag;
+  auto spread = hn::Zero(tag);
+  for (auto& row : deltas) {
+    for (auto& delta : row) {
+      delta = hn::Sub(hn::Load(tag, codes), hn::LoadU(tag, codes - stride));
+      spread = hn::Or(spread, hn::Xor(delta, hn::Add(delta, delta)));
+      codes += lanes<Word>;
+    }
+  }
+  return spread;
+}
+
+/// The OR of each vector's lanes.
+template <class Word>
+HWY_INLINE std::array<Word, 2> or_lanes(Words<Word> first, Words<Word> second) {
+#if HWY_TARGET == HWY_SCALAR
+  return {hn::GetLane(first), hn::GetLane(second)};
+#else
+  const Tag<Word> tag;
+  auto both = hn::Or(hn::InterleaveLower(tag, first, second),  //
+                     hn::InterleaveUpper(tag, first, second));
+  if constexpr (row_vectors<Word> == 1) both = hn::Or(both, hn::SwapAdjacentBlocks(both));
+  if constexpr (sizeof(Word) == 4) both = hn::Or(both, hn::Shuffle1032(both));
+  alignas(row_bytes) std::array<Word, lanes<Word>> result;
+  hn::Store(both, tag, result.data());
+  return {result[0], result[1]};
+#endif
+}
+
+/// All rows of a narrow group fit into one field.
+template <class Word>
+HWY_INLINE void put_narrow(const Group<Word>& deltas, unsigned width, RowWriter<Word>& rows) {
+  Row<Word> fields = deltas.back();
+  for (std::size_t k = 0; k < row_vectors<Word>; ++k) {
+    for (std::size_t row = group_rows<Word> - 1; row-- > 0;) {
+      fields[k] = hn::Add(hn::ShiftLeftSame(fields[k], static_cast<int>(width)), deltas[row][k]);
+    }
+    fields[k] = hn::Add(fields[k], splat(widths<Word>[width].joint_bias));
+  }
+  rows.put(fields, group_rows<Word> * width);
+}
+
+template <class Word>
+HWY_INLINE void put_wide(const Group<Word>& deltas, unsigned width, RowWriter<Word>& rows) {
+  HWY_UNROLL(4)
+  for (Row<Word> fields : deltas) {
+    for (auto& field : fields) field = hn::Add(field, splat(widths<Word>[width].bias));
+    rows.put(fields, width);
+  }
+}
+
+/// Reads the `stride` codes before `codes` too. False once the rows pass `limit` bytes; since only
+/// wide blocks check, they may pass it by a tile of narrow ones.
+template <class Word>
+HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, std::size_t stride,
+                              RowWriter<Word>& row_state, Writer& note_state, std::size_t limit,
+                              std::uintptr_t upcoming) {
+  static_assert(tile_words * max_narrow_width / 8 + block_words * sizeof(Word) + 4 * row_bytes <=
+                frame_slack_bytes);
+  // Copies, which stores of bytes cannot alias, stay in registers.
+  RowWriter<Word> rows = row_state;
+  Writer notes = note_state;
+  const std::byte* after_flat_run = nullptr;
+  for (const Word* end = codes + blocks * block_words; codes != end; codes += block_words) {
+    prefetch_block<Word>(upcoming);
+    upcoming += block_words * sizeof(Word);
+    Group<Word> first;
+    Group<Word> second;
+    const auto spread = or_lanes<Word>(subtract_predictions(codes, stride, first),
+                                       subtract_predictions(codes + group_words, stride, second));
+    const auto first_width = static_cast<unsigned>(std::bit_width(spread[0]));
+    const auto second_width = static_cast<unsigned>(std::bit_width(spread[1]));
+    const Word either = spread[0] | spread[1];
+    if (either == 0) {
+      if (notes.position() != after_flat_run) {
+        notes.put(std::array<std::uint8_t, 2>{flat_note, 0});
+        after_flat_run = notes.position();
+      }
+      std::byte* run = notes.position() - 1;
+      store_as<std::uint8_t>(run, load_as<std::uint8_t>(run) + 1);
+    } else if (either >> max_narrow_width == 0) {
+      notes.put(static_cast<std::uint8_t>(first_width | second_width << 4));
+      put_narrow<Word>(first, first_width, rows);
+      put_narrow<Word>(second, second_width, rows);
+    } else {
+      if (rows.bytes() > limit) return false;
+      notes.put(wide_note);
+      notes.put(static_cast<std::uint8_t>(first_width));
+      notes.put(static_cast<std::uint8_t>(second_width));
+      put_wide<Word>(first, first_width, rows);
+      put_wide<Word>(second, second_width, rows);
+    }
+  }
+  row_state = rows;
+  note_state = notes;
+  return true;
+}
+
+/// Adds differences up to codes, a vector at a time.
+template <class Word, std::size_t Stride>
+class RunningSum {
+ public:
+  explicit RunningSum(Word* codes) : next_(codes) {
+    alignas(row_bytes) std::array<Word, lanes<Word>> last;
+    for (std::size_t i = 0; i < last.size(); ++i) last[i] = *(codes - Stride + i % Stride);
+    carry_ = hn::Load(tag, last.data());
+  }
+
+  HWY_INLINE void add(Words<Word> deltas) {
+    hn::Store(sums(deltas), tag, next_);
+    next_ += lanes<Word>;
+  }
+
+  HWY_INLINE void add_flat_block() {
+    for (std::size_t i = 0; i < block_words; i += lanes<Word>) {
+      hn::Store(lanes<Word> < Stride ? hn::LoadU(tag, next_ - Stride) : carry_, tag, next_);
+      next_ += lanes<Word>;
+    }
+  }
+
+ private:
+  static constexpr Tag<Word> tag{};
+
+  HWY_INLINE Words<Word> sums(Words<Word> deltas) {
+#if HWY_TARGET == HWY_SCALAR
+    return carry_ = hn::Add(deltas, Stride == 1 ? carry_ : hn::LoadU(tag, next_ - Stride));
+#else
+    // First within each 128 bits, which is as far as cheap shuffles reach.
+    constexpr std::size_t stride_bytes = Stride * sizeof(Word);
+    if constexpr (stride_bytes == 4) deltas = hn::Add(deltas, hn::ShiftLeftBytes<4>(tag, deltas));
+    if constexpr (stride_bytes <= 8) deltas = hn::Add(deltas, hn::ShiftLeftBytes<8>(tag, deltas));
+    auto total = deltas;
+    if constexpr (stride_bytes == 4) total = hn::Broadcast<3>(deltas);
+    if constexpr (stride_bytes == 8) {
+      total = hn::BitCast(tag, hn::Broadcast<1>(hn::BitCast(Tag<std::uint64_t>(), deltas)));
+    }
+    if constexpr (row_vectors<Word> == 1) {
+      const auto swapped = hn::SwapAdjacentBlocks(total);
+      deltas = hn::Add(deltas, hn::ConcatUpperLower(tag, swapped, hn::Zero(tag)));
+      total = hn::Add(total, swapped);
+    }
+    const auto codes = hn::Add(deltas, carry_);
+    carry_ = hn::Add(carry_, total);
+    return codes;
+#endif
+  }
+
+  Words<Word> carry_;
+  Word* next_;
+};
+
+template <bool Narrow, class Word, class Sum>
+HWY_INLINE void get_group(unsigned width, RowReader<Word>& rows, Sum& sum) {
+  const auto mask = splat(widths<Word>[width].mask);
+  const auto bias = splat(widths<Word>[width].bias);
+  Row<Word> fields;
+  if constexpr (Narrow) fields = rows.get(group_rows<Word> * width);
+  HWY_UNROLL(4)
+  for (std::size_t row = 0; row < group_rows<Word>; ++row) {
+    if constexpr (!Narrow) fields = rows.get(width);
+    for (auto& field : fields) {
+      sum.add(hn::Sub(hn::And(field, mask), bias));
+      if constexpr (Narrow) field = hn::ShiftRightSame(field, static_cast<int>(width));
+    }
+  }
+}
+
+/// Reads the `Stride` codes before `codes` too. False if the frame is corrupt.
+template <class Word, std::size_t Stride>
+HWY_NOINLINE bool unpack_deltas(Word* codes, std::size_t blocks, RowReader<Word>& row_state,
+                                Reader& note_state, std::uintptr_t upcoming) {
+  RowReader<Word> rows = row_state;
+  Reader notes = note_state;
+  RunningSum<Word, Stride> sum(codes);
+  while (blocks > 0) {
+    prefetch_block<Word>(upcoming);
+    upcoming += block_words * sizeof(Word);
+    const unsigned note = notes.get<std::uint8_t>();
+    if (note == flat_note) {
+      const std::size_t run = notes.get<std::uint8_t>();
+      if (run == 0 || run > blocks) return false;
+      for (std::size_t block = 0; block < run; ++block) sum.add_flat_block();
+      upcoming += (run - 1) * block_words * sizeof(Word);
+      blocks -= run;
+    } else if (note != wide_note) {
+      const unsigned first = note & 15;
+      const unsigned second = note >> 4;
+      if (!rows.has(group_rows<Word> * (first + second))) return false;
+      get_group<true>(first, rows, sum);
+      get_group<true>(second, rows, sum);
+      --blocks;
+    } else {
+      const unsigned first = notes.get<std::uint8_t>();
+      const unsigned second = notes.get<std::uint8_t>();
+      if (std::max(first, second) > word_bits<Word>) return false;
+      if (!rows.has(group_rows<Word> * (first + second))) return false;
+      get_group<false>(first, rows, sum);
+      get_group<false>(second, rows, sum);
+      --blocks;
+    }
+  }
+  row_state = rows;
+  note_state = notes;
+  return !notes.failed();
+}
+
+}  // namespace venturi::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

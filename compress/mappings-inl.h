@@ -1,0 +1,193 @@
+// Words to codes and back, one class for each `Mapping`. Every floating operation here is a single
+// IEEE addition or multiplication, so all targets agree.
+#if defined(VENTURI_MAPPINGS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef VENTURI_MAPPINGS_INL_H
+#undef VENTURI_MAPPINGS_INL_H
+#else
+#define VENTURI_MAPPINGS_INL_H
+#endif
+
+#include "compress/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace venturi::HWY_NAMESPACE {
+
+template <class Word>
+struct Coded {
+  Words<Word> codes;
+  /// False for an escape, whose code means nothing.
+  Mask<Word> fits;
+};
+
+/// Adding 1.5 * 2^mantissa_bits rounds to an integer and leaves it in the low bits. The sum's bits
+/// are the code, which spares both conversions.
+template <class W>
+class AbsoluteMapping {
+ public:
+  using Word = W;
+  static constexpr Real<Word> rounder = Word{3} << (mantissa_bits<Word> - 1);
+  static constexpr Word code_of_zero = std::bit_cast<Word>(rounder);
+
+  explicit AbsoluteMapping(const Packing& packing)
+      : step_(hn::Set(real, static_cast<Real<Word>>(packing.step))),
+        per_step_(hn::Set(real, 1 / static_cast<Real<Word>>(packing.step))),
+        tolerance_(hn::Set(real, static_cast<Real<Word>>(packing.tolerance))),
+        exact_(packing.exact) {}
+
+  [[nodiscard]] HWY_INLINE Coded<Word> encode(Words<Word> words) const {
+    const auto values = hn::BitCast(real, words);
+    const auto rounded = hn::Add(hn::Mul(values, per_step_), hn::Set(real, rounder));
+    // The mask spoils the code of a value far out of range, which then fails the check.
+    const auto codes = hn::And(hn::BitCast(tag, rounded), splat(code_mask));
+    const auto restored = decode(codes);
+    if (exact_) return {codes, hn::Eq(restored, words)};
+    // Two numbers this close subtract exactly, so the error is the true one.
+    const auto error = hn::Abs(hn::Sub(hn::BitCast(real, restored), values));
+    return {codes, hn::RebindMask(tag, hn::Le(error, tolerance_))};
+  }
+
+  [[nodiscard]] HWY_INLINE Words<Word> decode(Words<Word> codes) const {
+    const auto steps = hn::Sub(hn::BitCast(real, codes), hn::Set(real, rounder));
+    return hn::BitCast(tag, hn::Mul(steps, step_));
+  }
+
+ private:
+  static constexpr Tag<Word> tag{};
+  static constexpr RealTag<Word> real{};
+  static constexpr Word code_mask = code_of_zero | ((Word{1} << mantissa_bits<Word>)-1);
+
+  Reals<Word> step_;
+  Reals<Word> per_step_;
+  Reals<Word> tolerance_;
+  bool exact_;
+};
+
+/// What the two mappings that code a sign and a magnitude have in common.
+template <class Word>
+class SignAndMagnitude {
+ public:
+  static constexpr Word code_of_zero = 0;
+
+  explicit SignAndMagnitude(const Packing& packing)
+      : fill_(splat(static_cast<Word>(packing.fill.value_or(0)))),
+        has_fill_(packing.fill.has_value()),
+        sign_last_(packing.sign_last) {}
+
+ protected:
+  [[nodiscard]] HWY_INLINE static Words<Word> magnitude_of(Words<Word> words) {
+    return hn::AndNot(splat(sign_bit<Word>), words);
+  }
+  [[nodiscard]] HWY_INLINE static Words<Word> with_sign_of(Words<Word> words,
+                                                           Words<Word> magnitude) {
+    return hn::Or(magnitude, hn::And(words, splat(sign_bit<Word>)));
+  }
+  [[nodiscard]] HWY_INLINE Coded<Word> join(Words<Word> words, Words<Word> magnitude,
+                                            Mask<Word> fits) const {
+    const auto codes = sign_last_ ? hn::Or(hn::Add(magnitude, magnitude),
+                                           hn::ShiftRight<word_bits<Word> - 1>(words))
+                                  : with_sign_of(words, magnitude);
+    return {codes, has_fill_ ? hn::AndNot(hn::Eq(words, fill_), fits) : fits};
+  }
+  [[nodiscard]] HWY_INLINE Words<Word> sign_first(Words<Word> codes) const {
+    return sign_last_ ? hn::RotateRight<1>(codes) : codes;
+  }
+
+ private:
+  Words<Word> fill_;
+  bool has_fill_;
+  bool sign_last_;
+};
+
+template <class W>
+class VerbatimMapping : public SignAndMagnitude<W> {
+ public:
+  using Word = W;
+
+  explicit VerbatimMapping(const Packing& packing)
+      : SignAndMagnitude<Word>(packing),
+        dropped_mask_(splat<Word>((Word{1} << packing.dropped_bits) - 1)),
+        dropped_bits_(packing.dropped_bits) {}
+
+  [[nodiscard]] HWY_INLINE Coded<Word> encode(Words<Word> words) const {
+    return this->join(words, hn::ShiftRightSame(this->magnitude_of(words), dropped_bits_),
+                      hn::Eq(hn::And(words, dropped_mask_), splat<Word>(0)));
+  }
+
+  [[nodiscard]] HWY_INLINE Words<Word> decode(Words<Word> codes) const {
+    const auto plain = this->sign_first(codes);
+    return this->with_sign_of(plain, hn::ShiftLeftSame(plain, dropped_bits_));
+  }
+
+ private:
+  Words<Word> dropped_mask_;
+  int dropped_bits_;
+};
+
+/// Below the knee, a magnitude's code is its rounded bits. At the knee these are `step` apart, and
+/// from there the codes go on in steps, up to the ceiling where the type itself gets that coarse.
+/// Zeros and subnormal numbers are escapes.
+template <class W>
+class RelativeMapping : public SignAndMagnitude<W> {
+ public:
+  using Word = W;
+
+  explicit RelativeMapping(const Packing& packing)
+      : SignAndMagnitude<Word>(packing),
+        dropped_bits_(packing.dropped_bits),
+        exact_(packing.exact) {
+    using R = Real<Word>;
+    const R ceiling = static_cast<R>(packing.step) * static_cast<R>(Word{1} << mantissa_bits<Word>);
+    const R knee = ceiling / static_cast<R>(Word{1} << dropped_bits_);
+    const Word knee_code = std::bit_cast<Word>(knee) >> dropped_bits_;
+    ceiling_ = hn::Set(real, ceiling);
+    knee_ = hn::Set(real, knee);
+    knee_code_ = splat(knee_code);
+    step_offset_ = splat<Word>(std::bit_cast<Word>(knee + ceiling) - knee_code);
+    half_ = splat<Word>(Word{1} << dropped_bits_ >> 1);
+  }
+
+  [[nodiscard]] HWY_INLINE Coded<Word> encode(Words<Word> words) const {
+    const auto bits = this->magnitude_of(words);
+    const auto size = hn::BitCast(real, bits);
+    const auto magnitude =
+        hn::IfThenElse(hn::RebindMask(tag, hn::Lt(size, knee_)),
+                       hn::ShiftRightSame(hn::Add(bits, half_), dropped_bits_),
+                       hn::Sub(hn::BitCast(tag, hn::Add(size, ceiling_)), step_offset_));
+    const auto normal = hn::Ge(size, hn::Set(real, std::numeric_limits<Real<Word>>::min()));
+    auto fits = hn::RebindMask(tag, hn::And(normal, hn::Lt(size, ceiling_)));
+    if (exact_) fits = hn::And(fits, hn::Eq(restore(magnitude), bits));
+    return this->join(words, magnitude, fits);
+  }
+
+  [[nodiscard]] HWY_INLINE Words<Word> decode(Words<Word> codes) const {
+    const auto plain = this->sign_first(codes);
+    return this->with_sign_of(plain, restore(this->magnitude_of(plain)));
+  }
+
+ private:
+  static constexpr Tag<Word> tag{};
+  static constexpr RealTag<Word> real{};
+
+  [[nodiscard]] HWY_INLINE Words<Word> restore(Words<Word> magnitude) const {
+    const hn::RebindToSigned<Tag<Word>> integer;
+    const auto below = hn::Lt(hn::BitCast(integer, magnitude), hn::BitCast(integer, knee_code_));
+    // Lanes below the knee could be subnormal here, which some processors are slow at.
+    const auto raised =
+        hn::IfThenZeroElse(hn::RebindMask(tag, below), hn::Add(magnitude, step_offset_));
+    return hn::IfThenElse(hn::RebindMask(tag, below), hn::ShiftLeftSame(magnitude, dropped_bits_),
+                          hn::BitCast(tag, hn::Sub(hn::BitCast(real, raised), ceiling_)));
+  }
+
+  Reals<Word> ceiling_;
+  Reals<Word> knee_;
+  Words<Word> knee_code_;
+  Words<Word> step_offset_;
+  Words<Word> half_;
+  int dropped_bits_;
+  bool exact_;
+};
+
+}  // namespace venturi::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,88 @@
+#include "compress/sample.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compress/element.h"
+
+namespace venturi {
+namespace {
+
+constexpr std::size_t windows = 8;
+constexpr std::size_t largest_element_bytes = 16;
+// Odd, so that it meets both parts of complex numbers.
+constexpr std::size_t visit_every = 7;
+
+template <class Word>
+std::optional<Word> vote_for_fill(ConstBytes sample) {
+  constexpr std::size_t back = 2 * sizeof(Word);
+  Word leader = 0;
+  int lead = 0;
+  for (std::size_t at = back; at + sizeof(Word) <= sample.size();
+       at += visit_every * sizeof(Word)) {
+    const auto word = load_as<Word>(&sample[at]);
+    if (word != load_as<Word>(&sample[at - back])) continue;
+    if (lead == 0) leader = word;
+    lead += word == leader ? 1 : -1;
+  }
+  return lead > 0 ? std::optional(leader) : std::nullopt;
+}
+
+template <class Word>
+Traits examine(ConstBytes sample) {
+  constexpr int mantissa = mantissa_bits<Word>;
+  constexpr Word implicit_bit = Word{1} << mantissa;
+  constexpr int exponent_of_one = std::numeric_limits<Real<Word>>::max_exponent - 1;
+  // Stray fill values and NaN will be escapes, and should not rule a step out.
+  constexpr int largest_ordinary = exponent_of_one + 60;
+
+  const std::optional<Word> fill = vote_for_fill<Word>(sample);
+  Word in_any = 0;
+  Word in_all = ~Word{0};
+  int lowest_bit = std::numeric_limits<int>::max();
+  int highest_bit = 0;
+  for (std::size_t at = 0; at + sizeof(Word) <= sample.size(); at += visit_every * sizeof(Word)) {
+    const auto word = load_as<Word>(&sample[at]);
+    if (word == 0 || word == fill) continue;
+    in_any |= word;
+    in_all &= word;
+    const auto exponent = static_cast<int>((word & ~sign_bit<Word>) >> mantissa);
+    if (exponent == 0 || exponent > largest_ordinary) continue;
+    highest_bit = std::max(highest_bit, exponent);
+    lowest_bit = std::min(lowest_bit, exponent - mantissa + std::countr_zero(word | implicit_bit));
+  }
+
+  Traits traits{.fill = fill, .mixed_signs = ((in_any ^ in_all) & sign_bit<Word>) != 0};
+  if (in_any != 0) {
+    traits.unused_bits = static_cast<std::uint8_t>(std::countr_zero(in_any | implicit_bit));
+  }
+  if (highest_bit > 0 && highest_bit - lowest_bit < mantissa - 1) {
+    const double step = std::ldexp(1.0, lowest_bit - exponent_of_one);
+    if (is_usable_step(step, sizeof(Word))) traits.step = step;
+  }
+  return traits;
+}
+
+}  // namespace
+
+ConstBytes take_sample(ConstBytes data, Bytes room) {
+  const std::size_t sample_bytes =
+      data.size() < 16 * max_sample_bytes ? max_sample_bytes / 2 : max_sample_bytes;
+  if (data.size() <= sample_bytes) return data;
+  const std::size_t window_bytes = sample_bytes / windows;
+  const std::size_t part_bytes = data.size() / windows;
+  Writer out(room.data());
+  for (std::size_t part = 0; part < windows; ++part) {
+    // At another place in each part, lest all windows meet the same column of a matrix.
+    const std::size_t place = (part_bytes - window_bytes) / windows * (part * 5 % windows);
+    const std::size_t start = part * part_bytes + place;
+    out.append(data.subspan(start - start % largest_element_bytes, window_bytes));
+  }
+  return room.first(sample_bytes);
+}
+
+Traits traits_of(ConstBytes sample, std::size_t word_bytes) {
+  return word_bytes == 4 ? examine<std::uint32_t>(sample) : examine<std::uint64_t>(sample);
+}
+
+}  // namespace venturi

@@ -1,0 +1,28 @@
+// A small sample of the data, and what it tells about the words there.
+#pragma once
+
+#include "compress/packing.h"
+
+namespace venturi {
+
+inline constexpr std::size_t max_sample_bytes = 4096;
+
+/// Windows from all over `data`, joined in `room`; or `data` itself if it is that small.
+ConstBytes take_sample(ConstBytes data, Bytes room);
+
+struct Traits {
+  /// The word that most often repeats its near neighbour.
+  std::optional<std::uint64_t> fill;
+
+  // The rest reads the other words as floating numbers.
+
+  bool mixed_signs = false;
+  /// Low mantissa bits that are always zero.
+  std::uint8_t unused_bits = 0;
+  /// A power of two of which they are all modest multiples, as whole numbers are of 1.
+  std::optional<double> step;
+};
+
+Traits traits_of(ConstBytes sample, std::size_t word_bytes);
+
+}  // namespace venturi
