@@ -43,7 +43,7 @@ struct Action {
   int threads = 1;
 };
 
-/// Why a call went the way it did. `decide` gives the first six, the shim the others.
+/// Why a call went the way it did. `decide` gives the first seven, the shim the others.
 enum class Reason : std::uint8_t {
   accelerated,
   native_rule,
@@ -62,6 +62,13 @@ enum class Reason : std::uint8_t {
   bystander,         ///< An MPI_PROC_NULL rank of an inter-communicator.
   observing,
 };
+
+inline constexpr std::array<std::string_view, 16> reason_names{
+    "accelerated",  "native_rule",   "single_rank",      "single_node",      "small",
+    "no_rule",      "no_schedule",   "unsupported_op",   "invalid_argument", "foreign_communicator",
+    "no_resources", "device_memory", "native_is_faster", "native_on_trial",  "bystander",
+    "observing"};
+static_assert(reason_names.size() == std::size_t(Reason::observing) + 1);
 
 std::string_view name(Reason reason);
 

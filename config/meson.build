@@ -1,1 +1,15 @@
-config = declare_dependency(dependencies: algorithms)
+# Only toml++'s headers are used.
+toml = dependency('tomlplusplus', include_type: 'system').partial_dependency(compile_args: true)
+
+# For code that runs once a job, where the optimiser would only cost compile time.
+cold_build = ['optimization=1']
+
+config = declare_dependency(
+  link_with: static_library('config',
+    'decide.cpp', 'files.cpp', 'keys.cpp', 'policy_file.cpp', 'settings.cpp', 'text.cpp',
+    'values.cpp',
+    include_directories: root, dependencies: [fmt, toml], override_options: cold_build),
+  include_directories: root,
+  dependencies: [algorithms, fmt])
+
+install_subdir('policies', install_dir: get_option('datadir') / 'venturi')

@@ -2,29 +2,44 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "config/error.h"
 #include "config/policy.h"
 
 namespace venturi {
 
 enum class Mode : std::uint8_t { on, off, observe, verify };
-enum class LogLevel : std::uint8_t { warn, info, trace };
+inline constexpr std::array<std::string_view, 4> mode_names{"on", "off", "observe", "verify"};
 
-/// Its text is the whole message for the user, without the "venturi: " in front.
-struct ConfigError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+enum class LogLevel : std::uint8_t { warn, info, trace };
+inline constexpr std::array<std::string_view, 3> log_level_names{"warn", "info", "trace"};
+
+constexpr std::string_view name(Mode mode) { return mode_names.at(std::size_t(mode)); }
+constexpr std::string_view name(LogLevel level) { return log_level_names.at(std::size_t(level)); }
+
+/// A variable, which is VENTURI_ and its name in capitals.
+struct Variable {
+  std::string_view name;
+  /// What its value is, such as "SIZE".
+  std::string_view kind;
+  std::string_view meaning;
+
+  [[nodiscard]] std::string environment_name() const;
 };
+
+std::vector<Variable> variables();
 
 struct Settings {
   /// With the variables applied.
   Policy policy;
   Mode mode = Mode::on;
   LogLevel log = LogLevel::warn;
-  /// Empty if no report is wanted.
+  /// Empty if there is no policy file.
+  std::string policy_path;
+  /// Absolute, since the program may change its directory; empty if no report is wanted.
   std::string report_path;
   /// To be printed once a job, such as a misspelt variable.
   std::vector<std::string> warnings;

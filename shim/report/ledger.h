@@ -2,9 +2,12 @@
 #pragma once
 
 #include <chrono>
+#include <compare>
 #include <cstdint>
 
 #include "config/decide.h"
+#include "shim/report/bounded_table.h"
+#include "shim/report/samples.h"
 
 namespace venturi {
 
@@ -36,6 +39,63 @@ struct Lesson {
   enum class Path : std::uint8_t { compressed, raw, native } winner = Path::native;
 };
 
+/// What the calls of one row have in common. Large calls sort first, so a full table keeps them.
+struct RowKey {
+  /// Of the 64-bit size, which makes each class a factor of two wide.
+  std::uint8_t leading_zeros = 0;
+  Collective collective = Collective::bcast;
+  bool inter = false;
+  Reason reason = Reason::no_rule;
+  Algorithm algorithm = Algorithm::native;
+  std::int16_t rule = Decision::no_rule;
+
+  friend auto operator<=>(const RowKey&, const RowKey&) = default;
+};
+
+/// One row's calls. `record` does no floating-point arithmetic, which would raise the program's
+/// flags.
+struct Counters {
+  void record(const CallRecord& call);
+  void merge(const Counters& other);
+
+  // Summed over the ranks.
+  std::uint64_t rank_calls = 0;
+  std::uint64_t call_bytes = 0;
+  std::uint64_t raw_bytes = 0;
+  std::uint64_t wire_bytes = 0;
+  std::chrono::nanoseconds time{};
+  std::chrono::nanoseconds codec_time{};
+  // The most of any rank.
+  std::uint64_t calls = 0;
+  std::chrono::nanoseconds slowest_time{};
+  int ranks = 0;
+  int nodes = 0;
+  Bound bound;
+  double largest_error = 0;
+  /// The mean call on the rank that waited least for the others.
+  std::chrono::nanoseconds unhindered_call_time = std::chrono::nanoseconds::max();
+  /// A bit for each Codec.
+  std::uint8_t codecs = 0;
+};
+
+struct LessonKey {
+  std::uint8_t leading_zeros = 0;
+  Collective collective = Collective::bcast;
+  bool inter = false;
+  bool compressible = false;
+  int ranks = 0;
+  int nodes = 0;
+
+  friend auto operator<=>(const LessonKey&, const LessonKey&) = default;
+};
+
+struct LatestLesson {
+  void merge(const LatestLesson& other);
+
+  std::uint64_t races = 0;
+  Lesson lesson;
+};
+
 /// Of fixed size and trivially copyable, so that it travels as bytes. Not thread-safe.
 class Ledger {
  public:
@@ -45,6 +105,15 @@ class Ledger {
   void learn(const Lesson& lesson);
   /// Adds another rank's ledger; commutative.
   void merge(const Ledger& other);
+
+  [[nodiscard]] const auto& rows() const { return rows_; }
+  [[nodiscard]] const auto& samples() const { return samples_; }
+  [[nodiscard]] const auto& lessons() const { return lessons_; }
+
+ private:
+  BoundedTable<RowKey, Counters, 1024> rows_;
+  BoundedTable<RowKey, Samples, 192> samples_;
+  BoundedTable<LessonKey, LatestLesson, 192> lessons_;
 };
 
 }  // namespace venturi

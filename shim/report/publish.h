@@ -6,6 +6,7 @@
 
 #include "config/settings.h"
 #include "shim/report/ledger.h"
+#include "shim/report/report.h"
 
 namespace venturi {
 
@@ -18,7 +19,10 @@ struct Job {
   std::chrono::nanoseconds wall_time{};
 };
 
-/// Why a report could not be written at `path`; empty if it could. Changes nothing there.
+Report make_report(const Job& job, const Settings& settings, const Ledger& ledger);
+
+/// Why a report could not be written at `path`, as a whole message; empty if it could. Changes
+/// nothing there. Of files that hold something, only an earlier report is replaced.
 std::string report_path_problem(const std::string& path);
 
 /// Writes `settings.report_path` atomically. Throws std::exception with a message for the user.

@@ -1,1 +1,23 @@
-# tools/command
+cli11 = dependency('CLI11', include_type: 'system')
+
+# One `..` for each level of bindir, which lies in the prefix as libdir does.
+bin_to_lib = ''
+foreach level : get_option('bindir').split('/')
+  bin_to_lib += '../'
+endforeach
+bin_to_lib = bin_to_lib / get_option('libdir')
+
+# CLI11 takes several times as long to compile when it is optimised.
+command_line = static_library('command_line',
+  'commands.cpp',
+  'main.cpp',
+  dependencies: [cli11, config],
+  override_options: ['optimization=0'])
+
+venturi_command = executable('venturi',
+  'launch.cpp',
+  cpp_args: '-DVENTURI_BIN_TO_LIB="@0@"'.format(bin_to_lib),
+  link_whole: command_line,
+  dependencies: [report, dl],
+  override_options: cold_build,
+  install: true)

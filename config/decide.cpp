@@ -1,0 +1,84 @@
+#include "config/decide.h"
+
+#include <algorithm>
+
+#include "config/policy.h"
+
+namespace venturi {
+namespace {
+
+bool contains(Range range, int value) {
+  return range.min <= std::uint64_t(value) && std::uint64_t(value) <= range.max;
+}
+
+/// Why an accelerating rule missed a call, in the user's terms.
+Reason near_miss(Mismatch failed, const Call& call) {
+  if (failed == Mismatch::min_bytes) return Reason::small;
+  if (failed == Mismatch::min_ranks && call.ranks == 1) return Reason::single_rank;
+  if (failed == Mismatch::min_nodes && call.nodes == 1) return Reason::single_node;
+  return Reason::no_rule;
+}
+
+}  // namespace
+
+std::string_view name(Reason reason) { return reason_names.at(std::size_t(reason)); }
+
+Mismatch mismatch(const Match& match, const Call& call) {
+  if (!match.collectives.has(call.collective)) return Mismatch::collective;
+  if (!match.communicators.has(call.inter)) return Mismatch::communicator;
+  if (match.ops.bits != NameSet::any && !(call.op && match.ops.has(*call.op))) return Mismatch::op;
+  if (std::uint64_t(call.ranks) < match.ranks.min) return Mismatch::min_ranks;
+  if (std::uint64_t(call.ranks) > match.ranks.max) return Mismatch::max_ranks;
+  if (std::uint64_t(call.nodes) < match.nodes.min) return Mismatch::min_nodes;
+  if (std::uint64_t(call.nodes) > match.nodes.max) return Mismatch::max_nodes;
+  if (call.bytes < match.bytes.min) return Mismatch::min_bytes;
+  if (call.bytes > match.bytes.max) return Mismatch::max_bytes;
+  return Mismatch::none;
+}
+
+Decision decide(const Policy& policy, const Call& call) {
+  if (call.inter && !has_inter_schedule(call.collective)) return {.reason = Reason::no_schedule};
+  Reason reason = Reason::no_rule;
+  for (std::size_t index = 0; index < policy.rules.size(); ++index) {
+    const Rule& rule = policy.rules[index];
+    const Mismatch failed = mismatch(rule.match, call);
+    if (failed == Mismatch::none) {
+      return {rule.is_native() ? Reason::native_rule : Reason::accelerated, int(index),
+              rule.action};
+    }
+    // Size is the last obstacle, so a rule that fails on it alone came nearest.
+    const Reason missed = rule.is_native() ? Reason::no_rule : near_miss(failed, call);
+    if (reason == Reason::no_rule || missed == Reason::small) reason = missed;
+  }
+  return {.reason = reason};
+}
+
+std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
+                                   int ranks, std::optional<int> nodes) {
+  std::uint64_t smallest = UINT64_MAX;
+  if (inter && !has_inter_schedule(collective)) return smallest;
+  const Range possible_nodes{std::uint64_t(nodes.value_or(1)),
+                             std::uint64_t(nodes.value_or(ranks))};
+  std::uint64_t native_below = 0;
+  for (const Rule& rule : policy.rules) {
+    const Match& match = rule.match;
+    const bool any_op = match.ops.bits == NameSet::any;
+    if (!match.collectives.has(collective) || !match.communicators.has(inter) ||
+        !contains(match.ranks, ranks) || (!any_op && !is_reduction(collective)) ||
+        match.nodes.min > possible_nodes.max || match.nodes.max < possible_nodes.min) {
+      continue;
+    }
+    const std::uint64_t first = std::max(match.bytes.min, native_below);
+    if (first > match.bytes.max) continue;
+    if (!rule.is_native()) {
+      smallest = std::min(smallest, first);
+    } else if (any_op && first == native_below && match.nodes.min <= possible_nodes.min &&
+               match.nodes.max >= possible_nodes.max) {
+      if (match.bytes.max == UINT64_MAX) break;
+      native_below = match.bytes.max + 1;
+    }
+  }
+  return smallest;
+}
+
+}  // namespace venturi

@@ -1,0 +1,184 @@
+#include "config/keys.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <vector>
+
+#include "config/text.h"
+#include "config/values.h"
+
+namespace venturi {
+namespace {
+
+using Text = std::string_view;
+
+constexpr std::uint64_t most_threads = 64;
+constexpr std::uint64_t smallest_chunk_bytes = 16;
+
+/// The names of the two kinds alternate.
+constexpr std::array<Text, 14> lossy_type_names{
+    "float", "double", "float32", "float64",          "f32",    "f64",   "fp32", "fp64",
+    "real4", "real8",  "real",    "double_precision", "single", "real*8"};
+constexpr std::uint32_t float_name_bits = 0x55555555;
+
+std::string toml_string(Text text) {
+  std::string result = "\"";
+  for (const char c : printable(text)) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result + '"';
+}
+
+template <NameSet Match::*set, const auto& names>
+constexpr Key names_key(Text name, Text meaning) {
+  return {name, "NAMES", meaning,
+          [](Rule& rule, Text text) { (rule.match.*set).bits = parse_names(text, names); },
+          [](const Rule& rule) -> std::string {
+            if ((rule.match.*set).bits == NameSet::any) return {};
+            std::vector<std::string> members;
+            for (std::size_t i = 0; i < names.size(); ++i) {
+              if ((rule.match.*set).has(i)) members.push_back(toml_string(names.at(i)));
+            }
+            return members.size() == 1 ? members[0] : fmt::format("[{}]", fmt::join(members, ", "));
+          }};
+}
+
+template <Range Match::*range, std::uint64_t Range::*end>
+constexpr Key limit_key(Text name, Text meaning) {
+  constexpr bool is_size = range == &Match::bytes;
+  return {name, is_size ? "SIZE" : "COUNT", meaning,
+          [](Rule& rule, Text text) {
+            rule.match.*range.*end = is_size ? parse_size(text) : parse_count(text, INT_MAX);
+          },
+          [](const Rule& rule) -> std::string {
+            const std::uint64_t limit = rule.match.*range.*end;
+            if (limit == Range().*end) return {};
+            return is_size ? toml_string(exact_size(limit)) : std::to_string(limit);
+          }};
+}
+
+template <class Value, Value Action::*choice, const auto& names>
+constexpr Key choice_key(Text name, Text meaning) {
+  return {name, "NAME", meaning,
+          [](Rule& rule, Text text) { rule.action.*choice = Value(parse_name(text, names)); },
+          [](const Rule& rule) {
+            const Value value = rule.action.*choice;
+            return value == Value::automatic ? "" : toml_string(venturi::name(value));
+          }};
+}
+
+template <std::optional<double> Rule::*error>
+constexpr Key bound_key(Text name, Text meaning) {
+  return {name, "NUMBER", meaning,
+          [](Rule& rule, Text text) {
+            const double bound = parse_number(text);
+            if (error == &Rule::rel_error && bound >= 1) {
+              throw ConfigError(in_quotes(text) + " is not a fraction below 1: 0.01 means 1%");
+            }
+            rule.*error = std::min(bound, (rule.*error).value_or(bound));
+          },
+          [](const Rule& rule) { return rule.*error ? fmt::format("{}", *(rule.*error)) : ""; }};
+}
+
+void set_lossy_types(Rule& rule, Text text) {
+  const std::uint32_t named = parse_names(text, lossy_type_names);
+  rule.action.lossy_types.floats &= (named & float_name_bits) != 0;
+  rule.action.lossy_types.doubles &= (named & ~float_name_bits) != 0;
+}
+
+std::string show_lossy_types(const Rule& rule) {
+  const auto [floats, doubles] = rule.action.lossy_types;
+  if (floats == doubles) return floats ? "" : "[]";
+  return toml_string(floats ? "float" : "double");
+}
+
+void set_chunk_bytes(Rule& rule, Text text) {
+  const std::uint64_t bytes = canonical(text) == "auto" ? 0 : parse_size(text);
+  if (bytes != 0 && bytes < smallest_chunk_bytes) {
+    throw ConfigError(
+        fmt::format("{} is less than {} bytes", in_quotes(text), smallest_chunk_bytes));
+  }
+  rule.action.chunk_bytes = bytes;
+}
+
+constexpr std::array keys{
+    names_key<&Match::collectives, collective_names>("collective", "Only these collectives"),
+    names_key<&Match::communicators, communicator_names>("communicator", "Only intra or inter"),
+    names_key<&Match::ops, op_names>("op", "Only reductions with these operations"),
+    limit_key<&Match::bytes, &Range::min>("min_bytes", "Only calls this large or larger"),
+    limit_key<&Match::bytes, &Range::max>("max_bytes", "Only calls up to this size"),
+    limit_key<&Match::ranks, &Range::min>("min_ranks", "Only this many ranks or more"),
+    limit_key<&Match::ranks, &Range::max>("max_ranks", "Only up to this many ranks"),
+    limit_key<&Match::nodes, &Range::min>("min_nodes", "Only this many nodes or more"),
+    limit_key<&Match::nodes, &Range::max>("max_nodes", "Only up to this many nodes"),
+    choice_key<Algorithm, &Action::algorithm, algorithm_names>(
+        "algorithm", "auto, native, chain, tree, ring, doubling, bipartite or direct"),
+    choice_key<Codec, &Action::codec, codec_names>("codec", "auto, raw, lz4, quant or zfp"),
+    bound_key<&Rule::abs_error>("abs_error", "Largest absolute error of each value"),
+    bound_key<&Rule::rel_error>("rel_error", "Largest error of each value, as a fraction of it"),
+    Key{"lossy_types", "NAMES", "The types that a bound applies to: float, double", set_lossy_types,
+        show_lossy_types},
+    Key{"round_root", "BOOL", "Give a lossy Bcast's root the values that the others get",
+        [](Rule& rule, Text text) { rule.action.round_root = parse_switch(text); },
+        [](const Rule& rule) -> std::string { return rule.action.round_root ? "true" : ""; }},
+    Key{"chunk_bytes", "SIZE", "Upper limit of a pipelined chunk", set_chunk_bytes,
+        [](const Rule& rule) {
+          const std::uint64_t bytes = rule.action.chunk_bytes;
+          return bytes == 0 ? "" : toml_string(exact_size(bytes));
+        }},
+    Key{"threads", "COUNT", "Threads that run codecs, the calling one included",
+        [](Rule& rule, Text text) {
+          rule.action.threads = std::max(1, int(parse_count(text, most_threads)));
+        },
+        [](const Rule& rule) {
+          return rule.action.threads == 1 ? "" : std::to_string(rule.action.threads);
+        }},
+};
+
+std::vector<std::string> assignments(const Rule& rule) {
+  std::vector<std::string> lines;
+  for (const Key& key : keys) {
+    const std::string value = key.show(rule);
+    if (!value.empty()) lines.push_back(fmt::format("{} = {}", key.name, value));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::span<const Key> rule_keys() { return keys; }
+
+const Key* find_key(Text name) {
+  const auto* const key =
+      std::find_if(keys.begin(), keys.end(), [name](const Key& k) { return k.name == name; });
+  return key == keys.end() ? nullptr : key;
+}
+
+Rule open_rule() { return {.action = {.algorithm = Algorithm::automatic}}; }
+
+std::string range_problem(const Match& match) {
+  for (const auto& [what, range] :
+       {std::pair("bytes", match.bytes), std::pair("ranks", match.ranks),
+        std::pair("nodes", match.nodes)}) {
+    if (range.min > range.max) {
+      return fmt::format("min_{0} ({1}) is above max_{0} ({2})", what, range.min, range.max);
+    }
+  }
+  return {};
+}
+
+std::string to_toml(const Rule& rule) {
+  std::string table = fmt::format("[[rule]]\nname = {}\n", toml_string(rule.name));
+  for (const std::string& line : assignments(rule)) table += line + '\n';
+  return table;
+}
+
+std::string describe(const Rule& rule) {
+  const std::vector<std::string> stated = assignments(rule);
+  return stated.empty() ? "every call" : fmt::format("{}", fmt::join(stated, ", "));
+}
+
+}  // namespace venturi

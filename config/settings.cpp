@@ -1,0 +1,170 @@
+#include "config/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "compress/float_environment.h"
+#include "config/built_in.h"
+#include "config/files.h"
+#include "config/keys.h"
+#include "config/policy_file.h"
+#include "config/text.h"
+#include "config/values.h"
+
+namespace venturi {
+namespace {
+
+constexpr std::string_view prefix = "VENTURI_";
+
+/// The VENTURI_ variables that are set, by `Variable::name`.
+class Environment {
+ public:
+  Environment(const char* const* entries, std::vector<std::string>& warnings) {
+    std::vector<std::string_view> known;
+    for (const Variable& variable : variables()) known.push_back(variable.name);
+    for (; entries != nullptr && *entries != nullptr; ++entries) {
+      const std::string_view entry = *entries;
+      const std::size_t equals = entry.find('=');
+      if (equals == std::string_view::npos ||
+          upper_case(entry.substr(0, prefix.size())) != prefix) {
+        continue;
+      }
+      const std::string_view given = entry.substr(0, equals);
+      const std::string_view value = trim(entry.substr(equals + 1));
+      if (value.empty()) continue;
+      const Variable meant{nearest(canonical(given.substr(prefix.size())), known)};
+      if (given == meant.environment_name()) {
+        values_.emplace(meant.name, value);
+      } else {
+        warnings.push_back(fmt::format("ignoring the unknown variable {}; did you mean {}?",
+                                       printable(given), meant.environment_name()));
+      }
+    }
+  }
+
+  /// Gives the variable's value to `take` if it is set, and names it if that fails.
+  template <class Take>
+  void with(std::string_view name, Take take) const {
+    const auto found = values_.find(name);
+    if (found == values_.end()) return;
+    try {
+      take(found->second);
+    } catch (const ConfigError& error) {
+      throw ConfigError(fmt::format("{}: {}", Variable{name}.environment_name(), error.what()));
+    }
+  }
+
+  void apply(Rule& rule) const {
+    for (const Key& key : rule_keys()) {
+      with(key.name, [&](std::string_view text) { key.set(rule, text); });
+    }
+  }
+
+ private:
+  std::map<std::string_view, std::string_view> values_;
+};
+
+Bound bound_in_force(const Rule& rule) {
+  const Action& action = rule.action;
+  if (rule.is_native() || action.codec == Codec::raw || action.codec == Codec::lz4 ||
+      rule.abs_error == 0.0 || rule.rel_error == 0.0 ||
+      !(action.lossy_types.floats || action.lossy_types.doubles)) {
+    return {};
+  }
+  return {rule.abs_error.value_or(0), rule.rel_error.value_or(0)};
+}
+
+Policy complete_policy(std::vector<Rule> rules, const Environment& environment) {
+  Rule variables_alone = open_rule();
+  environment.apply(variables_alone);
+  if (const std::string problem = range_problem(variables_alone.match); !problem.empty()) {
+    throw ConfigError("the VENTURI_ variables contradict each other: " + problem);
+  }
+  for (Rule& rule : parse_rules(built_in_policy, "built-in policy")) {
+    rule.built_in = true;
+    rules.push_back(std::move(rule));
+  }
+  for (Rule& rule : rules) {
+    if (!rule.is_native()) environment.apply(rule);
+    rule.action.bound = bound_in_force(rule);
+  }
+  return {std::move(rules)};
+}
+
+std::string absolute_path(std::string_view path) {
+  std::error_code no_directory;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, no_directory);
+  return no_directory ? std::string(path) : absolute.string();
+}
+
+Settings load(const char* const* entries, std::optional<std::string_view> toml) {
+  const FloatEnvironment standard_rounding;
+  Settings settings;
+  const Environment environment(entries, settings.warnings);
+  environment.with("mode", [&](auto text) { settings.mode = Mode(parse_name(text, mode_names)); });
+  environment.with("log",
+                   [&](auto text) { settings.log = LogLevel(parse_name(text, log_level_names)); });
+  environment.with("report", [&](auto text) { settings.report_path = absolute_path(text); });
+  environment.with("policy", [&](auto text) { settings.policy_path = text; });
+
+  std::vector<Rule> rules;
+  if (toml) {
+    rules = parse_rules(*toml, "policy");
+  } else if (const std::string& path = settings.policy_path; !path.empty()) {
+    rules = parse_rules(read_text_file(path, "policy", max_policy_bytes), path);
+  }
+  settings.policy = complete_policy(std::move(rules), environment);
+
+  std::error_code either_is_missing;
+  if (std::filesystem::equivalent(settings.policy_path, settings.report_path, either_is_missing)) {
+    throw ConfigError("VENTURI_REPORT names the policy file, which the report would replace");
+  }
+  if (settings.mode == Mode::observe && settings.report_path.empty() &&
+      settings.log == LogLevel::warn) {
+    settings.warnings.emplace_back("observe mode shows nothing without VENTURI_REPORT=FILE");
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::string Variable::environment_name() const { return std::string(prefix) + upper_case(name); }
+
+std::vector<Variable> variables() {
+  std::vector<Variable> all{
+      {"policy", "FILE", "Policy file"},
+      {"mode", "NAME", "on, off, observe or verify"},
+      {"log", "NAME", "warn, info (a summary at exit) or trace (each decision)"},
+      {"report", "FILE", "Where to write the run's JSON report"},
+  };
+  for (const Key& key : rule_keys()) all.push_back({key.name, key.kind, key.meaning});
+  return all;
+}
+
+Settings load_settings(const char* const* environment) { return load(environment, std::nullopt); }
+
+Settings load_settings(const char* const* environment, std::string_view toml) {
+  return load(environment, toml);
+}
+
+std::string describe_agreement(const Settings& settings) {
+  const FloatEnvironment standard_rounding;
+  const std::vector<Rule>& rules = settings.policy.rules;
+  const auto own = std::count_if(rules.begin(), rules.end(), [](auto& r) { return !r.built_in; });
+  std::string facts = fmt::format("version = {}\nmode = {}\nrules in the policy file = {}\n",
+                                  VENTURI_VERSION, name(settings.mode), own);
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const std::string rule = rules[i].built_in ? rules[i].name : std::to_string(i + 1);
+    for (const Key& key : rule_keys()) {
+      const std::string value = key.show(rules[i]);
+      facts += fmt::format("rule {}: {} = {}\n", rule, key.name, value.empty() ? "(unset)" : value);
+    }
+  }
+  return facts;
+}
+
+}  // namespace venturi

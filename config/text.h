@@ -1,0 +1,33 @@
+// Numbers and users' text as they appear in messages, whatever the program's locale.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace venturi {
+
+/// Valid UTF-8 on one line: control characters and stray bytes become `\xNN`.
+std::string printable(std::string_view text);
+
+/// `printable`, in double quotes, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+/// Trimmed and in lower case, with `_` for `-` and for a space.
+std::string canonical(std::string_view name);
+
+std::string upper_case(std::string_view text);
+
+/// The candidate that the fewest edits make of `word`.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+
+/// Exact, and as a policy may spell it: "64KiB", "1000B".
+std::string exact_size(std::uint64_t bytes);
+
+/// To three digits: "1.5 MiB".
+std::string rough_size(double bytes);
+
+}  // namespace venturi

@@ -1,0 +1,38 @@
+// A report in words and tables, for stderr, the terminal and the HTML page alike.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shim/report/report.h"
+
+namespace venturi {
+
+/// Text, and then a table if it has rows.
+struct Section {
+  std::string title;
+  std::vector<std::string> sentences;
+  std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> rows;
+};
+
+/// The section's sentences and its table in aligned columns, each line after `prefix`.
+std::string to_text(const Section& section, std::string_view prefix);
+
+/// Such as "12.5 ms".
+std::string rough_time(double seconds);
+
+/// Such as "bcast 1-2MiB".
+std::string label(const RowReport& row);
+
+/// The mean time of a rank in intercepted calls.
+double collective_seconds(const Report& report);
+
+/// What happened, in one sentence.
+std::string headline(const Report& report);
+
+/// The `most` rows with the most time.
+Section calls_section(const Report& report, std::size_t most);
+Section learnt_section(const Report& report, std::size_t most);
+
+}  // namespace venturi

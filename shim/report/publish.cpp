@@ -1,0 +1,165 @@
+#include "shim/report/publish.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <fstream>
+
+#include "compress/float_environment.h"
+#include "config/files.h"
+#include "config/keys.h"
+#include "config/text.h"
+#include "shim/report/describe.h"
+
+namespace venturi {
+namespace {
+
+constexpr std::size_t summary_rows = 20;
+constexpr std::size_t longest_rule_name = 64;
+constexpr std::array<std::string_view, 3> path_names{"compressed", "raw", "native"};
+
+double seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+std::string rule_name(const Rule& rule) {
+  return printable(rule.name.substr(0, longest_rule_name));
+}
+
+template <class Row, class Key>
+void name_calls(Row& row, const Key& key) {
+  row.collective = name(key.collective);
+  row.communicator = communicator_names.at(key.inter ? 1 : 0);
+  if (key.leading_zeros == 64) return;
+  row.max_bytes = UINT64_MAX >> key.leading_zeros;
+  row.min_bytes = row.max_bytes / 2 + 1;
+}
+
+/// The rungs at which the size changes.
+template <class Rungs>
+std::vector<RatioAtBound> ratios(const Rungs& ladder, const Samples& samples) {
+  std::vector<RatioAtBound> rungs;
+  for (int power = Rungs::lowest; power <= Rungs::highest; ++power) {
+    if (ladder.at(power) >= samples.lossless_bytes) continue;
+    rungs.push_back({power_of_ten(power), samples.raw_bytes / ladder.at(power)});
+    if (ladder.at(power) == ladder.at(Rungs::highest)) break;
+  }
+  return rungs;
+}
+
+SampleReport sample_report(const Samples& samples) {
+  const bool has_values = samples.lowest <= samples.highest;
+  return {.count = samples.taken,
+          .floating_share = samples.floating_bytes / samples.raw_bytes,
+          .lowest_value = has_values ? samples.lowest : 0,
+          .highest_value = has_values ? samples.highest : 0,
+          .lossless_ratio = samples.raw_bytes / samples.lossless_bytes,
+          .abs_error = ratios(samples.absolute, samples),
+          .rel_error = ratios(samples.relative, samples)};
+}
+
+RowReport row_report(const Counters& counters, const Job& job) {
+  const double ranks = std::max(job.ranks_counted, 1);
+  return {.ranks = counters.ranks,
+          .nodes = counters.nodes,
+          .calls = counters.calls,
+          .rank_calls = counters.rank_calls,
+          .mean_bytes = double(counters.call_bytes) / double(counters.rank_calls),
+          .seconds = seconds(counters.time) / ranks,
+          .slowest_seconds = seconds(counters.slowest_time),
+          .unhindered_call_seconds = seconds(counters.unhindered_call_time),
+          .codec_seconds = seconds(counters.codec_time) / ranks,
+          .raw_bytes = counters.raw_bytes,
+          .wire_bytes = counters.wire_bytes,
+          .abs_error = counters.bound.absolute,
+          .rel_error = counters.bound.relative,
+          // JSON has no infinity.
+          .largest_error = std::fmin(counters.largest_error, DBL_MAX)};
+}
+
+std::vector<RowReport> row_reports(const Job& job, const Policy& policy, const Ledger& ledger) {
+  std::vector<RowReport> rows;
+  ledger.rows().for_each([&](const RowKey& key, const Counters& counters) {
+    RowReport& row = rows.emplace_back(row_report(counters, job));
+    name_calls(row, key);
+    if (std::size_t(key.rule) < policy.rules.size()) row.rule = rule_name(policy.rules[key.rule]);
+    row.reason = name(key.reason);
+    row.algorithm = name(key.algorithm);
+    for (std::size_t codec = 0; codec < codec_names.size(); ++codec) {
+      if (NameSet{counters.codecs}.has(codec)) row.codecs.emplace_back(codec_names.at(codec));
+    }
+    if (const Samples* samples = ledger.samples().find(key)) row.samples = sample_report(*samples);
+  });
+  if (const Counters& rest = ledger.rows().rest(); rest.rank_calls > 0) {
+    RowReport& row = rows.emplace_back(row_report(rest, job));
+    row.collective = row.communicator = row.reason = row.algorithm = "other";
+    row.max_bytes = UINT64_MAX;
+  }
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const RowReport& a, const RowReport& b) { return a.seconds > b.seconds; });
+  return rows;
+}
+
+bool holds_other_data(const std::string& path) {
+  std::string start(4096, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(start.data(), std::streamsize(start.size()));
+  return file.gcount() > 0 && !looks_like_report(start);
+}
+
+}  // namespace
+
+Report make_report(const Job& job, const Settings& settings, const Ledger& ledger) {
+  const FloatEnvironment standard_rounding;
+  Report report{.venturi = VENTURI_VERSION,
+                .program = printable(job.program),
+                .mpi = printable(job.mpi),
+                .mode = std::string(name(settings.mode)),
+                .ranks = job.ranks,
+                .ranks_counted = job.ranks_counted,
+                .wall_seconds = seconds(job.wall_time),
+                .rows = row_reports(job, settings.policy, ledger)};
+  for (const Rule& rule : settings.policy.rules) {
+    report.rules.push_back({rule_name(rule), describe(rule)});
+  }
+  ledger.lessons().for_each([&](const LessonKey& key, const LatestLesson& latest) {
+    const Lesson& lesson = latest.lesson;
+    report.learnt.push_back({.ranks = key.ranks,
+                             .nodes = key.nodes,
+                             .compressible = key.compressible,
+                             .native_seconds = lesson.native_seconds,
+                             .raw_seconds = lesson.raw_seconds,
+                             .compressed_seconds = lesson.compressed_seconds,
+                             .winner = std::string(path_names.at(std::size_t(lesson.winner)))});
+    name_calls(report.learnt.back(), key);
+  });
+  return report;
+}
+
+std::string report_path_problem(const std::string& path) {
+  std::string problem = write_problem(path);
+  if (problem.empty() && holds_other_data(path)) {
+    problem = "the file exists and is not an earlier report";
+  }
+  if (problem.empty()) return {};
+  return fmt::format("cannot write the report {}: {}", printable(path), problem);
+}
+
+void write_report(const Job& job, const Settings& settings, const Ledger& ledger) {
+  const FloatEnvironment standard_rounding;
+  if (const std::string problem = report_path_problem(settings.report_path); !problem.empty()) {
+    throw std::runtime_error(problem);
+  }
+  replace_file(settings.report_path, to_json_text(make_report(job, settings, ledger)));
+}
+
+std::string summary_table(const Job& job, const Settings& settings, const Ledger& ledger) {
+  const FloatEnvironment standard_rounding;
+  const Report report = make_report(job, settings, ledger);
+  return to_text(calls_section(report, summary_rows), "venturi: ") +
+         to_text(learnt_section(report, summary_rows), "venturi: ");
+}
+
+}  // namespace venturi

@@ -1,0 +1,20 @@
+// The subcommands of `venturi`. Each throws std::exception, with a message for the user, to fail.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace venturi {
+
+/// Adds a flag for each VENTURI_ variable (`--abs-error`) that sets it in this process. A flag that
+/// the subcommand already has is left as it is.
+void add_setting_flags(CLI::App& command);
+
+/// `from_dashes` is the command line from its first "--" on, which the parser must not touch.
+void add_run(CLI::App& app, std::vector<std::string> from_dashes);
+
+}  // namespace venturi

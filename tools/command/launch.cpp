@@ -1,0 +1,99 @@
+#include "tools/command/launch.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <system_error>
+
+#include "config/settings.h"
+#include "config/text.h"
+
+namespace venturi {
+namespace {
+
+namespace fs = std::filesystem;
+
+void append_to_path_list(const char* name, const std::string& entry) {
+  const char* const found = std::getenv(name);
+  const std::string old = found == nullptr ? "" : found;
+  if ((':' + old + ':').find(':' + entry + ':') != std::string::npos) return;
+  set_variable(name, old.empty() ? entry : old + ':' + entry);
+}
+
+/// After what the user preloads, since a sanitizer's run time must come first.
+void preload(const fs::path& library) {
+  const std::string path = library.string();
+  const bool has_space = path.find(' ') != std::string::npos;
+  if (path.find_first_of(has_space ? ":;" : ":") != std::string::npos) {
+    throw std::runtime_error(fmt::format(
+        "cannot preload {}: the dynamic loader splits paths at a colon or semicolon; move Venturi "
+        "to a directory without one",
+        printable(path)));
+  }
+  // LD_PRELOAD is also split at spaces, but LD_LIBRARY_PATH is not.
+  if (has_space) append_to_path_list("LD_LIBRARY_PATH", library.parent_path());
+  append_to_path_list("LD_PRELOAD", has_space ? library.filename() : library);
+}
+
+bool is_rank_of_a_job() {
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  return is_set("PMI_RANK") || is_set("PMI_ID") || is_set("PMIX_RANK");
+}
+
+void check_settings() {
+  try {
+    const Settings settings = load_settings(environ);
+    // The program, or a script around it, may change its directory before MPI starts.
+    if (!settings.policy_path.empty()) {
+      set_variable("VENTURI_POLICY", fs::absolute(settings.policy_path));
+    }
+    if (!settings.report_path.empty()) set_variable("VENTURI_REPORT", settings.report_path);
+  } catch (const ConfigError&) {
+    // A rank cannot tell here whether the others fail too. The library can: it stops the whole job
+    // in MPI_Init with one message.
+    if (!is_rank_of_a_job()) throw;
+  }
+}
+
+}  // namespace
+
+void set_variable(const std::string& name, const std::string& value) {
+  if (setenv(name.c_str(), value.c_str(), 1) != 0) throw std::bad_alloc();
+}
+
+std::optional<fs::path> find_own_file(const fs::path& installed, const fs::path& built) {
+  const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const fs::path& file : {here / VENTURI_BIN_TO_LIB / installed, here / "../.." / built}) {
+    if (fs::exists(file)) return file.lexically_normal();
+  }
+  return std::nullopt;
+}
+
+fs::path find_library() {
+  if (const auto library = find_own_file("libventuri.so", "shim/front/libventuri.so")) {
+    return *library;
+  }
+  throw std::runtime_error(
+      fmt::format("libventuri.so is not in {} from this command: move bin/ and lib/ only together",
+                  VENTURI_BIN_TO_LIB));
+}
+
+void exec_preloaded(const std::vector<std::string>& command) {
+  check_settings();
+  preload(find_library());
+  std::vector<std::string> words = command;
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execvp(arguments.front(), arguments.data());
+  const int error = errno;
+  const bool lacks_dot = error == ENOENT && command.front().find('/') == std::string::npos &&
+                         fs::exists(command.front());
+  fmt::print(stderr, "venturi: cannot run {}: {}{}\n", printable(command.front()),
+             std::generic_category().message(error), lacks_dot ? " (put ./ in front)" : "");
+  std::exit(error == ENOENT ? 127 : 126);  // As a shell does.
+}
+
+}  // namespace venturi
