@@ -8,6 +8,14 @@
 
 namespace venturi {
 
+/// The network that the model assumes, as the bytes that a link carries in the same time.
+struct Network {
+  /// 2 microseconds at 100 Gbit/s. Other messages may use the link meanwhile.
+  static constexpr std::uint64_t latency = 25'000;
+  /// 0.5 microseconds for which each message occupies the link, whatever its size.
+  static constexpr std::uint64_t overhead = 6'250;
+};
+
 struct Choice {
   Algorithm algorithm = Algorithm::native;
   std::uint64_t chunk_bytes = 0;
@@ -16,6 +24,7 @@ struct Choice {
 /// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`.
-Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted);
+Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
+              int ranks = 0);
 
 }  // namespace venturi

@@ -1,0 +1,121 @@
+#include "algorithms/cost.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <vector>
+
+#include "algorithms/blocks.h"
+
+namespace venturi {
+namespace {
+
+constexpr std::uint64_t smallest_chunk = 8 << 10;
+constexpr std::uint64_t largest_chunk = 128 << 10;
+
+// A ring keeps its links busy only while a chunk of every flow fits in the engine's window.
+constexpr std::uint64_t most_ring_flows = 64;
+
+struct Job {
+  Collective collective;
+  std::uint64_t nodes;
+  std::uint64_t ranks;
+  std::uint64_t bytes;
+};
+
+std::vector<Algorithm> candidates(Collective collective, bool inter) {
+  using enum Algorithm;
+  switch (collective) {
+    case Collective::bcast:
+    case Collective::reduce:
+      return {chain, tree};
+    case Collective::allgather:
+    case Collective::allgatherv:
+      if (inter) return {bipartite};
+      [[fallthrough]];
+    case Collective::allreduce:
+      return {ring, tree, doubling};
+    case Collective::reduce_scatter:
+    case Collective::reduce_scatter_block:
+      return {ring, doubling};
+    default:
+      return {direct};
+  }
+}
+
+Algorithm counterpart(Algorithm algorithm) {
+  using enum Algorithm;
+  if (algorithm == chain || algorithm == ring) return algorithm == chain ? ring : chain;
+  if (algorithm == tree || algorithm == doubling) return algorithm == tree ? doubling : tree;
+  return automatic;
+}
+
+/// The busiest link's time for `bytes` in messages of `message` bytes.
+std::uint64_t link_time(std::uint64_t bytes, std::uint64_t message) {
+  return bytes + divide_up(bytes, std::max<std::uint64_t>(message, 1)) * Network::overhead;
+}
+
+/// In the bytes that a link carries meanwhile. Integers, so that all ranks reach the same choice.
+std::uint64_t estimate(const Job& job, Algorithm algorithm, std::uint64_t chunk) {
+  const std::uint64_t rounds = std::bit_width(job.nodes - 1);
+  const bool all_reduce = job.collective == Collective::allreduce;
+  const std::uint64_t passes = all_reduce ? 2 : 1;
+  const auto hop = [](std::uint64_t message, std::uint64_t children) {
+    return Network::latency + children * (Network::overhead + message);
+  };
+
+  const bool rooted = job.collective == Collective::bcast || job.collective == Collective::reduce;
+  if (rooted || (all_reduce && algorithm == Algorithm::tree)) {
+    const bool trees = algorithm == Algorithm::tree;
+    const std::uint64_t message = std::min(chunk, job.bytes / (trees ? 2 : 1));
+    const std::uint64_t fill = trees ? rounds * hop(message, 2) : (job.nodes - 1) * hop(message, 1);
+    return passes * (link_time(job.bytes, message) + fill);
+  }
+
+  const std::uint64_t moved = fraction(job.bytes, job.nodes - 1, job.nodes);
+  if (algorithm == Algorithm::doubling && !is_reduction(job.collective)) {
+    // Encoding again in every round, and waiting for its end, cost about a quarter.
+    return link_time(moved, chunk) * 5 / 4 + (rounds + 1) * hop(std::min(chunk, moved) / 2, 1);
+  }
+
+  const std::uint64_t flows = all_reduce ? job.nodes : job.ranks;
+  const std::uint64_t message = std::min(chunk, job.bytes / flows);
+  // Nothing overlaps the encoding of the first chunk and the decoding of the last.
+  const std::uint64_t busy = passes * link_time(moved, message) + 2 * message;
+  if (algorithm == Algorithm::ring) {
+    return busy * divide_up(flows, most_ring_flows) + passes * (job.nodes - 1) * Network::latency;
+  }
+  if (algorithm == Algorithm::direct || algorithm == Algorithm::bipartite) return busy;
+  // Binomial trees load the links evenly only over time.
+  return busy * 9 / 8 + passes * rounds * hop(message, 1);
+}
+
+}  // namespace
+
+Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
+              int ranks) {
+  std::vector<Algorithm> allowed = candidates(collective, inter);
+  for (const Algorithm named : {wanted, counterpart(wanted)}) {
+    if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
+      allowed = {named};
+      break;
+    }
+  }
+
+  const Job job{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
+                static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
+  Choice best;
+  std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
+  for (const Algorithm algorithm : allowed) {
+    for (std::uint64_t chunk = largest_chunk; chunk >= smallest_chunk; chunk /= 2) {
+      const std::uint64_t time = estimate(job, algorithm, chunk);
+      if (time < least) {
+        least = time;
+        best = {algorithm, chunk};
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace venturi

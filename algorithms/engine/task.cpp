@@ -1,0 +1,169 @@
+#include "algorithms/engine/task.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+
+#include "compress/float_environment.h"
+
+namespace venturi {
+namespace {
+
+/// What each of `encodings` encodings may lose, so that together they keep the bound.
+Bound share_of(Bound bound, int encodings) {
+  if (encodings == 1) return bound;
+  const FloatEnvironment standard;
+  // Relative errors compound, and (1 + r / (n (1 + r)))^n is at most 1 + r.
+  const Bound share{std::nextafter(bound.absolute / encodings, 0.0),
+                    bound.relative / (encodings * (1 + bound.relative))};
+  // A share that underflows must not pass for "no bound of this kind".
+  const bool vanished =
+      (share.absolute > 0) != (bound.absolute > 0) || (share.relative > 0) != (bound.relative > 0);
+  return vanished ? Bound{} : share;
+}
+
+/// For a reduction `exact` means that each node's values are snapped to the grid once, and that
+/// partial results then stay on it. Sums leave a relative grid and zfp has none, so with those
+/// every partial result is rounded instead, with the same share.
+Encoding encoding_for(const Step& step, const Work& work) {
+  Encoding encoding = work.encoding;
+  encoding.exact = step.coding == Coding::again;
+  if (work.reduction == nullptr || !encoding.bound.allows_loss()) return encoding;
+  const bool sums = work.reduction->op == Op::sum;
+  encoding.exact = encoding.codec != Codec::zfp && !(sums && encoding.bound.relative > 0);
+  if (sums || !encoding.exact) encoding.bound = share_of(encoding.bound, step.encodings);
+  return encoding;
+}
+
+void copy(ConstBytes from, Bytes to) {
+  if (from.data() != to.data()) std::memmove(to.data(), from.data(), from.size());
+}
+
+class Computation {
+ public:
+  Computation(Task& task, const Work& work, Tools& tools)
+      : task_(task),
+        step_(*task.chunk.step),
+        work_(work),
+        tools_(tools),
+        size_(task.chunk.range.bytes),
+        operand_(tools.operand.get(), size_) {}
+
+  void run() {
+    const bool encoding_wanted = encodes(step_, work_);
+    const Encoding encoding = encoding_wanted ? encoding_for(step_, work_) : Encoding{};
+
+    take_local_values();
+    if (work_.reduction != nullptr && encoding.exact && encoding.bound.allows_loss()) {
+      timed([&] { snap(encoding.element, encoding.bound, values_, task_.place); });
+      values_ = task_.place;
+    }
+    for (const Arrival& arrival : std::span(task_.arrivals).subspan(step_.from_near.size())) {
+      add(arrival.message);
+    }
+
+    ConstBytes frame;
+    if (encoding_wanted) frame = encode_values(encoding);
+    const bool sends_values = !step_.to_near.empty() || (frame.empty() && !step_.to_far.empty());
+    if (work_.overlapping && sends_values) {
+      copy(values_, task_.place);
+      values_ = task_.place;
+    }
+    if (task_.slot) copy(values_, task_.shared);
+    if (task_.output != nullptr) {
+      copy(values_, {task_.output, size_});
+    } else if (step_.output) {
+      work_.output->write(*step_.output + task_.chunk.range.offset, values_);
+    }
+    task_.values = values_;
+    task_.message = frame.empty() ? values_ : frame;
+  }
+
+ private:
+  template <class Function>
+  void timed(Function function) {
+    const auto start = std::chrono::steady_clock::now();
+    function();
+    task_.codec_time += std::chrono::steady_clock::now() - start;
+  }
+
+  void take_local_values() {
+    if (task_.input != nullptr) {
+      values_ = {task_.input, size_};
+    } else if (step_.input) {
+      const Stream& source = step_.rereads_output ? *work_.output : *work_.input;
+      source.read(*step_.input + task_.chunk.range.offset, task_.place);
+      values_ = task_.place;
+    }
+    for (const Arrival& arrival : std::span(task_.arrivals).first(step_.from_near.size())) {
+      add(arrival.message);
+    }
+    if (step_.idle != Idle::none) add_idle_ranks();
+  }
+
+  // The identity still matters: -0.0 + 0.0 is 0.0, and 5 LOR 0 is 1.
+  void add_idle_ranks() {
+    const Pattern pattern =
+        idle_pattern(work_.reduction->op, work_.reduction->scalar, step_.idle).value();
+    for (std::size_t i = 0; i < size_; i += pattern.size()) {
+      // The operand has room for a last whole pattern.
+      std::memcpy(operand_.data() + i, pattern.data(), pattern.size());
+    }
+    add(operand_);
+  }
+
+  void add(ConstBytes message) {
+    if (message.size() != size_) {
+      const Bytes decoded = values_.empty() ? task_.place : operand_;
+      decode_into(message, decoded);
+      message = decoded;
+    }
+    if (values_.empty()) {
+      values_ = message;
+      return;
+    }
+    work_.reduction->combine(values_, message, task_.place);
+    values_ = task_.place;
+  }
+
+  void decode_into(ConstBytes frame, Bytes chunk) {
+    bool intact = false;
+    timed([&] { intact = decode(frame, chunk, tools_.workspace); });
+    if (!intact) {
+      throw std::length_error(
+          "a message is corrupt, or the ranks passed different amounts of data");
+    }
+  }
+
+  ConstBytes encode_values(const Encoding& encoding) {
+    Encoded encoded;
+    timed([&] { encoded = encode(encoding, values_, task_.frame_room, tools_.workspace); });
+    const ConstBytes frame = task_.frame_room.first(encoded.frame_bytes);
+    if (!frame.empty() && encoded.lossy && (step_.output || !step_.to_near.empty())) {
+      decode_into(frame, task_.place);
+      values_ = task_.place;
+    }
+    return frame;
+  }
+
+  Task& task_;
+  const Step& step_;
+  const Work& work_;
+  Tools& tools_;
+  std::size_t size_;
+  Bytes operand_;
+  ConstBytes values_;
+};
+
+}  // namespace
+
+bool encodes(const Step& step, const Work& work) {
+  if (step.coding == Coding::none || work.encoding.codec == Codec::raw) return false;
+  // Without a far target the only use of an encoding is to round values for later phases.
+  return !step.to_far.empty() || work.encoding.bound.allows_loss();
+}
+
+void compute(Task& task, const Work& work, Tools& tools) { Computation(task, work, tools).run(); }
+
+}  // namespace venturi

@@ -1,0 +1,83 @@
+// One chunk of one step, and the computing on it. This sends nothing, so any thread may do it.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "algorithms/engine/chunk_order.h"
+#include "algorithms/engine/shared_slots.h"
+#include "algorithms/engine/transport.h"
+#include "algorithms/reduction.h"
+
+namespace venturi {
+
+/// This rank's side of a call.
+struct Work {
+  const Stream* input = nullptr;
+  const Stream* output = nullptr;
+  /// Output may overwrite input that has not been sent yet, as in Alltoall in place.
+  bool overlapping = false;
+  /// How this rank encodes; the bound is the user's whole bound.
+  Encoding encoding;
+  const Reduction* reduction = nullptr;
+  int threads = 1;
+};
+
+struct Arrival {
+  /// Where the receive was posted.
+  Bytes room;
+  /// Plain values if it has the chunk's size, else a frame.
+  ConstBytes message;
+  std::optional<SharedSlots::Slot> slot;
+};
+
+struct Task {
+  enum class Stage : std::uint8_t { receiving, computing, computed, sending };
+
+  Chunk chunk;
+  std::uint64_t serial = 0;
+  std::atomic<Stage> stage = Stage::receiving;
+  std::size_t messages_pending = 0;
+
+  /// Near ones first.
+  std::vector<Arrival> arrivals;
+  /// Of the messages to send, near ones first.
+  std::vector<int> numbers;
+  /// The scratch buffers that this task holds.
+  std::vector<Bytes> held;
+
+  /// The user's memory, where it can be used as it is.
+  const std::byte* input = nullptr;
+  std::byte* output = nullptr;
+  /// Room for the values and for their frame.
+  Bytes place;
+  Bytes frame_room;
+  /// For the near targets.
+  std::optional<SharedSlots::Slot> slot;
+  Bytes shared;
+
+  /// What the near and the far targets get.
+  ConstBytes values;
+  ConstBytes message;
+  std::chrono::nanoseconds codec_time{};
+  std::exception_ptr failure;
+};
+
+/// One thread's private memory.
+struct Tools {
+  Workspace workspace;
+  std::unique_ptr<std::byte[]> operand =
+      std::make_unique_for_overwrite<std::byte[]>(max_chunk_bytes);
+};
+
+/// Whether this step may put a frame in its `frame_room`.
+bool encodes(const Step& step, const Work& work);
+
+/// Turns the task's input and arrivals into `values` and `message`, and stores its output.
+void compute(Task& task, const Work& work, Tools& tools);
+
+}  // namespace venturi

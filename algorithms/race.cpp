@@ -1,0 +1,96 @@
+#include "algorithms/race.h"
+
+#include <algorithm>
+
+namespace venturi {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Native before raw: where compression beats native by far, raw need not be tried.
+constexpr std::array<Path, 3> trial_order{Path::compressed, Path::native, Path::raw};
+
+// A first call may pay for connections and page faults; a lead this long is not explained by them.
+constexpr auto beyond_warm_up = 30ms;
+
+// The winner runs this many times as long as the race took before it is held again.
+constexpr std::uint64_t rest_factor = 100;
+
+}  // namespace
+
+Race::Race(bool with_compression, bool with_native)
+    : with_compression_(with_compression),
+      with_native_(with_native),
+      next_(with_compression ? Path::compressed : Path::raw) {
+  runner(Path::compressed).running = with_compression;
+  runner(Path::raw).running = true;
+  runner(Path::native).running = with_native;
+}
+
+Race::Duration Race::typical(Path path) const {
+  const Runner& entry = runners_.at(static_cast<std::size_t>(path));
+  return entry.times.at(std::max(entry.trials - 1, 0) / 2);
+}
+
+void Race::record(Duration time) {
+  Runner& ran = runner(next_);
+  ran.times.at(ran.trials++) = std::max(time, Duration{1});
+  for (int i = ran.trials - 1; i > 0 && ran.times.at(i) < ran.times.at(i - 1); --i) {
+    std::swap(ran.times.at(i), ran.times.at(i - 1));
+  }
+  spent_ += time;
+  drop_clear_losers();
+
+  int running = 0;
+  int fewest_trials = most_trials;
+  for (const Path path : trial_order) {
+    if (!runner(path).running) continue;
+    ++running;
+    if (runner(path).trials < fewest_trials) {
+      fewest_trials = runner(path).trials;
+      next_ = path;
+    }
+  }
+  if (running == 1 || fewest_trials == most_trials) settle();
+}
+
+void Race::drop_clear_losers() {
+  Duration best = Duration::max();
+  for (const Runner& entry : runners_) {
+    if (entry.trials > 0) best = std::min(best, entry.times.front());
+  }
+  for (Runner& entry : runners_) {
+    const Duration time = entry.times.front();
+    const bool warm = entry.trials > 1 || time - best > beyond_warm_up;
+    if (entry.trials > 0 && warm && time > best * 4 / 3) entry.running = false;
+  }
+  const bool native_lost = with_native_ && !runner(Path::native).running;
+  if (native_lost && runner(Path::compressed).running && runner(Path::raw).trials == 0 &&
+      typical(Path::native) > best * 3 / 2) {
+    runner(Path::raw).running = false;
+  }
+}
+
+void Race::settle() {
+  Duration best = Duration::max();
+  for (const Path path : trial_order) {
+    // A tie goes to native, which cannot be slower than itself.
+    const Duration time = path == Path::native ? typical(path) * 95 / 100 : typical(path);
+    if (runner(path).running && time < best) {
+      best = time;
+      next_ = path;
+    }
+  }
+  settled_ = true;
+  calls_to_rest_ = rest_factor * (spent_ / std::max(best, Duration{1}) + 1);
+}
+
+void Race::rest(std::uint64_t calls) {
+  if (calls < calls_to_rest_) {
+    calls_to_rest_ -= calls;
+  } else {
+    *this = Race(with_compression_, with_native_);
+  }
+}
+
+}  // namespace venturi

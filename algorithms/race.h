@@ -1,0 +1,58 @@
+// Learns which of several paths that give the same bits is fastest.
+//
+// It holds no clock and sends nothing: ranks that feed it the same agreed times reach the same
+// verdict.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+namespace venturi {
+
+enum class Path : std::uint8_t { compressed, raw, native };
+
+class Race {
+ public:
+  using Duration = std::chrono::nanoseconds;
+
+  /// Compression runs only on data that shrinks, and native only where it gives the same bits.
+  Race(bool with_compression, bool with_native);
+
+  /// The path for the next call: the one on trial, or the winner.
+  [[nodiscard]] Path next() const { return next_; }
+  [[nodiscard]] bool settled() const { return settled_; }
+
+  /// Takes the slowest rank's time for a call on the path that `next` gave while not settled.
+  void record(Duration time);
+
+  /// Counts calls on the winning path. When enough have paid for it, the race starts again.
+  void rest(std::uint64_t calls);
+
+  /// Zero for a path that has not run.
+  [[nodiscard]] Duration typical(Path path) const;
+
+ private:
+  static constexpr int most_trials = 5;
+
+  struct Runner {
+    bool running = false;
+    int trials = 0;
+    /// In rising order.
+    std::array<Duration, most_trials> times{};
+  };
+
+  Runner& runner(Path path) { return runners_.at(static_cast<std::size_t>(path)); }
+  void drop_clear_losers();
+  void settle();
+
+  bool with_compression_;
+  bool with_native_;
+  std::array<Runner, 3> runners_{};
+  Path next_;
+  bool settled_ = false;
+  Duration spent_{};
+  std::uint64_t calls_to_rest_ = 0;
+};
+
+}  // namespace venturi

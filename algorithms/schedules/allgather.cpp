@@ -1,0 +1,28 @@
+// Allgather(v), `ring` and `tree`: each rank encodes its block once and spreads it, along a chain
+// or a binomial tree of nodes.
+//
+// Cost for m bytes in all: m (N - 1) / N with N - 1 or log N latencies, and a message for each
+// block. Restrictions: none.
+
+#include "algorithms/schedules/flow.h"
+#include "algorithms/schedules/schedules.h"
+
+namespace venturi {
+
+Plan plan_allgather(const Shape& shape, int rank) {
+  Plan plan{.paced = true};
+  Phase& steps = plan.phases.emplace_back();
+  const Route route = rotating_route(shape.algorithm);
+  int position = 0;
+  for (const int owner : shape.group->ranks()) {
+    Step step = spread(Flow::at(*shape.group, owner, shape.blocks[position++], route), rank);
+    if (rank == owner) {
+      step.input = 0;
+      step.coding = Coding::first;
+    }
+    steps.push_back(std::move(step));
+  }
+  return plan;
+}
+
+}  // namespace venturi
