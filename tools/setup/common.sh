@@ -8,7 +8,7 @@ readonly build_packages=(
   g++ gfortran meson ninja-build pkgconf cmake
   mpich libmpich-dev openmpi-bin libopenmpi-dev
   libzfp-dev liblz4-dev libhwy-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libcli11-dev
-  catch2 iproute2
+  libsuitesparse-dev catch2 iproute2
 )
 
 say() { echo "== $*"; }
@@ -18,13 +18,16 @@ fail() {
   exit "${2:-1}"
 }
 
-# For a script without arguments: prints the comment at its head for --help, and refuses all else.
+# A script's help is the comment at its head.
+answer_help() {
+  [[ ${1:-} == -h || ${1:-} == --help ]] || return 0
+  sed -n '2,/^[^#]/s/^# \?//p' "$script"
+  exit
+}
+
 take_no_arguments() {
-  case ${1:-} in
-    '') ;;
-    -h | --help) sed -n '2,/^[^#]/s/^# \?//p' "$script" && exit ;;
-    *) fail "unknown argument '$1'; see --help" 2 ;;
-  esac
+  answer_help "$@"
+  (($# == 0)) || fail "unknown argument '$1'; see --help" 2
 }
 
 # Installs what is missing of the packages that the build needs and of those given.
