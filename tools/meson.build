@@ -1,4 +1,3 @@
-subdir('bench/codecs')
 subdir('testbed')
 subdir('bench')
 subdir('command')

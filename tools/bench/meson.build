@@ -1,1 +1,30 @@
-# tools/bench
+subdir('codecs')
+
+# Only the sparse workload needs CHOLMOD, which has no pkg-config file before SuiteSparse 7.
+cholmod = cpp.find_library('cholmod', has_headers: 'suitesparse/cholmod.h', required: false)
+
+bench = declare_dependency(
+  link_with: [
+    static_library('bench',
+      'case.cpp', 'json.cpp', 'layout.cpp', 'result.cpp', 'tuning.cpp',
+      dependencies: [config, json],
+      override_options: ['optimization=0']),
+    # These loop over every element.
+    static_library('bench_data',
+      'check.cpp', 'data.cpp', 'sparse.cpp',
+      cpp_args: '-DVENTURI_HAS_CHOLMOD=@0@'.format(cholmod.found().to_int()),
+      dependencies: [config, cholmod],
+      override_options: ['optimization=2']),
+  ],
+  dependencies: config)
+
+bench_programs = {}
+foreach name, mpi : mpis
+  bench_programs += {name: executable('venturi-bench-' + name,
+    'mpi/contender.cpp', 'mpi/job.cpp', 'mpi/main.cpp', 'mpi/race.cpp', 'mpi/workload.cpp',
+    dependencies: [bench, dl, mpi['library']],
+    override_options: cold_build,
+    install: true,
+    install_dir: get_option('libdir') / 'venturi',
+    install_rpath: mpi['library'][0].get_variable(pkgconfig: 'libdir'))}
+endforeach

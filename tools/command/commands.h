@@ -17,4 +17,7 @@ void add_setting_flags(CLI::App& command);
 /// `from_dashes` is the command line from its first "--" on, which the parser must not touch.
 void add_run(CLI::App& app, std::vector<std::string> from_dashes);
 
+void add_bench(CLI::App& app);
+void add_tune(CLI::App& app);
+
 }  // namespace venturi

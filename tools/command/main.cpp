@@ -31,6 +31,8 @@ int run_command(std::vector<std::string> words) {
   const bool runs = !words.empty() && words.front() == "run";
   const auto dashes = runs ? std::find(words.begin(), words.end(), "--") : words.end();
   add_run(app, {dashes, words.end()});
+  add_bench(app);
+  add_tune(app);
 
   if (words.empty()) {
     fmt::print(stderr, "{}", app.help());

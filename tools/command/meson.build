@@ -9,9 +9,10 @@ bin_to_lib = bin_to_lib / get_option('libdir')
 
 # CLI11 takes several times as long to compile when it is optimised.
 command_line = static_library('command_line',
+  'bench.cpp',
   'commands.cpp',
   'main.cpp',
-  dependencies: [cli11, config],
+  dependencies: [bench, cli11, codecs_bench, config],
   override_options: ['optimization=0'])
 
 venturi_command = executable('venturi',

@@ -1,0 +1,142 @@
+#include "tools/bench/layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <numeric>
+#include <stdexcept>
+
+namespace venturi::bench {
+namespace {
+
+void validate(const Case& c, int ranks) {
+  const auto require = [](bool holds, const std::string& otherwise) {
+    if (!holds) throw std::runtime_error(otherwise);
+  };
+  require(c.size / width(c.type) <= INT_MAX, "the size is more than 2^31 - 1 elements");
+  const int roots = c.groups ? c.groups->first : ranks;
+  require(c.root < roots, fmt::format("root {} is not among the {} ranks", c.root, roots));
+  const int senders = c.groups ? c.groups->second : ranks;
+  require(c.contributors.value_or(0) <= senders,
+          fmt::format("only {} ranks can contribute", senders));
+  require(!is_reduction(c.collective) || !is_floating(c.type) || c.op <= Op::max,
+          fmt::format("{} is not defined for {}", name(c.op), name(c.type)));
+  if (!c.groups) return;
+  require(c.groups->first == ranks - c.groups->second,
+          fmt::format("the groups must add up to the job's {} ranks", ranks));
+  require(has_inter_schedule(c.collective),
+          "groups are for bcast, reduce, allgather and allgatherv");
+  require(!c.in_place, "MPI has no in-place calls between groups");
+}
+
+/// The size in elements, of which there is at least one unless the size is zero.
+std::size_t share(const Case& c, int parts) {
+  return c.size == 0 ? 0 : std::max<std::size_t>(1, c.size / width(c.type) / std::size_t(parts));
+}
+
+std::vector<int> split(const Case& c, int ranks) {
+  std::vector<int> counts(std::size_t(ranks), int(share(c, ranks)));
+  if (!c.proportional) return counts;
+  const std::size_t total = share(c, 1);
+  const std::size_t weights = counts.size() * (counts.size() + 1) / 2;
+  std::size_t left = total;
+  for (std::size_t r = 0; r < counts.size(); ++r) {
+    counts[r] = int(r + 1 == counts.size() ? left : total * (r + 1) / weights);
+    left -= std::size_t(counts[r]);
+  }
+  return counts;
+}
+
+std::size_t sum(const std::vector<int>& counts, std::size_t first) {
+  return std::accumulate(counts.begin(), counts.begin() + std::ptrdiff_t(first), std::size_t{0});
+}
+
+std::size_t sum(const std::vector<int>& counts) { return sum(counts, counts.size()); }
+
+/// Contributors are spread evenly and include the last rank, so the usual root comes last.
+bool is_idle(const Case& c, std::int64_t rank, int ranks) {
+  return c.contributors && (rank + 1) * *c.contributors / ranks == rank * *c.contributors / ranks;
+}
+
+/// Bcast, Reduce and Allreduce, in which all buffers have one size.
+Layout lay_out_whole(const Case& c, int rank, int ranks) {
+  const std::size_t count = share(c, 1);
+  const int first_other = c.groups ? c.groups->first : 0;
+  const bool root = rank == c.root;
+  const bool other = rank >= first_other;
+  Layout layout{.bytes = count * width(c.type), .count = int(count)};
+  if (c.collective == Collective::bcast) {
+    layout.input = root ? count : 0;
+    layout.output = other && !root ? count : 0;
+    return layout;
+  }
+  layout.input = other ? count : 0;
+  layout.position = std::uint64_t(rank) * count;
+  layout.output = root || c.collective == Collective::allreduce ? count : 0;
+  layout.in_place = c.in_place && layout.output > 0;
+  layout.idle = other && is_idle(c, rank - first_other, ranks - first_other);
+  return layout;
+}
+
+Layout lay_out_groups(const Case& c, Groups groups, int rank) {
+  const bool first = rank < groups.first;
+  const auto own = split(c, first ? groups.first : groups.second);
+  const auto local = std::size_t(first ? rank : rank - groups.first);
+  Layout layout = lay_out_blocks(c, 0, split(c, first ? groups.second : groups.first));
+  layout.bytes = std::max(layout.bytes, sum(own) * width(c.type));
+  layout.input = std::size_t(own[local]);
+  layout.position = (first ? 0 : layout.output) + sum(own, local);
+  return layout;
+}
+
+}  // namespace
+
+Layout lay_out_blocks(const Case& c, int rank, const std::vector<int>& counts) {
+  const auto own = std::size_t(rank);
+  Layout layout{.bytes = sum(counts) * width(c.type),
+                .input = std::size_t(counts[own]),
+                .position = sum(counts, own),
+                .output = sum(counts),
+                .count = counts[own],
+                .counts = counts,
+                .displacements = counts,
+                .in_place = c.in_place,
+                .in_place_offset = sum(counts, own)};
+  std::exclusive_scan(counts.begin(), counts.end(), layout.displacements.begin(), 0);
+  return layout;
+}
+
+Layout lay_out(const Case& c, int rank, int ranks) {
+  using enum Collective;
+  validate(c, ranks);
+  if (c.collective == bcast || c.collective == reduce || c.collective == allreduce) {
+    return lay_out_whole(c, rank, ranks);
+  }
+  if (c.groups) return lay_out_groups(c, *c.groups, rank);
+
+  Layout layout = lay_out_blocks(c, rank, split(c, ranks));
+  if (c.collective == allgather || c.collective == allgatherv) return layout;
+  const std::size_t block = layout.input;
+  const std::size_t all = layout.output;
+  const bool root = rank == c.root;
+  if (has_root(c.collective)) layout.in_place = c.in_place && root;
+  if (c.collective == gather) {
+    layout.output = root ? all : 0;
+    return layout;
+  }
+  layout.in_place_offset = 0;
+  if (c.collective == scatter) {
+    layout.input = root ? all : 0;
+    layout.position = 0;
+    layout.output = layout.in_place ? 0 : block;
+    return layout;
+  }
+  layout.input = all;
+  layout.position = std::uint64_t(rank) * all;
+  if (is_reduction(c.collective)) layout.output = block;
+  layout.idle = is_idle(c, rank, ranks);
+  return layout;
+}
+
+}  // namespace venturi::bench

@@ -1,0 +1,37 @@
+// What one rank passes to a case's collective. Everything is counted in elements.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tools/bench/case.h"
+
+namespace venturi::bench {
+
+struct Layout {
+  /// The `bytes` that a policy sees.
+  std::uint64_t bytes = 0;
+  /// What this rank contributes, and where that starts in the case's data.
+  std::size_t input = 0;
+  std::uint64_t position = 0;
+  /// What it receives.
+  std::size_t output = 0;
+  /// The call's count argument, where it has only one or they are alike.
+  int count = 0;
+  /// The blocks of each rank (of the other group, if there is one).
+  std::vector<int> counts;
+  std::vector<int> displacements;
+  /// This rank's input goes into the receive buffer, at this offset.
+  bool in_place = false;
+  std::size_t in_place_offset = 0;
+  /// It holds only the identity of the reduction.
+  bool idle = false;
+};
+
+/// Throws if the case cannot run on so many ranks.
+Layout lay_out(const Case& c, int rank, int ranks);
+
+/// An Allgatherv of blocks with these counts.
+Layout lay_out_blocks(const Case& c, int rank, const std::vector<int>& counts);
+
+}  // namespace venturi::bench

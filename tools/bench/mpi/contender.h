@@ -1,0 +1,44 @@
+// An implementation of the collectives: MPI's own, Venturi's or a peer's.
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <string>
+
+#include "tools/bench/case.h"
+#include "tools/bench/layout.h"
+
+namespace venturi::bench {
+
+struct Arguments {
+  const Case& measured;
+  const Layout& layout;
+  int rank = 0;
+  void* input = nullptr;
+  void* output = nullptr;
+  MPI_Comm communicator = MPI_COMM_NULL;
+};
+
+class Contender {
+ public:
+  static Contender native() { return {nullptr, "PMPI_"}; }
+  static Contender venturi() { return {nullptr, "MPI_"}; }
+  /// A library that exports some of peer_Bcast, peer_Reduce and so on. Throws if it cannot be had.
+  static Contender peer(const std::string& path);
+
+  /// Makes the call so many times and returns the last status. Empty if the contender lacks it.
+  using Calls = std::function<int(int times)>;
+  [[nodiscard]] Calls bind(const Arguments& arguments) const;
+
+ private:
+  Contender(void* library, std::string prefix) : library_(library), prefix_(std::move(prefix)) {}
+
+  [[nodiscard]] void* find(Collective collective) const;
+
+  /// Null for the whole process, as in RTLD_DEFAULT.
+  void* library_;
+  std::string prefix_;
+};
+
+}  // namespace venturi::bench

@@ -1,0 +1,169 @@
+// The MPI program behind `venturi bench` and `venturi tune`.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+
+#include "config/files.h"
+#include "config/settings.h"
+#include "config/text.h"
+#include "tools/bench/mpi/race.h"
+#include "tools/bench/tuning.h"
+
+namespace venturi::bench {
+namespace {
+
+/// Long enough to outlast what a network buffers, or lets through in a burst.
+constexpr double tuning_sample_seconds = 0.01;
+
+void print(const Job& job, std::FILE* stream, const std::string& text) {
+  if (job.rank() != 0) return;
+  fmt::print(stream, "{}", text);
+  static_cast<void>(std::fflush(stream));
+}
+
+Configuration configure(const Job& job, const Request& request) {
+  Configuration configuration{mpi_version(), job.ranks(), job.nodes(), {}, request};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (std::string_view(*variable).starts_with("VENTURI_")) {
+      configuration.variables.emplace_back(*variable);
+    }
+  }
+  std::sort(configuration.variables.begin(), configuration.variables.end());
+  return configuration;
+}
+
+void check_output(const std::string& path, bool force) {
+  if (const std::string problem = write_problem(path); !problem.empty()) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", printable(path), problem));
+  }
+  if (!force && std::filesystem::is_regular_file(path)) {
+    throw std::runtime_error(fmt::format("{} exists; --force replaces it", printable(path)));
+  }
+}
+
+/// Only the first rank writes.
+void save(const Job& job, const Request& request, const std::function<std::string()>& text) {
+  if (request.output.empty()) return;
+  job.together([&] {
+    if (job.rank() == 0) replace_file(request.output, text());
+  });
+}
+
+bool run_bench(const Arena& arena, const Configuration& configuration,
+               const std::vector<Case>& cases) {
+  const Request& request = configuration.request;
+  Policy policy;
+  arena.job.together([&] {
+    const Settings settings = load_settings(environ);
+    if (settings.mode == Mode::on || settings.mode == Mode::verify) policy = settings.policy;
+  });
+  print(arena.job, stdout, format_head(configuration));
+  std::vector<Result> results;
+  for (const Case& c : cases) {
+    results.push_back(race(arena, policy, c, request.timing));
+    print(arena.job, stdout, format_row(configuration, results));
+    // After each case, so that a job that is killed keeps what it has measured.
+    save(arena.job, request, [&] { return format_json(configuration, results); });
+  }
+  const auto failed = std::count_if(results.begin(), results.end(),
+                                    [](const Result& r) { return !r.failure.empty(); });
+  if (failed > 0) {
+    print(arena.job, stderr, fmt::format("venturi: {} of {} cases failed\n", failed, cases.size()));
+  }
+  return failed == 0;
+}
+
+Result try_candidate(const Arena& arena, Cell& cell, const Action& candidate, double seconds) {
+  const std::string toml = trial_policy(candidate);
+  Policy policy;
+  arena.job.together([&] {
+    policy = load_settings(environ, toml).policy;
+    if (!arena.control.use_policy(toml.c_str())) throw std::runtime_error("policy refused");
+  });
+  Result result = race(arena, policy, cell.measured(),
+                       {.seconds = seconds, .sample_seconds = tuning_sample_seconds});
+  cell.record(policy.rules.front(), result);
+  return result;
+}
+
+bool run_tune(const Arena& arena, const Configuration& configuration, std::vector<Case> cases) {
+  const Request& request = configuration.request;
+  std::stable_sort(cases.begin(), cases.end(),
+                   [](const Case& a, const Case& b) { return a.size < b.size; });
+  std::vector<Cell> cells(cases.begin(), cases.end());
+  // Half of the budget goes to timed samples; the rest is for set-up, and for large calls.
+  const double race_seconds =
+      std::min(1.0, request.tune_seconds / 2 / Cell::passes / double(cells.size()));
+  const double start = PMPI_Wtime();
+  bool passed = true;
+  for (std::size_t turn = 0; turn < Cell::passes * cells.size(); ++turn) {
+    Cell& cell = cells[turn % cells.size()];
+    const auto candidate = cell.challenger(int(turn / cells.size()));
+    if (!candidate) continue;
+    const double elapsed = largest_of_all(PMPI_Wtime() - start);
+    if (elapsed >= request.tune_seconds) {
+      print(arena.job, stderr, "venturi: the budget ran out before every candidate was tried\n");
+      break;
+    }
+    const Result result = try_candidate(arena, cell, *candidate, race_seconds);
+    passed = passed && result.failure.empty();
+    print(arena.job, stderr,
+          fmt::format("[{:3.0f} of {:g} s] {}, {}, {}: {}\n", elapsed, request.tune_seconds,
+                      title(cell.measured()), exact_size(cell.measured().size), title(*candidate),
+                      result.failure.empty()
+                          ? fmt::format("{:.2f} times native",
+                                        speedup(result.native, result.venturi).factor)
+                          : "FAILED: " + result.failure));
+  }
+  if (std::none_of(cells.begin(), cells.end(),
+                   [](const Cell& c) { return c.best().has_value(); })) {
+    throw std::runtime_error("nothing could be measured, so no policy was written");
+  }
+  save(arena.job, request, [&] { return tuned_policy(configuration, cells); });
+  print(arena.job, stderr, fmt::format("venturi: wrote {}\n", request.output));
+  return passed;
+}
+
+bool run(const Job& job, const Request& request) {
+  const Control* control = find_control();
+  std::optional<Contender> peer;
+  std::vector<Case> cases;
+  job.together([&] {
+    if (control == nullptr) throw std::runtime_error("libventuri.so is not active under this MPI");
+    if (request.tune && job.ranks() == 1) {
+      throw std::runtime_error("tune needs several ranks: start it with mpiexec");
+    }
+    if (!request.peer.empty()) peer = Contender::peer(request.peer);
+    cases = load_cases(request);
+  });
+  job.together([&] {
+    if (job.rank() == 0 && !request.output.empty()) check_output(request.output, request.force);
+  });
+  const Arena arena{job, *control, peer, request.seed};
+  const Configuration configuration = configure(job, request);
+  return request.tune ? run_tune(arena, configuration, cases)
+                      : run_bench(arena, configuration, cases);
+}
+
+}  // namespace
+}  // namespace venturi::bench
+
+int main(int argc, char** argv) {
+  using namespace venturi::bench;
+  if (argc != 2) {
+    static_cast<void>(std::fputs("venturi: `venturi bench` starts this program\n", stderr));
+    return EXIT_FAILURE;
+  }
+  const Job job;
+  try {
+    return run(job, parse_request(argv[1])) ? EXIT_SUCCESS : EXIT_FAILURE;
+  } catch (const std::exception& error) {
+    print(job, stderr, fmt::format("venturi: {}\n", error.what()));
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,200 @@
+#include "tools/bench/mpi/race.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <utility>
+
+#include "tools/bench/mpi/workload.h"
+
+namespace venturi::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int max_calls_per_sample = 1 << 20;
+constexpr double surely_long_seconds = 0.1;
+/// Learning is over when this many calls in a row were no trials, or at the limit.
+constexpr int settled_calls = 2;
+constexpr int max_warmup_calls = 200;
+constexpr int min_rounds = 4;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+struct Runner {
+  Contender::Calls calls;
+  Workload::Record record;
+  std::vector<double> seconds;
+};
+
+class Race {
+ public:
+  Race(const Arena& arena, const Case& c, Workload& workload)
+      : arena_(arena),
+        workload_(workload),
+        communicator_(arena.job, c.groups),
+        native_{workload.bind(Contender::native(), communicator_)},
+        venturi_{workload.bind(Contender::venturi(), communicator_)},
+        result_{.measured = c, .bytes = workload.bytes()} {}
+
+  Result run(const Policy& policy, const Timing& timing) {
+    const Case& c = result_.measured;
+    const Decision decision =
+        decide(policy, {c.collective, c.groups.has_value(), result_.bytes, arena_.job.ranks(),
+                        arena_.job.nodes(),
+                        is_reduction(c.collective) ? std::optional(c.op) : std::nullopt});
+    workload_.learn_expected(native_.calls, decision.accelerated() ? decision.action : Action{});
+    result_.bound = workload_.bound();
+    calibrate(timing.sample_seconds);
+    enter_peer();
+    warm_up(timing.warmup);
+    const Traffic before = arena_.control.traffic();
+    take_turns(timing);
+    count_traffic(before);
+
+    result_.native = conclude(native_);
+    result_.venturi = conclude(venturi_);
+    if (peer_) result_.peer = conclude(*peer_);
+    result_.failure = result_.venturi.verdict.fault;
+    if (!result_.native.verdict.fault.empty()) {
+      result_.failure = "native MPI: " + result_.native.verdict.fault;
+    }
+    return result_;
+  }
+
+ private:
+  /// The slowest rank's time for one call. Every contender gets the same treatment around it.
+  double sample(Runner& runner, int calls) {
+    workload_.reset();
+    PMPI_Barrier(MPI_COMM_WORLD);
+    const auto start = Clock::now();
+    workload_.run(runner.calls, calls);
+    // Also a barrier: ranks may share cores, so none may check while another is being timed.
+    const double seconds = largest_of_all(seconds_since(start));
+    workload_.inspect(runner.record);
+    return seconds / calls;
+  }
+
+  void calibrate(double sample_seconds) {
+    int& calls = result_.calls_per_sample;
+    calls = result_.measured.back_to_back;
+    // A stall makes calls look long, so a middling time must be seen twice to be believed.
+    for (bool seen = false; calls < max_calls_per_sample;) {
+      const double seconds = calls * sample(native_, calls);
+      if (seconds < sample_seconds) {
+        calls *= int(std::clamp(sample_seconds / seconds, 2.0, 16.0));
+        seen = false;
+      } else if (std::exchange(seen, true) || seconds > surely_long_seconds) {
+        break;
+      }
+    }
+  }
+
+  /// A peer declines a case by returning an error.
+  void enter_peer() {
+    if (!arena_.peer) return;
+    Runner peer{workload_.bind(*arena_.peer, communicator_)};
+    if (!peer.calls) return;
+    workload_.reset();
+    if (largest_of_all(double(workload_.run(peer.calls, 1) != MPI_SUCCESS)) > 0) return;
+    workload_.inspect(peer.record);
+    peer_ = peer;
+  }
+
+  void warm_up(int samples) {
+    result_.first_call_seconds = sample(venturi_, 1);
+    int quiet_calls = 0;
+    for (int done = 0;
+         samples < 0 ? quiet_calls < settled_calls && result_.warmup_calls < max_warmup_calls
+                     : done < samples;
+         ++done) {
+      const std::uint64_t trials = arena_.control.traffic().trials;
+      sample(venturi_, result_.calls_per_sample);
+      result_.warmup_calls += result_.calls_per_sample;
+      const bool learning = largest_of_all(double(arena_.control.traffic().trials - trials)) > 0;
+      quiet_calls = learning ? 0 : quiet_calls + result_.calls_per_sample;
+    }
+  }
+
+  /// The rounds go through every order of the contenders, so that each is as often first, and as
+  /// often follows each other one.
+  void take_turns(const Timing& timing) {
+    std::vector<Runner*> order{&native_, &venturi_};
+    if (peer_) order.push_back(&*peer_);
+    std::sort(order.begin(), order.end());
+    const auto start = Clock::now();
+    for (int rounds = 1;; ++rounds) {
+      for (Runner* runner : order) {
+        runner->seconds.push_back(sample(*runner, result_.calls_per_sample));
+      }
+      const bool balanced = !std::next_permutation(order.begin(), order.end());
+      const bool late = largest_of_all(seconds_since(start)) >= timing.seconds;
+      if (timing.repetitions > 0 ? rounds == timing.repetitions
+                                 : late && balanced && rounds >= min_rounds) {
+        return;
+      }
+    }
+  }
+
+  void count_traffic(const Traffic& before) {
+    const auto earlier = arena_.job.collect(before);
+    const auto later = arena_.job.collect(arena_.control.traffic());
+    std::uint64_t calls = 0;
+    Wire total;
+    std::map<std::size_t, std::pair<double, double>> links;
+    for (std::size_t rank = 0; rank < later.size(); ++rank) {
+      const auto growth = [&](std::uint64_t Traffic::*counter) {
+        return later[rank].*counter - earlier[rank].*counter;
+      };
+      if (growth(&Traffic::accelerated_calls) > calls) {
+        calls = growth(&Traffic::accelerated_calls);
+        result_.algorithm = later[rank].last_algorithm;
+      }
+      total.raw += double(growth(&Traffic::raw_bytes));
+      total.encoded += double(growth(&Traffic::wire_bytes));
+      auto& [out, in] =
+          links[arena_.job.nodes() > 1 ? std::size_t(arena_.job.leaders()[rank]) : rank];
+      out += double(growth(&Traffic::wire_bytes));
+      in += double(growth(&Traffic::received_bytes));
+      total.busiest_link = std::max({total.busiest_link, out, in});
+    }
+    const auto accelerated = double(calls);
+    result_.accelerated_share =
+        accelerated / double(venturi_.seconds.size()) / result_.calls_per_sample;
+    // The median is that of the path that most calls took.
+    if (result_.accelerated_share < 0.5) {
+      result_.algorithm = Algorithm::native;
+      return;
+    }
+    result_.wire = {total.raw / accelerated, total.encoded / accelerated,
+                    total.busiest_link / accelerated};
+  }
+
+  [[nodiscard]] Showing conclude(const Runner& runner) const {
+    return {runner.seconds, workload_.conclude(runner.record)};
+  }
+
+  const Arena& arena_;
+  Workload& workload_;
+  Communicator communicator_;
+  Runner native_;
+  Runner venturi_;
+  std::optional<Runner> peer_;
+  Result result_;
+};
+
+}  // namespace
+
+Result race(const Arena& arena, const Policy& policy, const Case& c, const Timing& timing) {
+  std::optional<Workload> workload;
+  try {
+    arena.job.together([&] { workload.emplace(arena.job, c, arena.seed); });
+  } catch (const std::runtime_error& error) {
+    return {.measured = c, .failure = error.what()};
+  }
+  return Race(arena, c, workload.value()).run(policy, timing);
+}
+
+}  // namespace venturi::bench

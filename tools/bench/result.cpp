@@ -1,0 +1,126 @@
+#include "tools/bench/result.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/text.h"
+
+namespace venturi::bench {
+namespace {
+
+std::string format_seconds(double seconds) {
+  if (seconds < 1e-6) return fmt::format("{:.1f} ns", seconds * 1e9);
+  if (seconds < 1e-3) return fmt::format("{:.2f} us", seconds * 1e6);
+  if (seconds < 1) return fmt::format("{:.2f} ms", seconds * 1e3);
+  return fmt::format("{:.3f} s", seconds);
+}
+
+/// Each column's heading and its text for `r`, which must have been timed.
+std::vector<std::pair<std::string_view, std::string>> columns(const Request& request,
+                                                              const Result& r) {
+  const auto ours = speedup(r.native, r.venturi);
+  const auto ratio = compression_ratio(r);
+  std::vector<std::pair<std::string_view, std::string>> all{
+      {"size", rough_size(double(r.bytes))},
+      {"native", format_seconds(median(r.native.seconds))},
+      {"venturi", format_seconds(median(r.venturi.seconds))},
+      {"speed-up", fmt::format("{:.2f}", ours.factor)},
+      {"noise", r.native.seconds.size() > 1 ? fmt::format("{:.1f}%", 100 * ours.noise) : "-"},
+      {"ratio", ratio ? fmt::format("{:.2f}", *ratio) : "-"},
+      {"max error", fmt::format("{:.3g}", r.venturi.verdict.largest_error)},
+      {"algorithm", std::string(name(r.algorithm))},
+      {"wire bytes", ratio ? rough_size(r.wire.encoded) : "-"},
+      {"busiest link", ratio ? rough_size(r.wire.busiest_link) : "-"},
+      {"first call", format_seconds(r.first_call_seconds)}};
+  if (request.link_rate > 0) {
+    const auto share = share_of_wire_limit(r, request.link_rate);
+    all.emplace_back("wire limit", share ? fmt::format("{:.0f}%", 100 * *share) : "-");
+  }
+  if (!request.peer.empty()) {
+    all.emplace_back("peer speed-up",
+                     r.peer ? fmt::format("{:.2f}", speedup(r.native, *r.peer).factor) : "-");
+    all.emplace_back("peer error", r.peer ? fmt::format("{:.3g}{}", r.peer->verdict.largest_error,
+                                                        r.peer->verdict.fault.empty() ? "" : "!")
+                                          : "-");
+  }
+  return all;
+}
+
+std::string format_line(const Request& request, const Result& result, bool headings) {
+  std::string line;
+  for (const auto& [heading, text] : columns(request, result)) {
+    const std::size_t least = heading == "noise" || heading == "ratio" ? 7 : 9;
+    line += fmt::format(" {:>{}}", headings ? heading : text, std::max(heading.size() + 1, least));
+  }
+  return line + '\n';
+}
+
+}  // namespace
+
+double median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  std::sort(values.begin(), values.end());
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+Speedup speedup(const Showing& native, const Showing& contender) {
+  if (native.seconds.empty()) return {};
+  // Samples of one round share the machine's mood, so the spread is that of their ratios.
+  std::vector<double> logs;
+  for (std::size_t i = 0; i < native.seconds.size(); ++i) {
+    logs.push_back(std::log(native.seconds[i] / contender.seconds[i]));
+  }
+  const double centre = median(logs);
+  for (double& value : logs) value = std::abs(value - centre);
+  constexpr double sigma_per_median_deviation = 1.4826;
+  constexpr double median_against_mean = 1.2533;
+  const double standard_error = median(logs) * sigma_per_median_deviation * median_against_mean /
+                                std::sqrt(double(logs.size()));
+  return {median(native.seconds) / median(contender.seconds), std::expm1(2 * standard_error)};
+}
+
+std::optional<double> compression_ratio(const Result& result) {
+  if (result.wire.encoded == 0) return std::nullopt;
+  return result.wire.raw / result.wire.encoded;
+}
+
+std::optional<double> share_of_wire_limit(const Result& result, double link_rate) {
+  if (result.wire.encoded == 0 || link_rate == 0) return std::nullopt;
+  return 8 * result.wire.busiest_link / link_rate / median(result.venturi.seconds);
+}
+
+std::string format_head(const Configuration& c) {
+  const Request& request = c.request;
+  const Timing& timing = request.timing;
+  std::string text = fmt::format("Venturi {} ({}) against {}\nranks: {}, nodes: {}",
+                                 VENTURI_VERSION, instruction_set(), c.mpi, c.ranks, c.nodes);
+  if (request.link_rate > 0) text += fmt::format(", link: {:g} Gbit/s", request.link_rate / 1e9);
+  if (!request.peer.empty()) text += ", peer: " + request.peer;
+  text += fmt::format(
+      "\nsettings: {}\nwarm-up: {}, repetitions: {}, seed: {}\n"
+      "Times are medians of the slowest rank.\n\n",
+      c.variables.empty() ? "none" : fmt::format("{}", fmt::join(c.variables, " ")),
+      timing.warmup < 0 ? "until learning ends" : std::to_string(timing.warmup),
+      timing.repetitions == 0 ? fmt::format("for {:g} s a case", timing.seconds)
+                              : std::to_string(timing.repetitions),
+      request.seed);
+  return text + format_line(request, {}, true);
+}
+
+std::string format_row(const Configuration& configuration, std::span<const Result> so_far) {
+  const Result& result = so_far.back();
+  std::string text;
+  if (so_far.size() == 1 || title(so_far[so_far.size() - 2].measured) != title(result.measured)) {
+    text = title(result.measured) + '\n';
+  }
+  if (result.timed()) text += format_line(configuration.request, result, false);
+  if (!result.failure.empty()) {
+    text += fmt::format(" {:>9} FAILED: {}\n", rough_size(double(result.measured.size)),
+                        result.failure);
+  }
+  return text;
+}
+
+}  // namespace venturi::bench
