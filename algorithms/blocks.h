@@ -17,14 +17,14 @@ constexpr std::uint64_t fraction(std::uint64_t total, std::uint64_t part, std::u
   return total / parts * part + total % parts * part / parts;
 }
 
-struct Range {
+struct ByteRange {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
 
   [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
 
   /// One of `slices` nearly equal slices, which may be empty.
-  [[nodiscard]] constexpr Range slice(int index, int slices) const {
+  [[nodiscard]] constexpr ByteRange slice(int index, int slices) const {
     const auto cut = [&](int i) {
       return std::min(bytes, fraction(divide_up(bytes, cut_alignment), i, slices) * cut_alignment);
     };
@@ -47,7 +47,9 @@ class Blocks {
   [[nodiscard]] std::uint64_t total() const { return starts_.back(); }
   /// `total()` for `count()`.
   [[nodiscard]] std::uint64_t start(int i) const { return starts_[i]; }
-  [[nodiscard]] Range operator[](int i) const { return {starts_[i], starts_[i + 1] - starts_[i]}; }
+  [[nodiscard]] ByteRange operator[](int i) const {
+    return {starts_[i], starts_[i + 1] - starts_[i]};
+  }
 
   /// The block that holds this byte; `count()` past the end.
   [[nodiscard]] int containing(std::uint64_t offset) const {

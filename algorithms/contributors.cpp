@@ -27,7 +27,7 @@ IdleSegments find_idle(ConstBytes vector, Op op, Scalar scalar) {
   const int segments = segment_count(vector.size());
   IdleSegments idle;
   for (int i = 0; i < segments; ++i) {
-    const Range range = Range{0, vector.size()}.slice(i, segments);
+    const ByteRange range = ByteRange{0, vector.size()}.slice(i, segments);
     const ConstBytes segment = vector.subspan(range.offset, range.bytes);
     if (identity && holds_only(segment, *identity)) {
       idle.identity |= std::uint64_t{1} << i;
@@ -54,7 +54,7 @@ std::vector<Part> split_by_contributors(const Group& group, std::span<const Idle
   const int segments = segment_count(bytes);
   for (int i = 0; i < segments; ++i) {
     const std::uint64_t bit = std::uint64_t{1} << i;
-    const Range segment = Range{0, bytes}.slice(i, segments);
+    const ByteRange segment = ByteRange{0, bytes}.slice(i, segments);
     if ((changes & bit) == 0) {
       parts.back().range.bytes += segment.bytes;
       continue;

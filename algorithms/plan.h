@@ -22,7 +22,7 @@ enum class Idle : std::uint8_t { none, identity, finite_extreme };
 
 /// A range of a reduced vector, and the ranks that hold something other than the identity in it.
 struct Part {
-  Range range;
+  ByteRange range;
   Group contributors;
   Idle others = Idle::none;
 };

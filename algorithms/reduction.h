@@ -50,6 +50,8 @@ struct Reduction {
   Op op = Op::sum;
   Scalar scalar = Scalar::f64;
   Combine combine;
+  /// Worker threads may then not use `combine`.
+  bool calls_mpi = false;
 };
 
 }  // namespace venturi

@@ -14,7 +14,7 @@ namespace venturi {
 struct Chunk {
   const Step* step = nullptr;
   /// Within the step.
-  Range range;
+  ByteRange range;
 };
 
 class ChunkOrder {

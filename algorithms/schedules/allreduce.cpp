@@ -14,7 +14,7 @@
 namespace venturi {
 namespace {
 
-std::vector<Flow> slices(const Shape& shape, const Group& contributors, Range range) {
+std::vector<Flow> slices(const Shape& shape, const Group& contributors, ByteRange range) {
   if (shape.algorithm == Algorithm::tree) {
     return rooted_flows(shape, contributors, contributors.ranks().front(), range);
   }
@@ -41,7 +41,7 @@ Plan plan_allreduce(const Shape& shape, int rank) {
     plan.chunks_in_flight += 2 * std::bit_width(static_cast<unsigned>(shape.group->nodes()));
   }
   Phase& steps = plan.phases.emplace_back();
-  for_each_part(shape, [&](Range range, const Group& contributors, Idle others) {
+  for_each_part(shape, [&](ByteRange range, const Group& contributors, Idle others) {
     for (const Flow& up : slices(shape, contributors, range)) {
       Step down = spread(Flow::at(*shape.group, up.head(), up.range, up.route), rank);
       if (contributors.contains(rank)) {

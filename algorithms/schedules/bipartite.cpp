@@ -36,7 +36,7 @@ class Direction {
   }
 
   void send(Phase& steps, int rank) const {
-    const Range own = blocks_[senders_.position(senders_.seat(rank))];
+    const ByteRange own = blocks_[senders_.position(senders_.seat(rank))];
     for_each_piece(own, [&](int, const Flow& piece) {
       steps.push_back({.bytes = piece.range.bytes,
                        .input = piece.range.offset - own.offset,
@@ -64,7 +64,7 @@ class Direction {
  private:
   /// A piece is what one block has in one segment.
   template <class Visit>
-  void for_each_piece(Range range, Visit visit) const {
+  void for_each_piece(ByteRange range, Visit visit) const {
     int node = segment_containing(range.offset);
     for (std::uint64_t offset = range.offset; offset < range.end();) {
       while (segment_start(node + 1) <= offset) ++node;

@@ -13,7 +13,7 @@ bool on_one_node(const Shape& shape, int a, int b) {
   return shape.group->seat(a).node == shape.group->seat(b).node;
 }
 
-Step send(const Shape& shape, int rank, int peer, Range block) {
+Step send(const Shape& shape, int rank, int peer, ByteRange block) {
   Step step{.bytes = block.bytes, .input = block.offset};
   if (on_one_node(shape, rank, peer)) {
     step.to_near = {peer};
@@ -24,17 +24,17 @@ Step send(const Shape& shape, int rank, int peer, Range block) {
   return step;
 }
 
-Step receive(const Shape& shape, int rank, int peer, Range block) {
+Step receive(const Shape& shape, int rank, int peer, ByteRange block) {
   Step step{.bytes = block.bytes, .output = block.offset};
   (on_one_node(shape, rank, peer) ? step.from_near : step.from_far) = {peer};
   return step;
 }
 
-Step keep(const Shape& shape, Range from, Range to) {
+Step keep(const Shape& shape, ByteRange from, ByteRange to) {
   return {.bytes = shape.in_place ? 0 : from.bytes, .input = from.offset, .output = to.offset};
 }
 
-Range block_of(const Shape& shape, int rank) { return {rank * shape.bytes, shape.bytes}; }
+ByteRange block_of(const Shape& shape, int rank) { return {rank * shape.bytes, shape.bytes}; }
 
 }  // namespace
 

@@ -18,13 +18,13 @@ namespace {
 using NodeStart = std::function<std::uint64_t(int)>;
 
 /// The data of `count` nodes from `first` on: two ranges, since it may wrap round.
-std::array<Range, 2> data_of(int first, int count, int nodes, const NodeStart& node_start) {
+std::array<ByteRange, 2> data_of(int first, int count, int nodes, const NodeStart& node_start) {
   const std::uint64_t offset = node_start(first);
-  return {Range{offset, node_start(std::min(first + count, nodes)) - offset},
-          Range{0, node_start(std::max(first + count - nodes, 0))}};
+  return {ByteRange{offset, node_start(std::min(first + count, nodes)) - offset},
+          ByteRange{0, node_start(std::max(first + count - nodes, 0))}};
 }
 
-Step receive_on_node(const Group& group, int rank, int lane, Range range) {
+Step receive_on_node(const Group& group, int rank, int lane, ByteRange range) {
   Step step{.bytes = range.bytes, .output = range.offset};
   const int leader = group.leader(group.seat(rank).node, lane);
   if (rank == leader) {
@@ -52,7 +52,7 @@ Phase exchange_round(const Shape& shape, int rank, int distance, const NodeStart
     for (int lane = 0; lane < std::max(lanes_out, lanes_in); ++lane) {
       const bool leads = rank == group.leader(node, lane);
       if (leads && lane < lanes_out) {
-        const Range range = outgoing.at(half).slice(lane, lanes_out);
+        const ByteRange range = outgoing.at(half).slice(lane, lanes_out);
         steps.push_back({.bytes = range.bytes,
                          .input = range.offset,
                          .rereads_output = true,
@@ -95,14 +95,14 @@ Plan plan_doubling(const Shape& shape, int rank) {
 
   Plan plan;
   Phase& gather = plan.phases.emplace_back();
-  const Range own = shape.blocks[group.position(seat)];
+  const ByteRange own = shape.blocks[group.position(seat)];
   gather.push_back({.bytes = own.bytes, .input = 0, .coding = Coding::first});
   if (seat.index > 0) {
     gather.back().to_near = {node.front()};
   } else {
     gather.back().output = own.offset;
     for (const int neighbour : node.subspan(1)) {
-      const Range block = shape.blocks[group.position(group.seat(neighbour))];
+      const ByteRange block = shape.blocks[group.position(group.seat(neighbour))];
       gather.push_back({.bytes = block.bytes, .from_near = {neighbour}, .output = block.offset});
     }
   }

@@ -73,7 +73,7 @@ int lane_count(const Shape& shape, std::uint64_t bytes) {
   return static_cast<int>(std::clamp<std::uint64_t>(bytes / shape.chunk_bytes, 1, most));
 }
 
-std::vector<Flow> rooted_flows(const Shape& shape, const Group& group, int root, Range range) {
+std::vector<Flow> rooted_flows(const Shape& shape, const Group& group, int root, ByteRange range) {
   const int trees = shape.algorithm == Algorithm::tree ? 2 : 1;
   const int count = trees * lane_count(shape, range.bytes / trees);
   std::vector<Flow> flows;

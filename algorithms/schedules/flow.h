@@ -13,14 +13,14 @@ namespace venturi {
 
 struct Flow {
   const Group* group = nullptr;
-  Range range;
+  ByteRange range;
   Route route = Route::chain;
   /// The node at the root of the route.
   int node = 0;
   int lane = 0;
 
   /// The flow that is rooted at `rank`.
-  static Flow at(const Group& group, int rank, Range range, Route route) {
+  static Flow at(const Group& group, int rank, ByteRange range, Route route) {
     const Seat seat = group.seat(rank);
     return {&group, range, route, seat.node, seat.index};
   }
@@ -43,7 +43,7 @@ int lane_count(const Shape& shape, std::uint64_t bytes);
 
 /// Cuts a range into flows that are rooted at the node of `root`: one for each lane and, for a
 /// log-depth algorithm, tree. `root` leads the first lane.
-std::vector<Flow> rooted_flows(const Shape& shape, const Group& group, int root, Range range);
+std::vector<Flow> rooted_flows(const Shape& shape, const Group& group, int root, ByteRange range);
 
 /// The route for algorithms that have a flow from every node.
 Route rotating_route(Algorithm algorithm);
@@ -51,7 +51,7 @@ Route rotating_route(Algorithm algorithm);
 /// Calls `visit(range, contributors, idle)` for each part of a reduced vector.
 template <class Visit>
 void for_each_part(const Shape& shape, Visit visit) {
-  if (shape.parts.empty()) visit(Range{0, shape.bytes}, *shape.group, Idle::none);
+  if (shape.parts.empty()) visit(ByteRange{0, shape.bytes}, *shape.group, Idle::none);
   for (const Part& part : shape.parts) visit(part.range, part.contributors, part.others);
 }
 

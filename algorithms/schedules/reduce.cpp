@@ -12,7 +12,7 @@ namespace venturi {
 Plan plan_reduce(const Shape& shape, int rank) {
   Plan plan;
   Phase& steps = plan.phases.emplace_back();
-  for_each_part(shape, [&](Range range, const Group& contributors, Idle others) {
+  for_each_part(shape, [&](ByteRange range, const Group& contributors, Idle others) {
     if (!contributors.contains(rank)) return;
     for (const Flow& flow : rooted_flows(shape, contributors, shape.root, range)) {
       const int finisher = flow.head();

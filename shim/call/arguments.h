@@ -1,0 +1,55 @@
+// The arguments of any intercepted collective, as the program passed them.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+
+#include "algorithms/names.h"
+
+namespace venturi {
+
+/// An array of int, or of the wider types that the `_c` forms take.
+class Numbers {
+ public:
+  Numbers() = default;
+  template <class Number>
+  explicit Numbers(const Number* values) : values_(values), wide_(sizeof(Number) > sizeof(int)) {}
+
+  explicit operator bool() const { return values_ != nullptr; }
+  std::int64_t operator[](int i) const { return wide_ ? as<MPI_Count>()[i] : as<int>()[i]; }
+
+  template <class Number>
+  [[nodiscard]] const Number* as() const {
+    return static_cast<const Number*>(values_);
+  }
+
+ private:
+  const void* values_ = nullptr;
+  bool wide_ = false;
+};
+
+/// What a rank sends, or what it receives.
+struct Side {
+  const void* buffer = nullptr;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  std::int64_t count = 0;
+  Numbers counts;
+  Numbers offsets;
+};
+
+struct Arguments {
+  Collective collective = Collective::bcast;
+  /// It came through a `_c` form.
+  bool large = false;
+  MPI_Comm comm = MPI_COMM_NULL;
+  Side send;
+  Side receive;
+  int root = 0;
+  MPI_Op op = MPI_OP_NULL;
+};
+
+/// The same call through PMPI.
+int call_native(const Arguments& arguments);
+
+}  // namespace venturi

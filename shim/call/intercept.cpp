@@ -1,0 +1,59 @@
+#include "shim/call/intercept.h"
+
+#include <new>
+#include <optional>
+#include <stdexcept>
+
+#include "shim/call/router.h"
+#include "shim/errors.h"
+#include "shim/log.h"
+
+namespace venturi {
+namespace {
+
+/// Nothing if the caller is to make the native call. Small calls feel every instruction here.
+std::optional<int> take(const Arguments& arguments) {
+  Communicator& communicator = Communicator::of(arguments.comm);
+  const Collective collective = arguments.collective;
+  const std::uint64_t floor = communicator.floor(collective);
+  if (communicator.quiet() && floor == Communicator::never) return std::nullopt;
+
+  const Membership& user = communicator.user();
+  const Facts facts = user.inter && !has_inter_schedule(collective) ? Facts{.valid = true}
+                                                                    : facts_of(arguments, user);
+  if (communicator.quiet() &&
+      (!facts.valid || (all_know_size(collective, user) && facts.bytes < floor))) {
+    return std::nullopt;
+  }
+  return route(arguments, facts, communicator);
+}
+
+}  // namespace
+
+int intercept(const Arguments& arguments) {
+  if (arguments.comm == MPI_COMM_NULL) return call_native(arguments);
+  std::optional<int> result;
+  int error = MPI_SUCCESS;
+  try {
+    result = take(arguments);
+  } catch (const RaisedError& raised) {
+    return raised.code;
+  } catch (const MpiError& failure) {
+    error = failure.code;
+  } catch (const std::bad_alloc&) {
+    error = MPI_ERR_NO_MEM;
+  } catch (const std::length_error& failure) {
+    say(failure.what());
+    error = MPI_ERR_TRUNCATE;
+  } catch (const std::exception& failure) {
+    say(failure.what());
+    error = MPI_ERR_INTERN;
+  }
+  if (error != MPI_SUCCESS) {
+    PMPI_Comm_call_errhandler(arguments.comm, error);
+    return error;
+  }
+  return result ? *result : call_native(arguments);
+}
+
+}  // namespace venturi

@@ -1,0 +1,181 @@
+#include "shim/call/operation.h"
+
+#include <algorithm>
+
+#include "algorithms/contributors.h"
+#include "algorithms/cost.h"
+#include "compress/float_environment.h"
+#include "shim/errors.h"
+#include "shim/runtime.h"
+
+namespace venturi {
+namespace {
+
+bool gathers_to_all(Collective c) {
+  return c == Collective::allgather || c == Collective::allgatherv;
+}
+
+/// Whether a result may land on input that has not been sent yet.
+bool overlaps(Collective c, const Facts& facts) {
+  return facts.send.buffer == facts.receive.buffer &&
+         (c == Collective::reduce_scatter || c == Collective::reduce_scatter_block ||
+          c == Collective::alltoall || c == Collective::alltoallv);
+}
+
+Codec codec_in_use(const Encoding& encoding) {
+  const bool quantises = encoding.codec == Codec::automatic && encoding.bound.allows_loss();
+  return quantises ? Codec::quant : encoding.codec;
+}
+
+}  // namespace
+
+UserBuffer buffer_of(const SideFacts& facts, int peers, const MpiTransport* transport,
+                     std::span<const int> ranks, int first_rank) {
+  if (facts.arity == Arity::none) return {};
+  std::vector<UserBuffer::Block> blocks;
+  if (facts.arity == Arity::one) {
+    blocks.push_back({facts.first, facts.count});
+  } else {
+    std::int64_t next = 0;
+    for (int i = 0; i < peers; ++i) {
+      const int peer = ranks.empty() ? i : ranks[i] - first_rank;
+      std::int64_t first = facts.side->offsets ? facts.side->offsets[peer] : next;
+      if (facts.arity == Arity::per_peer) first = peer * facts.count;
+      blocks.push_back({first, facts.count_of(peer)});
+      next += facts.count_of(peer);
+    }
+  }
+  return {facts.buffer, facts.side->type, blocks, transport};
+}
+
+Bound bound_for(const Action& action, Element element, std::optional<Op> op) {
+  const bool single = element == Element::f32 || element == Element::c32;
+  const bool allowed = is_floating(element) && op != Op::prod &&
+                       (single ? action.lossy_types.floats : action.lossy_types.doubles);
+  return allowed ? action.bound : Bound{};
+}
+
+Group rooted_team(const Arguments& arguments, const Facts& facts, const Channel& channel) {
+  return facts.is_root ? channel.peers().with(channel.rank())
+                       : channel.local().with(channel.first_peer() + arguments.root);
+}
+
+bool Operation::acceptable(const Facts& facts, const Channel& channel) {
+  const auto accepted = [&](const SideFacts& side) {
+    return side.bytes == 0 || PMPI_Send(side.buffer, 1, side.side->type, MPI_PROC_NULL, 0,
+                                        channel.comm()) == MPI_SUCCESS;
+  };
+  return accepted(facts.send) && accepted(facts.receive);
+}
+
+Operation::Operation(const Arguments& arguments, const Facts& facts, const Membership& user,
+                     Channel& channel, std::span<const std::int64_t> own_blocks)
+    : arguments_(arguments),
+      facts_(facts),
+      user_(user),
+      channel_(channel),
+      own_blocks_(own_blocks),
+      input_(buffer_of(facts.send, user.peers, &channel.transport())) {
+  if (arguments.collective == Collective::bcast && facts.is_root) {
+    output_ = input_;
+  } else {
+    // Allgather's schedules see the blocks node by node.
+    const auto order =
+        gathers_to_all(arguments.collective) ? channel.peers().ranks() : std::span<const int>();
+    output_ =
+        buffer_of(facts.receive, user.peers, &channel.transport(), order, channel.first_peer());
+  }
+  if (user.inter && is_rooted(arguments.collective)) team_ = rooted_team(arguments, facts, channel);
+}
+
+void Operation::describe(Shape& shape) const {
+  shape.group = team_ ? &*team_ : &channel_.local();
+  shape.root = facts_.is_root ? channel_.rank() : channel_.first_peer() + arguments_.root;
+  shape.root_contributes = !user_.inter;
+  shape.in_place = facts_.in_place;
+  shape.bytes = std::max(facts_.send.largest_block_bytes, facts_.receive.largest_block_bytes);
+
+  const auto by_rank = [&](const SideFacts& side) {
+    return Blocks(user_.peers, [&](int peer) { return side.bytes_of(peer); });
+  };
+  if (gathers_to_all(shape.collective)) {
+    Blocks received(user_.peers, [&](int position) {
+      return facts_.receive.bytes_of(channel_.peers().ranks()[position] - channel_.first_peer());
+    });
+    (user_.inter ? shape.remote_blocks : shape.blocks) = std::move(received);
+    if (!user_.inter) return;
+    shape.remote = &channel_.peers();
+    shape.blocks = Blocks(user_.size, [&](int position) -> std::uint64_t {
+      if (own_blocks_.empty()) return facts_.send.bytes;
+      return own_blocks_[channel_.local().ranks()[position] - channel_.first_local()];
+    });
+  } else if (!is_rooted(shape.collective) && shape.collective != Collective::allreduce) {
+    shape.blocks = by_rank(facts_.send);
+    if (!is_reduction(shape.collective)) shape.remote_blocks = by_rank(facts_.receive);
+  }
+}
+
+void Operation::find_contributors(Shape& shape, const Reduction& reduction) const {
+  const std::byte* vector = input_.direct(0, shape.bytes);
+  const IdleSegments mine = vector == nullptr
+                                ? IdleSegments{}
+                                : find_idle({vector, shape.bytes}, reduction.op, reduction.scalar);
+  // Among many ranks, dense data should not pay for hearing from each.
+  if (user_.size > 64) {
+    std::int64_t anyone_idle = mine.any() != 0 ? 1 : 0;
+    channel_.agree_on_maximum(nullptr, {&anyone_idle, 1});
+    if (anyone_idle == 0) return;
+  }
+  std::vector<IdleSegments> all(user_.size);
+  check(PMPI_Allgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE,
+                       channel_.comm()));
+  const bool rooted = shape.collective == Collective::reduce;
+  shape.parts = split_by_contributors(*shape.group, all, shape.bytes,
+                                      rooted ? std::optional(shape.root) : std::nullopt);
+}
+
+Outcome Operation::run(const Call& call, const Action& action,
+                       const std::optional<Reduction>& reduction) {
+  const Element element = input_.size() > 0 ? input_.element() : output_.element();
+  const Bound bound = bound_for(action, element, call.op);
+  // A lossless sum rounds as the program has asked, like a native one.
+  const FloatEnvironment environment(bound.allows_loss() ? FloatEnvironment::Rounding::standard
+                                                         : FloatEnvironment::Rounding::as_program);
+
+  Shape shape{call.collective};
+  describe(shape);
+  const int nodes = std::max(shape.group->nodes(), channel_.peers().nodes());
+  const Choice choice =
+      choose(call.collective, call.inter, nodes, call.bytes, action.algorithm, shape.group->size());
+  shape.algorithm = choice.algorithm;
+  shape.chunk_bytes = std::clamp<std::uint64_t>(
+      (action.chunk_bytes != 0 ? action.chunk_bytes : choice.chunk_bytes) / cut_alignment *
+          cut_alignment,
+      cut_alignment, largest_engine_chunk);
+  shape.round_root = action.round_root && action.bound.allows_loss();
+  if (!call.inter &&
+      (call.collective == Collective::reduce || call.collective == Collective::allreduce)) {
+    find_contributors(shape, *reduction);
+  }
+
+  const bool calls_mpi = on_device() || (reduction && reduction->calls_mpi);
+  const Work work{.input = &input_,
+                  .output = &output_,
+                  .overlapping = overlaps(call.collective, facts_),
+                  .encoding = {action.codec, element, bound},
+                  .reduction = reduction ? &*reduction : nullptr,
+                  .threads = calls_mpi ? 1 : action.threads};
+  const Plan plan = make_plan(shape, channel_.rank());
+  Outcome outcome{shape.algorithm, codec_in_use(work.encoding), bound};
+  try {
+    const ScratchLease scratch;
+    outcome.tally = run_plan(plan, work, channel_.transport(), channel_.slots(), *scratch);
+  } catch (...) {
+    channel_.transport().abandon();
+    throw;
+  }
+  Runtime::get().count_call(outcome.algorithm, outcome.tally);
+  return outcome;
+}
+
+}  // namespace venturi

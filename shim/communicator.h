@@ -1,0 +1,70 @@
+// What we keep for one of the user's communicators, in an attribute of it.
+//
+// It is set up in two collective steps, each as late as possible: `greet` at the first call, and
+// `open` at the first that might be accelerated.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "shim/call/learner.h"
+#include "shim/link/channel.h"
+#include "shim/runtime.h"
+
+namespace venturi {
+
+class Communicator {
+ public:
+  static constexpr std::uint64_t never = UINT64_MAX;
+
+  static Communicator& of(MPI_Comm comm);
+
+  [[nodiscard]] const Membership& user() const { return user_; }
+  [[nodiscard]] const Settings& settings() const { return configuration_->settings; }
+  [[nodiscard]] bool foreign() const { return foreign_; }
+
+  /// Whether a call that goes native needs nothing more from us.
+  [[nodiscard]] bool quiet() const { return quiet_; }
+
+  /// No smaller call is accelerated.
+  [[nodiscard]] std::uint64_t floor(Collective collective) const {
+    return floors_[static_cast<std::size_t>(collective)];
+  }
+
+  void greet();
+  void open();
+  [[nodiscard]] bool opened() const { return opened_; }
+
+  /// Null before `open`, and after it if nothing can or will be accelerated.
+  [[nodiscard]] Channel* channel() const { return channel_.get(); }
+  [[nodiscard]] Learner& learner() { return learner_; }
+
+  /// Until `open` has counted the nodes, calls are below the floor whatever their number.
+  [[nodiscard]] Call call(Collective collective, std::uint64_t bytes) const {
+    return {collective, user_.inter, bytes, user_.all_ranks(),
+            nodes_.value_or(std::min(user_.all_ranks(), 2))};
+  }
+
+ private:
+  explicit Communicator(MPI_Comm comm);
+  static Communicator& from_attribute(MPI_Comm comm);
+
+  /// True if some call may still be accelerated.
+  bool set_floors();
+
+  Membership user_;
+  std::shared_ptr<const Configuration> configuration_;
+  bool foreign_ = false;
+  bool greeted_ = false;
+  bool opened_ = false;
+  bool quiet_ = false;
+  std::optional<int> nodes_;
+  std::array<std::uint64_t, collective_names.size()> floors_{};
+  std::unique_ptr<Channel> channel_;
+  Learner learner_;
+};
+
+}  // namespace venturi

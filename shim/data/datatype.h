@@ -1,0 +1,21 @@
+// Takes any MPI datatype apart.
+#pragma once
+
+#include <mpi.h>
+
+#include "compress/codec.h"
+#include "shim/data/type_map.h"
+
+namespace venturi {
+
+struct Datatype {
+  TypeMap::Shared map;
+  std::int64_t extent = 0;
+  /// `bytes` unless all its members are of one kind.
+  Element element = Element::bytes;
+};
+
+/// In time and memory that grow with the type's description, not with its size.
+Datatype decode_datatype(MPI_Datatype type);
+
+}  // namespace venturi

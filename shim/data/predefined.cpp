@@ -1,0 +1,196 @@
+#include "shim/data/predefined.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <initializer_list>
+
+#include "shim/errors.h"
+
+// A library with MPICH's ABI may be older than our headers.
+#if MPI_VERSION >= 4
+#pragma weak PMPI_Type_get_envelope_c
+#endif
+
+namespace venturi {
+namespace {
+
+/// The standard's groups of types, which decide the ops that are defined.
+enum class Family : std::uint8_t {
+  c_signed,
+  c_unsigned,
+  plain_integer,
+  real,
+  complex,
+  boolean,
+  logical,
+  byte,
+  other
+};
+
+Family family_of(MPI_Datatype type) {
+  const auto among = [&](std::initializer_list<MPI_Datatype> types) {
+    return std::find(types.begin(), types.end(), type) != types.end();
+  };
+  const int combiner = Envelope(type).combiner;
+  if (combiner == MPI_COMBINER_F90_REAL ||
+      among({MPI_DOUBLE, MPI_FLOAT, MPI_LONG_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL, MPI_REAL4,
+             MPI_REAL8})) {
+    return Family::real;
+  }
+  if (combiner == MPI_COMBINER_F90_COMPLEX ||
+      among({MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_C_LONG_DOUBLE_COMPLEX,
+             MPI_CXX_FLOAT_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX,
+             MPI_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX8, MPI_COMPLEX16})) {
+    return Family::complex;
+  }
+  if (among({MPI_INT, MPI_LONG, MPI_SHORT, MPI_LONG_LONG, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INT16_T,
+             MPI_INT32_T, MPI_INT64_T})) {
+    return Family::c_signed;
+  }
+  if (among({MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UNSIGNED_SHORT, MPI_UNSIGNED_LONG_LONG,
+             MPI_UNSIGNED_CHAR, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T})) {
+    return Family::c_unsigned;
+  }
+  if (combiner == MPI_COMBINER_F90_INTEGER ||
+      among({MPI_INTEGER, MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_AINT,
+             MPI_OFFSET, MPI_COUNT})) {
+    return Family::plain_integer;
+  }
+#if defined(MPI_REAL16) && defined(MPI_COMPLEX32)
+  if (type == MPI_REAL16) return Family::real;
+  if (type == MPI_COMPLEX32) return Family::complex;
+#endif
+  if (among({MPI_C_BOOL, MPI_CXX_BOOL})) return Family::boolean;
+  if (type == MPI_LOGICAL) return Family::logical;
+  return type == MPI_BYTE ? Family::byte : Family::other;
+}
+
+bool has_op(Family family, Op op) {
+  const bool logical = op == Op::land || op == Op::lor || op == Op::lxor;
+  const bool bitwise = op == Op::band || op == Op::bor || op == Op::bxor;
+  switch (family) {
+    case Family::c_signed:
+    case Family::c_unsigned:
+      return true;
+    case Family::plain_integer:
+      return !logical;
+    case Family::real:
+      return !logical && !bitwise;
+    case Family::complex:
+      return op == Op::sum || op == Op::prod;
+    case Family::boolean:
+    case Family::logical:
+      return logical;
+    case Family::byte:
+      return bitwise;
+    default:
+      return false;
+  }
+}
+
+unsigned size_of_predefined(MPI_Datatype type) {
+  int size = 0;
+  check_raised(PMPI_Type_size(type, &size));
+  return size;
+}
+
+Scalar scalar_of(Family family, unsigned size) {
+  if (family == Family::real || family == Family::complex) {
+    const bool real = family == Family::real;
+    if (size == (real ? 4 : 8)) return real ? Scalar::f32 : Scalar::c32;
+    if (size == (real ? 8 : 16)) return real ? Scalar::f64 : Scalar::c64;
+    return Scalar::other_floating;
+  }
+  if (family == Family::logical && size == 4) return Scalar::logical;
+  if (family == Family::logical || family == Family::other || size > 8)
+    return Scalar::other_integer;
+  const bool has_sign = family == Family::c_signed || family == Family::plain_integer;
+  return static_cast<Scalar>(static_cast<int>(has_sign ? Scalar::i8 : Scalar::u8) +
+                             std::countr_zero(size));
+}
+
+}  // namespace
+
+Envelope::Envelope(MPI_Datatype type) {
+#if MPI_VERSION >= 4
+  if (&PMPI_Type_get_envelope_c != nullptr) {
+    check_raised(
+        PMPI_Type_get_envelope_c(type, &integers, &addresses, &large_counts, &types, &combiner));
+    return;
+  }
+#endif
+  std::array<int, 3> counts{};
+  check_raised(PMPI_Type_get_envelope(type, counts.data(), &counts[1], &counts[2], &combiner));
+  integers = counts[0];
+  addresses = counts[1];
+  types = counts[2];
+}
+
+bool Envelope::predefined() const {
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
+         combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
+}
+
+std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm) {
+  // Small calls feel even these few MPI calls. Predefined handles are never reused, so they can be
+  // kept.
+  struct Known {
+    MPI_Datatype type;
+    std::uint64_t size;
+  };
+  static thread_local std::array<Known, 8> known{};
+  for (const Known& entry : known) {
+    if (entry.type == type && entry.size != 0) return entry.size;
+  }
+
+  int unused = 0;
+  check_raised(PMPI_Pack_size(0, type, comm, &unused));
+  MPI_Count size = 0;
+  check_raised(PMPI_Type_size_x(type, &size));
+  if (Envelope(type).predefined()) {
+    std::shift_right(known.begin(), known.end(), 1);
+    known.front() = {type, static_cast<std::uint64_t>(size)};
+  }
+  return size;
+}
+
+Element element_of(MPI_Datatype type) {
+  using enum Element;
+  // In the order of Scalar.
+  static constexpr std::array elements{bytes, int16, int32, int64, bytes, int16, int32, int64,
+                                       f32,   f64,   c32,   c64,   int32, bytes, bytes};
+  return elements.at(
+      static_cast<std::size_t>(scalar_of(family_of(type), size_of_predefined(type))));
+}
+
+std::optional<Op> op_of(MPI_Op op) {
+  // In the order of Op.
+  const std::array<MPI_Op, op_names.size()> ops{MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
+                                                MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
+  const auto* found = std::find(ops.begin(), ops.end(), op);
+  if (found == ops.end()) return std::nullopt;
+  return static_cast<Op>(found - ops.begin());
+}
+
+std::optional<Reduction> reduction_of(MPI_Op op, MPI_Datatype type) {
+  const std::optional<Op> known = op_of(op);
+  const Family family = family_of(type);
+  if (!known || !has_op(family, *known)) return std::nullopt;
+  const unsigned size = size_of_predefined(type);
+  if (!std::has_single_bit(size) || size > cut_alignment) return std::nullopt;
+
+  Reduction reduction{*known, scalar_of(family, size)};
+  reduction.combine = kernel_for(reduction.op, reduction.scalar);
+  if (!reduction.combine) {
+    reduction.calls_mpi = true;
+    reduction.combine = [op, type, size](ConstBytes a, ConstBytes b, Bytes result) {
+      if (a.data() != result.data()) std::copy(a.begin(), a.end(), result.begin());
+      check_raised(
+          PMPI_Reduce_local(b.data(), result.data(), static_cast<int>(b.size() / size), type, op));
+    };
+  }
+  return reduction;
+}
+
+}  // namespace venturi

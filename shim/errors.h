@@ -1,0 +1,29 @@
+// Failures inside the shim. All are caught before an entry point returns.
+#pragma once
+
+#include <mpi.h>
+
+#include <exception>
+
+namespace venturi {
+
+/// From a call on a private communicator; it is yet to be raised on the user's.
+struct MpiError : std::exception {
+  explicit MpiError(int error_code) : code(error_code) {}
+  int code;
+};
+
+/// From a call on one of the user's handles, whose error handler has already run.
+struct RaisedError : MpiError {
+  using MpiError::MpiError;
+};
+
+inline void check(int code) {
+  if (code != MPI_SUCCESS) throw MpiError(code);
+}
+
+inline void check_raised(int code) {
+  if (code != MPI_SUCCESS) throw RaisedError(code);
+}
+
+}  // namespace venturi
