@@ -83,13 +83,20 @@ std::string read_text_file(const std::string& path, std::string_view what, std::
   return text;
 }
 
+std::string file_start(const std::string& path) {
+  std::string start(4096, '\0');
+  const File file(std::fopen(path.c_str(), "rbe"));
+  start.resize(file ? std::fread(start.data(), 1, start.size(), file.get()) : 0);
+  return start;
+}
+
 std::string write_problem(const std::string& path) {
   if (is_null_device(path)) return {};
   struct stat status {};
   if (stat(path.c_str(), &status) == 0) {
     if (is_standard_stream(status)) return "it is the program's own input or output";
     if (!S_ISREG(status.st_mode)) return kind_problem(status);
-    if (access(path.c_str(), W_OK) != 0) return last_error();
+    if (access(path.c_str(), R_OK | W_OK) != 0) return last_error();
   } else if (errno != ENOENT) {
     return last_error();
   }

@@ -11,6 +11,9 @@ namespace venturi {
 /// the file a `what`, such as "policy".
 std::string read_text_file(const std::string& path, std::string_view what, std::size_t limit);
 
+/// The first few kilobytes of a file that `write_problem` accepts; empty if there is none.
+std::string file_start(const std::string& path);
+
 /// Why `replace_file` would fail; empty if it would not. Changes nothing.
 std::string write_problem(const std::string& path);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/decide.h"
 #include "config/text.h"
 
 namespace venturi {
@@ -28,13 +29,6 @@ std::string sizes_of(const Row& row) {
 
 bool accelerated(const RowReport& row) { return row.reason == "accelerated"; }
 
-std::string bound_of(const RowReport& row) {
-  std::vector<std::string> parts;
-  if (row.abs_error > 0) parts.push_back(fmt::format("abs {}", row.abs_error));
-  if (row.rel_error > 0) parts.push_back(fmt::format("rel {}", row.rel_error));
-  return parts.empty() ? "lossless" : fmt::format("{}", fmt::join(parts, " "));
-}
-
 std::vector<std::string> cells_of(const RowReport& row) {
   std::vector<std::string> cells{collective_of(row), sizes_of(row), std::to_string(row.calls),
                                  rough_time(row.seconds), row.rule.empty() ? "-" : row.rule};
@@ -42,10 +36,11 @@ std::vector<std::string> cells_of(const RowReport& row) {
     cells.push_back("native: " + row.reason);
     return cells;
   }
-  cells.insert(cells.end(), {fmt::format("{}, {}", row.algorithm, fmt::join(row.codecs, "+")),
-                             rough_size(double(row.raw_bytes)), rough_size(double(row.wire_bytes)),
-                             rough_time(row.codec_seconds), bound_of(row),
-                             fmt::format("{:.3g}", row.largest_error)});
+  cells.insert(cells.end(),
+               {fmt::format("{}, {}", row.algorithm, fmt::join(row.codecs, "+")),
+                rough_size(double(row.raw_bytes)), rough_size(double(row.wire_bytes)),
+                rough_time(row.codec_seconds), bound_text(row.abs_error, row.rel_error),
+                fmt::format("{:.3g}", row.largest_error)});
   return cells;
 }
 
@@ -87,6 +82,54 @@ std::string rough_time(double seconds) {
   return fmt::format("{:.3g} us", seconds * 1e6);
 }
 
+std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 10 ? 1 : 0); }
+
+std::string bound_text(double absolute, double relative) {
+  std::vector<std::string> parts;
+  if (absolute > 0) parts.push_back(fmt::format("abs {}", absolute));
+  if (relative > 0) parts.push_back(fmt::format("rel {}", relative));
+  return parts.empty() ? "lossless" : fmt::format("{}", fmt::join(parts, " and "));
+}
+
+std::string_view reason_meaning(std::string_view reason) {
+  const auto* const found = std::find(reason_names.begin(), reason_names.end(), reason);
+  switch (Reason(found - reason_names.begin())) {
+    case Reason::accelerated:
+      return "one of Venturi's schedules ran";
+    case Reason::native_rule:
+      return "the rule says algorithm = native";
+    case Reason::single_rank:
+      return "the communicator has one rank";
+    case Reason::single_node:
+      return "all ranks are on one node";
+    case Reason::small:
+      return "the call is smaller than min_bytes";
+    case Reason::no_rule:
+      return "no rule matches";
+    case Reason::no_schedule:
+      return "this collective is not accelerated on an inter-communicator";
+    case Reason::unsupported_op:
+      return "a user-defined op, MINLOC, MAXLOC, or an op that the type lacks";
+    case Reason::invalid_argument:
+      return "an argument is invalid, which MPI reports";
+    case Reason::foreign_communicator:
+      return "the communicator joins processes from spawn or connect";
+    case Reason::no_resources:
+      return "no private communicator or scratch memory could be had";
+    case Reason::device_memory:
+      return "a buffer is in GPU memory";
+    case Reason::native_is_faster:
+      return "native MPI was faster in earlier calls";
+    case Reason::native_on_trial:
+      return "native MPI was being timed, to learn which path is faster";
+    case Reason::bystander:
+      return "this rank passed MPI_PROC_NULL";
+    case Reason::observing:
+      return "the policy would accelerate it, but the run was observed";
+  }
+  return "calls of more kinds than the report has rows";
+}
+
 std::string label(const RowReport& row) { return collective_of(row) + ' ' + sizes_of(row); }
 
 double collective_seconds(const Report& report) {
@@ -120,7 +163,7 @@ std::string headline(const Report& report) {
 }
 
 Section calls_section(const Report& report, std::size_t most) {
-  Section section{.title = "Where collective time goes",
+  Section section{.title = std::string(calls_title),
                   .headings = {"collective", "size", "calls", "time", "rule", "route"}};
   section.sentences = {fmt::format("{} on {} rank{}, {}, mode {}", report.program, report.ranks,
                                    report.ranks == 1 ? "" : "s", report.mpi, report.mode),

@@ -22,6 +22,15 @@ std::string to_text(const Section& section, std::string_view prefix);
 /// Such as "12.5 ms".
 std::string rough_time(double seconds);
 
+/// Such as "2.5", or "120".
+std::string ratio_text(double ratio);
+
+/// Such as "abs 0.001", or "lossless".
+std::string bound_text(double absolute, double relative);
+
+/// What the name of a Reason means to a user.
+std::string_view reason_meaning(std::string_view reason);
+
 /// Such as "bcast 1-2MiB".
 std::string label(const RowReport& row);
 
@@ -30,6 +39,8 @@ double collective_seconds(const Report& report);
 
 /// What happened, in one sentence.
 std::string headline(const Report& report);
+
+inline constexpr std::string_view calls_title = "Where collective time goes";
 
 /// The `most` rows with the most time.
 Section calls_section(const Report& report, std::size_t most);

@@ -58,7 +58,7 @@ Report parse_report(std::string_view text) {
   if (trim(text).empty()) throw std::runtime_error("the file is empty");
   try {
     const json document = json::parse(text, tame);
-    if (!document.is_object() || document.value("format", "") != format_name) {
+    if (!document.contains("format") || document.at("format") != json(format_name)) {
       throw std::runtime_error("not a Venturi report, which a run with VENTURI_REPORT writes");
     }
     if (const double version = document.at("version"); version > report_version) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <fstream>
 
 #include "compress/float_environment.h"
 #include "config/files.h"
@@ -103,10 +102,8 @@ std::vector<RowReport> row_reports(const Job& job, const Policy& policy, const L
 }
 
 bool holds_other_data(const std::string& path) {
-  std::string start(4096, '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.read(start.data(), std::streamsize(start.size()));
-  return file.gcount() > 0 && !looks_like_report(start);
+  const std::string start = file_start(path);
+  return !start.empty() && !looks_like_report(start);
 }
 
 }  // namespace

@@ -1,1 +1,2 @@
-# test/command
+test('command', find_program('command_test.sh'),
+  args: [venturi_command, front, meson.project_source_root()])

@@ -5,10 +5,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <memory>
 
 #include "config/settings.h"
 #include "config/text.h"
+#include "tools/command/inspect.h"
 #include "tools/command/launch.h"
+#include "tools/command/report.h"
 
 namespace venturi {
 namespace {
@@ -39,7 +42,7 @@ void add_setting_flags(CLI::App& command) {
                               ->type_name(std::string(variable.kind))
                               ->group("Settings, each also a variable such as VENTURI_ABS_ERROR");
     if (variable.kind == "NAMES") option->join(',');
-    if (variable.kind == "BOOL") option->expected(0, 1)->default_str("true");
+    if (variable.kind == "BOOL") option->expected(0, 1)->default_str("true")->option_text("[BOOL]");
   }
 }
 
@@ -61,6 +64,60 @@ void add_run(CLI::App& app, std::vector<std::string> from_dashes) {
     if (command.empty()) throw std::runtime_error("name the program: venturi run [FLAGS] -- ./app");
     exec_preloaded(command);
   });
+}
+
+void add_report(CLI::App& app) {
+  CLI::App* report =
+      app.add_subcommand("report", "Show a run's report, and what Venturi would gain");
+  report->footer(
+      "Example:\n"
+      "  mpiexec -n 64 venturi run --mode observe --report run.json -- ./app\n"
+      "  venturi report run.json --html run.html --write-policy app.toml");
+  const auto request = std::make_shared<ReportRequest>();
+  report->add_option("REPORT", request->report_path, "The file that --report wrote")->required();
+  report->add_option("--html", request->html_path, "Also write one self-contained page with plots")
+      ->type_name("FILE");
+  report
+      ->add_option("--write-policy", request->policy_path, "Also write a lossless starting policy")
+      ->type_name("FILE");
+  report->add_flag("--all", request->all_rows, "Show every row");
+  report->add_flag("--force", request->force, "Replace files that exist");
+  report->callback([request] { show_report(*request); });
+}
+
+void add_check(CLI::App& app) {
+  CLI::App* check = app.add_subcommand("check", "Find errors and idle rules in a policy file");
+  check->footer("Example:\n  venturi check site.toml");
+  const CLI::Option* path = check->add_option("POLICY", "The policy file")->required();
+  const CLI::Option* strict = check->add_flag("--strict")->description("Fail on a warning too");
+  check->callback([=] { check_policy(path->as<std::string>(), strict->count() > 0); });
+}
+
+void add_explain(CLI::App& app) {
+  CLI::App* explain = app.add_subcommand("explain", "Show how the policy would route a call");
+  explain->footer(
+      "Example:\n"
+      "  venturi explain allreduce --bytes 16MiB --ranks 256 --nodes 4 --policy site.toml");
+  const auto call = std::make_shared<DescribedCall>();
+  explain->add_option("COLLECTIVE,--collective", call->collective, "Such as bcast")->required();
+  explain->add_option("--bytes", call->bytes, "Size of the call's largest buffer")
+      ->type_name("SIZE")
+      ->required();
+  explain->add_option("--ranks", call->ranks, "Default: one a node")->type_name("COUNT");
+  explain->add_option("--nodes", call->nodes, "Default: one for each rank, or 4")
+      ->type_name("COUNT");
+  explain->add_option("--communicator", call->communicator, "intra (default) or inter");
+  explain->add_option("--op", call->op, "A reduction's operation: sum (default), max, user, ...");
+  explain->add_option("--type", call->type, "float, double (default), int or byte");
+  add_setting_flags(*explain);
+  explain->callback([call] { explain_call(*call); });
+}
+
+void add_info(CLI::App& app) {
+  CLI::App* info = app.add_subcommand("info", "Show this installation and the settings in force");
+  info->footer("Example:\n  venturi info --policy site.toml");
+  add_setting_flags(*info);
+  info->callback(print_info);
 }
 
 }  // namespace venturi

@@ -16,7 +16,13 @@ command_line = static_library('command_line',
   override_options: ['optimization=0'])
 
 venturi_command = executable('venturi',
+  'explain.cpp',
+  'gain.cpp',
+  'html.cpp',
+  'inspect.cpp',
   'launch.cpp',
+  'report.cpp',
+  'starting_policy.cpp',
   cpp_args: '-DVENTURI_BIN_TO_LIB="@0@"'.format(bin_to_lib),
   link_whole: command_line,
   dependencies: [report, dl],

@@ -1,0 +1,109 @@
+#!/bin/bash
+# The venturi command as a user types it. Usage: command_test.sh VENTURI LIBRARY SOURCE_ROOT
+set -euo pipefail
+
+venturi=$(realpath "$1")
+library=$(realpath "$2")
+policy=$3/test/config/data/version-1.toml
+report=$3/test/report/data/version-1.json
+examples=("$3"/config/policies/*.toml)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset "${!VENTURI_@}" LD_PRELOAD
+
+fail() {
+  printf 'line %s: %s\n%s\n' "${BASH_LINENO[-2]}" "$1" "$output" >&2
+  exit 1
+}
+
+# expect STATUS TEXT COMMAND...
+expect() {
+  local status=0
+  output=$("${@:3}" 2>&1) || status=$?
+  [[ $status == "$1" ]] || fail "exit status $status, not $1"
+  also "$2"
+}
+also() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
+never() { [[ $output != *"$1"* ]] || fail "unwanted: $1"; }
+
+expect 0 'venturi ' "$venturi" --version
+expect 1 Subcommands "$venturi"
+expect 1 'did you mean "check"' "$venturi" chek
+for subcommand in run report check explain info; do
+  expect 0 "venturi $subcommand " "$venturi" "$subcommand" --help
+  also Example
+done
+
+# A library built with a sanitizer cannot be preloaded into a shell, so an empty one stands in, in
+# a copy of the build tree's layout.
+relocated() {
+  mkdir -p "$1/tools/command" "$1/shim/front"
+  cp "$venturi" "$1/tools/command/"
+  cc -shared -x c /dev/null -o "$1/shim/front/libventuri.so"
+  echo "$scratch/$1/tools/command/venturi"
+}
+moved=$(relocated plain)
+expect 0 "library: $library" "$venturi" info
+
+words=('' 'a b' '[x,y]' -- --help ++ run "\$HOME")
+expect 0 "<><a b><[x,y]><--><--help><++><run><\$HOME>" "$moved" run -- printf '<%s>' "${words[@]}"
+expect 0 "$output" "$moved" run --log info printf '<%s>' "${words[@]}"
+expect 0 VENTURI_ABS_ERROR=1e-4 env VENTURI_ABS_ERROR=1 "$moved" run --abs-error 1e-4 \
+  --collective bcast --collective reduce --report run.json --round-root -- env
+also VENTURI_COLLECTIVE=bcast,reduce
+also VENTURI_ROUND_ROOT=true
+also "VENTURI_REPORT=$(pwd -P)/run.json"
+expect 0 "LD_PRELOAD=libm.so.6:" env LD_PRELOAD=libm.so.6 ASAN_OPTIONS=verify_asan_link_order=0 \
+  "$moved" run -- env
+expect 7 '' "$moved" run -- sh -c 'exit 7'
+expect 127 'cannot run ./absent' "$moved" run -- ./absent
+expect 1 'name the program' "$moved" run --
+expect 1 'did you mean --abs-error?' "$moved" run --abs_error 1 -- touch ran
+expect 1 'is negative' "$moved" run --abs-error -1 -- touch ran
+[[ ! -e ran ]] || fail 'the program ran'
+expect 0 'with space/shim/front/libventuri.so' "$(relocated 'with space')" run -- cat /proc/self/maps
+expect 1 colon "$(relocated 'with:colon')" run -- true
+
+for example in "${examples[@]}"; do expect 0 '0 warnings' "$venturi" check --strict "$example"; done
+printf '[[rule]]\n[[rule]]\ncodec = "lz4"\n' >idle.toml
+expect 0 'idle.toml:2: warning: rule "rule-2" can never match' "$venturi" check idle.toml
+expect 1 'no warnings' "$venturi" check --strict idle.toml
+echo 'min_byte = 1' >>idle.toml
+expect 1 'idle.toml:4:1: unknown key' "$venturi" check idle.toml
+
+explain() { "$venturi" explain --policy "$policy" "$@"; }
+expect 0 'Rule "fields" (line 4) wins' explain MPI_Bcast --bytes 16m --type float
+also 'Codec:     quant'
+also 'abs 0.0001 and rel 0.01'
+expect 0 'lossy_types leaves this type out' explain bcast --bytes 16m
+expect 0 'it needs min_bytes = "256KiB"' explain allgather --bytes 1k --communicator inter
+also 'Algorithm: bipartite'
+expect 0 native_rule explain reduce --bytes 16m
+expect 0 unsupported_op explain allreduce --bytes 16m --op maxloc
+expect 0 single_node explain gather --bytes 16m --ranks 8 --nodes 1
+expect 0 'keeps the fastest' explain gather --bytes 16m
+expect 0 accelerated explain allreduce --bytes 16m
+never 'keeps the fastest'
+expect 1 'as many ranks as nodes' explain bcast --bytes 1 --ranks 2 --nodes 3
+expect 0 '"default-move" (built in): ' "$venturi" info --abs-error 0.5
+also 'abs_error = 0.5'
+
+# Bcast at 1.8 times native and a ratio of 1.25 leaves 1.2 s of 2.7 s; at a ratio of 8, 0.19 s.
+expect 0 'without a bound: about 1.5 s (30% of the run)' \
+  "$venturi" report "$report" --html page.html --write-policy start.toml
+also '(50% of the run)'
+expect 0 '&#60;b&#62;app' cat page.html
+also '<polyline'
+never '<b>'
+expect 0 'collective = "bcast"' "$venturi" check --strict start.toml
+never _error
+sed -i 's/^# abs_error = 0.01 /abs_error = 0.01 /' start.toml
+expect 1 '--force replaces it' "$venturi" report "$report" --write-policy start.toml
+expect 0 'abs_error = 0.01' "$venturi" check --strict start.toml
+expect 0 'Wrote the page' "$venturi" report "$report" --html page.html
+sed 's/"nodes": 4/"nodes": 1/' "$report" >one-node.json
+expect 0 'without a bound: none' "$venturi" report one-node.json
+also 'no call left its node'
+expect 1 'the report itself' "$venturi" report one-node.json --html ./one-node.json --force
+expect 1 'not JSON' "$venturi" report "$policy"

@@ -1,0 +1,171 @@
+#include "config/decide.h"
+
+#include <random>
+
+#include "config/lint.h"
+#include "config/policy_file.h"
+#include "test/config/support.h"
+
+namespace venturi::test {
+namespace {
+
+constexpr Call large_bcast{.bytes = 1 << 20, .ranks = 4, .nodes = 4};
+
+Bound bound_of(const std::string& keys, const Variables& variables) {
+  return decide(settings_of("[[rule]]\n" + keys, variables).policy, large_bcast).action.bound;
+}
+
+TEST_CASE("the built-in rules take large calls between nodes, losslessly") {
+  const Policy policy = settings_of("").policy;
+  CHECK(decide(policy, large_bcast).accelerated());
+  CHECK_FALSE(decide(policy, large_bcast).action.bound.allows_loss());
+  CHECK(decide(policy, {.bytes = 1 << 20}).reason == Reason::single_rank);
+  CHECK(decide(policy, {.bytes = 1 << 20, .ranks = 4}).reason == Reason::single_node);
+  CHECK(decide(policy, {.bytes = 8, .ranks = 4, .nodes = 4}).reason == Reason::small);
+  CHECK(decide(policy, {Collective::gather, true, 1 << 20, 4, 4}).reason == Reason::no_schedule);
+  CHECK(smallest_accelerated(policy, Collective::bcast, false, 4, 1) == UINT64_MAX);
+  CHECK(smallest_accelerated(policy, Collective::bcast, false, 1, {}) == UINT64_MAX);
+}
+
+TEST_CASE("variables can have every call accelerated") {
+  const Policy policy =
+      settings_of("", {"VENTURI_MIN_BYTES=0", "VENTURI_MIN_NODES=1", "VENTURI_MIN_RANKS=1"}).policy;
+  for (std::size_t index = 0; index < collective_names.size(); ++index) {
+    CHECK(decide(policy, {.collective = Collective(index)}).accelerated());
+    CHECK(smallest_accelerated(policy, Collective(index), false, 1, {}) == 0);
+  }
+}
+
+TEST_CASE("the first matching rule wins, and a native one stays as written") {
+  const Policy policy =
+      settings_of("[[rule]]\nop = 'sum'\nalgorithm = 'native'\n[[rule]]\ncollective = 'reduce'",
+                  {"VENTURI_ALGORITHM=tree", "VENTURI_MIN_BYTES=8"})
+          .policy;
+  CHECK(decide(policy, {.collective = Collective::reduce, .op = Op::sum}).reason ==
+        Reason::native_rule);
+  const Decision decision =
+      decide(policy, {.collective = Collective::reduce, .bytes = 8, .op = Op::max});
+  CHECK(decision.rule == 1);
+  CHECK(decision.action.algorithm == Algorithm::tree);
+  CHECK(decide(policy, large_bcast).accelerated());
+}
+
+TEST_CASE("a variable never loosens a stated bound") {
+  CHECK(bound_of("", {"VENTURI_ABS_ERROR=1"}) == Bound{1, 0});
+  CHECK(bound_of("abs_error = 0.5", {"VENTURI_ABS_ERROR=1"}) == Bound{0.5, 0});
+  CHECK(bound_of("abs_error = 2", {"VENTURI_ABS_ERROR=1"}) == Bound{1, 0});
+  CHECK(bound_of("abs_error = 2", {"VENTURI_REL_ERROR=0.5"}) == Bound{2, 0.5});
+  CHECK(bound_of("abs_error = 2", {"VENTURI_ABS_ERROR="}) == Bound{2, 0});
+  CHECK(bound_of("abs_error = 2", {"VENTURI_ABS_ERROR=0"}) == Bound{});
+  CHECK(bound_of("abs_error = 0", {"VENTURI_ABS_ERROR=1", "VENTURI_REL_ERROR=0.5"}) == Bound{});
+  CHECK(bound_of("codec = 'lz4'", {"VENTURI_ABS_ERROR=1"}) == Bound{});
+  CHECK(bound_of("abs_error = 1\nlossy_types = 'float'", {"VENTURI_LOSSY_TYPES=double"}) ==
+        Bound{});
+}
+
+TEST_CASE("a misspelt variable is a warning and a bad value an error") {
+  const Settings settings =
+      settings_of("", {"VENTURI_ABS_EROR=1", "venturi_mode=off", "VENTURI_LOG=Info\r"});
+  REQUIRE(settings.warnings.size() == 2);
+  check_has(settings.warnings[0], "did you mean VENTURI_ABS_ERROR?");
+  check_has(settings.warnings[1], "did you mean VENTURI_MODE?");
+  CHECK(settings.mode == Mode::on);
+  CHECK(settings.log == LogLevel::info);
+  const auto error_for = [](const Variables& bad) {
+    return error_of([&] { settings_of("", bad); });
+  };
+  check_has(error_for({"VENTURI_MODE=obsrve"}),
+            R"(VENTURI_MODE: "obsrve" is unknown; did you mean "observe"?)");
+  check_has(error_for({"VENTURI_ABS_ERROR=0,1"}), "decimal comma");
+  check_has(error_for({"VENTURI_MIN_NODES=3", "VENTURI_MAX_NODES=2"}), "is above max_nodes");
+}
+
+TEST_CASE("ranks agree on meaning, not on spelling") {
+  const auto facts = [](const char* variable) {
+    return describe_agreement(settings_of("", {variable}));
+  };
+  CHECK(facts("VENTURI_MIN_BYTES=1m") == facts("VENTURI_MIN_BYTES=1048576"));
+  CHECK(facts("VENTURI_ABS_ERROR=1e-4") != facts("VENTURI_ABS_ERROR=1.0000001e-4"));
+  CHECK(facts("VENTURI_MODE=verify") != facts("VENTURI_MODE=on"));
+}
+
+/// Small limits, so that `for_each_call` reaches both sides of each.
+std::string random_policy(std::mt19937& random) {
+  const std::array<std::string, 11> choices{
+      "collective = 'bcast'", "communicator = 'intra'", "op = 'sum'",   "algorithm = 'native'",
+      "min_bytes = ",         "max_bytes = ",           "min_nodes = ", "max_nodes = ",
+      "min_ranks = ",         "max_ranks = ",           "codec = 'raw'"};
+  std::string toml;
+  for (int rule = 0; rule < 4; ++rule) {
+    toml += "[[rule]]\n";
+    for (const std::string& line : choices) {
+      if (random() % 3 != 0) continue;
+      const std::size_t limit = random() % 2 + (line.starts_with("min") ? 1 : 2);
+      toml += line + (line.ends_with(' ') ? std::to_string(limit) : "") + '\n';
+    }
+  }
+  return toml;
+}
+
+template <class Visit>
+void for_each_call(Visit visit) {
+  for (const std::optional<Op> op :
+       {std::optional<Op>(), std::optional(Op::sum), std::optional(Op::max)}) {
+    for (int shape = 0; shape < 2 * 5 * 4 * 4; ++shape) {
+      const Call call{op ? Collective::reduce : Collective::bcast,
+                      shape % 2 == 1,
+                      std::uint64_t(shape / 2 % 5),
+                      shape / 10 % 4 + 1,
+                      shape / 40 + 1,
+                      op};
+      if (call.nodes <= call.ranks) visit(call);
+    }
+  }
+}
+
+TEST_CASE("the shortcut and the linter agree with decide on random policies") {
+  std::mt19937 random(7);
+  int idle_rules = 0;
+  for (int round = 0; round < 150; ++round) {
+    const std::string toml = random_policy(random);
+    CAPTURE(toml);
+    const Policy policy = settings_of(toml).policy;
+    std::vector<bool> won(policy.rules.size());
+    bool shortcut_holds = true;
+    for_each_call([&](const Call& call) {
+      const Decision decision = decide(policy, call);
+      if (decision.rule != Decision::no_rule) won[std::size_t(decision.rule)] = true;
+      if (!decision.accelerated()) return;
+      for (const std::optional<int> nodes : {std::optional<int>(), std::optional(call.nodes)}) {
+        shortcut_holds &= smallest_accelerated(policy, call.collective, call.inter, call.ranks,
+                                               nodes) <= call.bytes;
+      }
+    });
+    CHECK(shortcut_holds);
+    for (std::size_t rule = 0; rule < 4; ++rule) {
+      const bool idle = !lint_last(std::span(policy.rules).first(rule + 1)).empty();
+      CAPTURE(rule);
+      CHECK(idle == !won[rule]);
+      idle_rules += idle ? 1 : 0;
+    }
+  }
+  CHECK(idle_rules > 50);
+}
+
+TEST_CASE("the linter names keys that have no effect") {
+  const auto finding = [](const std::string& keys) {
+    const std::vector<std::string> findings = lint_last(parse_rules("[[rule]]\n" + keys, ""));
+    return findings.empty() ? "" : findings.front();
+  };
+  check_has(finding("max_bytes = 9\n[[rule]]\nmin_bytes = 10\n[[rule]]"), "at lines 1, 3");
+  check_has(finding("collective = 'gather'\ncommunicator = 'inter'"), "can never match");
+  check_has(finding("collective = 'bcast'\nalgorithm = 'ring'"), "does not serve bcast");
+  check_has(finding("codec = 'lz4'\nabs_error = 1"), "lz4 is lossless");
+  check_has(finding("op = 'prod'\nabs_error = 1"), "only sum, min and max");
+  check_has(finding("abs_error = 1\nrel_error = 0"), "allows no loss");
+  check_has(finding("name = 'a'\nmax_bytes = 1\n[[rule]]\nname = 'a'"), "has the name of");
+  CHECK(finding("communicator = 'inter'\nalgorithm = 'bipartite'").empty());
+}
+
+}  // namespace
+}  // namespace venturi::test

@@ -1,0 +1,81 @@
+#include "tools/command/inspect.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "config/files.h"
+#include "config/keys.h"
+#include "config/lint.h"
+#include "config/policy_file.h"
+#include "config/text.h"
+#include "shim/report/describe.h"
+#include "tools/command/launch.h"
+
+namespace venturi {
+namespace {
+
+void print_rules(std::span<const Rule> rules) {
+  for (const Rule& rule : rules) {
+    fmt::print("  {}{}: {}\n", in_quotes(rule.name), rule.built_in ? " (built in)" : "",
+               describe(rule));
+  }
+}
+
+void print_installation() {
+  const auto library = find_own_file("libventuri.so", "shim/front/libventuri.so");
+  fmt::print("venturi {}\nlibrary: {}\n", VENTURI_VERSION,
+             library ? printable(library->string()) : "not found");
+  for (const auto& [mpi, title] : {std::pair("mpich", "MPICH"), std::pair("openmpi", "Open MPI")}) {
+    const std::string file = fmt::format("libventuri-{}.so", mpi);
+    const auto backend = find_own_file("venturi/" + file, "shim/" + file);
+    fmt::print("{}: {}\n", title, backend ? printable(backend->string()) : "not built");
+  }
+  fmt::print("instruction set: {}\ncodecs: {}\nalgorithms: {}\ncollectives: {}\n",
+             instruction_set(), fmt::join(codec_names, ", "), fmt::join(algorithm_names, ", "),
+             fmt::join(collective_names, ", "));
+}
+
+}  // namespace
+
+Settings current_settings() {
+  Settings settings = load_settings(environ);
+  for (const std::string& warning : settings.warnings) fmt::print(stderr, "venturi: {}\n", warning);
+  return settings;
+}
+
+void check_policy(const std::string& path, bool strict) {
+  const std::vector<Rule> rules =
+      parse_rules(read_text_file(path, "policy", max_policy_bytes), path);
+  std::size_t warnings = 0;
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    for (const std::string& finding : lint_last(std::span(rules).first(i + 1))) {
+      fmt::print(stderr, "{}:{}: warning: rule {} {}\n", printable(path), rules[i].line,
+                 in_quotes(rules[i].name), finding);
+      ++warnings;
+    }
+  }
+  fmt::print("The policy is valid: {} rule{}, {} warning{}.\n", rules.size(),
+             rules.size() == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+  print_rules(rules);
+  if (strict && warnings > 0) throw std::runtime_error("--strict allows no warnings");
+}
+
+void print_info() {
+  print_installation();
+  Section table{.headings = {"variable", "value", "meaning"}};
+  for (const Variable& variable : variables()) {
+    const std::string name = variable.environment_name();
+    const char* const value = std::getenv(name.c_str());
+    const bool is_set = value != nullptr && !trim(value).empty();
+    table.rows.push_back({name, is_set ? printable(value) : "-", std::string(variable.meaning)});
+  }
+  fmt::print("\n{}", to_text(table, ""));
+  const Settings settings = current_settings();
+  fmt::print("\nMode {}, log level {}. The rules in force, in order:\n", name(settings.mode),
+             name(settings.log));
+  print_rules(settings.policy.rules);
+}
+
+}  // namespace venturi
