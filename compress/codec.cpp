@@ -23,12 +23,12 @@ std::size_t encode_on_grid(const Encoding& encoding, ConstBytes chunk, Bytes fra
   if (packing->mapping == Mapping::relative) {
     const Traits traits = traits_of(take_sample(chunk, memory.sample), packing->word_bytes);
     packing->sign_last = traits.mixed_signs;
-    packing->fill = traits.fill;
+    if (traits.fill_stands_apart) packing->fill = traits.fill;
   }
   return encode_packed(*packing, chunk, frame, memory);
 }
 
-// The callers below hold a FloatEnvironment. Not inlining keeps arithmetic from moving out of it.
+// Not inlined, here and below, lest arithmetic move out of the caller's VectorEnvironment.
 [[gnu::noinline]] Encoded encode_varied(const Encoding& encoding, ConstBytes chunk, Bytes frame,
                                         Workspace::Memory& memory) {
   const bool wants_zfp = encoding.codec == Codec::zfp && is_floating(encoding.element);
@@ -78,14 +78,14 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
   }
   frame = frame.first(chunk.size() - 1 + frame_slack_bytes);
   if (const std::size_t bytes = encode_constant(chunk, frame)) return {bytes, false};
-  const FloatEnvironment environment;
+  const VectorEnvironment environment;
   return encode_varied(encoding, chunk, frame, workspace.memory());
 }
 
 bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace) {
   if (frame.size() >= chunk.size() || chunk.size() > max_chunk_bytes) return false;
   Reader body(frame);
-  const FloatEnvironment environment;
+  const VectorEnvironment environment;
   switch (body.get<Format>()) {
     case Format::constant:
       return decode_constant(body, chunk);
@@ -100,7 +100,7 @@ bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace) {
 }
 
 void snap(Element element, Bound bound, ConstBytes values, Bytes snapped) {
-  const FloatEnvironment environment;
+  const VectorEnvironment environment;
   if (const auto packing = bounded_packing(element, bound)) {
     snap_to_grid(*packing, values, snapped);
   } else if (values.data() != snapped.data()) {
@@ -109,7 +109,7 @@ void snap(Element element, Bound bound, ConstBytes values, Bytes snapped) {
 }
 
 bool looks_compressible(Element element, ConstBytes data, Workspace& workspace) {
-  const FloatEnvironment environment;
+  const VectorEnvironment environment;
   return samples_shrink(element, data, workspace.memory());
 }
 

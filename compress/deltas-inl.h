@@ -51,36 +51,47 @@ inline constexpr auto widths = [] {
   return table;
 }();
 
-/// Returns a vector whose highest set bit, in any lane, gives the width that the differences need.
 template <class Word>
-HWY_INLINE Words<Word> subtract_predictions(const Word* codes, std::size_t stride,
-                                            Group<Word>& deltas) {
-  const Tag<Word> tag;
-  auto spread = hn::Zero(tag);
+HWY_INLINE Group<Word> deltas_of(const Word* codes, std::size_t stride) {
+  Group<Word> deltas;
   for (auto& row : deltas) {
     for (auto& delta : row) {
-      delta = hn::Sub(hn::Load(tag, codes), hn::LoadU(tag, codes - stride));
-      spread = hn::Or(spread, hn::Xor(delta, hn::Add(delta, delta)));
+      delta = hn::Sub(hn::Load(Tag<Word>(), codes), hn::LoadU(Tag<Word>(), codes - stride));
       codes += lanes<Word>;
     }
+  }
+  return deltas;
+}
+
+/// The highest set bit, in any lane, gives the width that the differences need.
+template <class Word>
+HWY_INLINE Words<Word> spread_of(const Group<Word>& deltas) {
+  auto spread = splat<Word>(0);
+  for (const auto& row : deltas) {
+    for (const auto& delta : row) spread = hn::Or(spread, hn::Xor(delta, hn::Add(delta, delta)));
   }
   return spread;
 }
 
-/// The OR of each vector's lanes.
+/// `std::bit_width`, without its branch on zero.
 template <class Word>
-HWY_INLINE std::array<Word, 2> or_lanes(Words<Word> first, Words<Word> second) {
+HWY_INLINE unsigned width_of(Word spread) {
+  return static_cast<unsigned>(std::bit_width(spread | 1)) - (spread == 0 ? 1 : 0);
+}
+
+/// Stores the OR of each vector's lanes, and may write a whole vector.
+template <class Word>
+HWY_INLINE void or_lanes(Words<Word> first, Words<Word> second, Word* results) {
 #if HWY_TARGET == HWY_SCALAR
-  return {hn::GetLane(first), hn::GetLane(second)};
+  results[0] = hn::GetLane(first);
+  results[1] = hn::GetLane(second);
 #else
   const Tag<Word> tag;
   auto both = hn::Or(hn::InterleaveLower(tag, first, second),  //
                      hn::InterleaveUpper(tag, first, second));
   if constexpr (row_vectors<Word> == 1) both = hn::Or(both, hn::SwapAdjacentBlocks(both));
   if constexpr (sizeof(Word) == 4) both = hn::Or(both, hn::Shuffle1032(both));
-  alignas(row_bytes) std::array<Word, lanes<Word>> result;
-  hn::Store(both, tag, result.data());
-  return {result[0], result[1]};
+  hn::StoreU(both, tag, results);
 #endif
 }
 
@@ -90,7 +101,7 @@ HWY_INLINE void put_narrow(const Group<Word>& deltas, unsigned width, RowWriter<
   Row<Word> fields = deltas.back();
   for (std::size_t k = 0; k < row_vectors<Word>; ++k) {
     for (std::size_t row = group_rows<Word> - 1; row-- > 0;) {
-      fields[k] = hn::Add(hn::ShiftLeftSame(fields[k], static_cast<int>(width)), deltas[row][k]);
+      fields[k] = hn::Add(shift_left<Word>(fields[k], width), deltas[row][k]);
     }
     fields[k] = hn::Add(fields[k], splat(widths<Word>[width].joint_bias));
   }
@@ -106,28 +117,30 @@ HWY_INLINE void put_wide(const Group<Word>& deltas, unsigned width, RowWriter<Wo
   }
 }
 
-/// Reads the `stride` codes before `codes` too. False once the rows pass `limit` bytes; since only
+/// Reads the `Stride` codes before `codes` too. False once the rows pass `limit` bytes; since only
 /// wide blocks check, they may pass it by a tile of narrow ones.
-template <class Word>
-HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, std::size_t stride,
-                              RowWriter<Word>& row_state, Writer& note_state, std::size_t limit,
-                              std::uintptr_t upcoming) {
+template <class Word, std::size_t Stride>
+HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, RowWriter<Word>& row_state,
+                              Writer& note_state, std::size_t limit, std::uintptr_t upcoming) {
   static_assert(tile_words * max_narrow_width / 8 + block_words * sizeof(Word) + 4 * row_bytes <=
                 frame_slack_bytes);
+  // A pass of its own, since a block's widths take long to arrive and everything waits for them.
+  std::array<Word, 2 * tile_blocks + lanes<Word>> spreads;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    const Word* first = codes + block * block_words;
+    or_lanes<Word>(spread_of<Word>(deltas_of(first, Stride)),
+                   spread_of<Word>(deltas_of(first + group_words, Stride)), &spreads[2 * block]);
+  }
+
   // Copies, which stores of bytes cannot alias, stay in registers.
   RowWriter<Word> rows = row_state;
   Writer notes = note_state;
   const std::byte* after_flat_run = nullptr;
-  for (const Word* end = codes + blocks * block_words; codes != end; codes += block_words) {
-    prefetch_block<Word>(upcoming);
-    upcoming += block_words * sizeof(Word);
-    Group<Word> first;
-    Group<Word> second;
-    const auto spread = or_lanes<Word>(subtract_predictions(codes, stride, first),
-                                       subtract_predictions(codes + group_words, stride, second));
-    const auto first_width = static_cast<unsigned>(std::bit_width(spread[0]));
-    const auto second_width = static_cast<unsigned>(std::bit_width(spread[1]));
-    const Word either = spread[0] | spread[1];
+  for (std::size_t block = 0; block < blocks; ++block, codes += block_words) {
+    prefetch_block<Word>(upcoming + block * block_words * sizeof(Word));
+    const unsigned first_width = width_of(spreads[2 * block]);
+    const unsigned second_width = width_of(spreads[2 * block + 1]);
+    const Word either = spreads[2 * block] | spreads[2 * block + 1];
     if (either == 0) {
       if (notes.position() != after_flat_run) {
         notes.put(std::array<std::uint8_t, 2>{flat_note, 0});
@@ -137,15 +150,15 @@ HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, std::size_t
       store_as<std::uint8_t>(run, load_as<std::uint8_t>(run) + 1);
     } else if (either >> max_narrow_width == 0) {
       notes.put(static_cast<std::uint8_t>(first_width | second_width << 4));
-      put_narrow<Word>(first, first_width, rows);
-      put_narrow<Word>(second, second_width, rows);
+      put_narrow<Word>(deltas_of(codes, Stride), first_width, rows);
+      put_narrow<Word>(deltas_of(codes + group_words, Stride), second_width, rows);
     } else {
       if (rows.bytes() > limit) return false;
       notes.put(wide_note);
       notes.put(static_cast<std::uint8_t>(first_width));
       notes.put(static_cast<std::uint8_t>(second_width));
-      put_wide<Word>(first, first_width, rows);
-      put_wide<Word>(second, second_width, rows);
+      put_wide<Word>(deltas_of(codes, Stride), first_width, rows);
+      put_wide<Word>(deltas_of(codes + group_words, Stride), second_width, rows);
     }
   }
   row_state = rows;
@@ -217,7 +230,7 @@ HWY_INLINE void get_group(unsigned width, RowReader<Word>& rows, Sum& sum) {
     if constexpr (!Narrow) fields = rows.get(width);
     for (auto& field : fields) {
       sum.add(hn::Sub(hn::And(field, mask), bias));
-      if constexpr (Narrow) field = hn::ShiftRightSame(field, static_cast<int>(width));
+      if constexpr (Narrow) field = shift_right<Word>(field, width);
     }
   }
 }

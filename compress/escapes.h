@@ -10,7 +10,6 @@ using BlockMask = std::uint32_t;
 /// Bit i is block i of a tile.
 using BlockSet = std::uint64_t;
 
-inline constexpr std::size_t tile_blocks = tile_words / block_words;
 static_assert(block_words == 8 * sizeof(BlockMask) && tile_blocks == 8 * sizeof(BlockSet));
 
 constexpr bool contains(BlockSet set, std::size_t block) { return (set >> block & 1) != 0; }

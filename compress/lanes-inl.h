@@ -62,12 +62,12 @@ HWY_INLINE std::uint32_t bits_of(Mask<Word> mask) {
   return bits[0];
 }
 
-/// Asks for the memory of a block that a later stage will stream through.
+/// Asks for the memory of a block that a later stage will stream through. The address is a
+/// number because it may lie past the chunk.
 template <class Word>
 HWY_INLINE void prefetch_block(std::uintptr_t address) {
   constexpr std::size_t line_bytes = 64;
   for (std::size_t at = 0; at < block_words * sizeof(Word); at += line_bytes) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the chunk, where no pointer may
     __builtin_prefetch(reinterpret_cast<const void*>(address + at));
   }
 }

@@ -1,5 +1,7 @@
 #include "compress/lossless.h"
 
+#include <algorithm>
+
 #include "compress/element.h"
 #include "compress/workspace.h"
 
@@ -24,7 +26,6 @@ class Contest {
       verbatim.dropped_bits = traits.unused_bits;
       verbatim.sign_last = traits.mixed_signs;
     }
-    // First, to win a tie: what the sample missed is then an escape, or a code among few.
     if (traits.fill) {
       Packing filled = verbatim;
       filled.fill = traits.fill;
@@ -35,30 +36,42 @@ class Contest {
       multiples.mapping = Mapping::absolute;
       multiples.step = *traits.step;
       enter(multiples);
-    } else {
-      enter(verbatim);
     }
+    enter(verbatim);
   }
 
   void enter_lz4(Element element) {
     if (best_.share < share_beyond_lz4) return;
     const double to_beat = best_.share < largest_useful_share ? best_.share * lz4_handicap : 1;
-    enter(Shuffle{}, to_beat);
-    if (word_bytes_of(element) > 1) enter(Shuffle{word_bytes_of(element)}, to_beat);
+    enter_shuffle({}, to_beat);
+    if (word_bytes_of(element) > 1) enter_shuffle({word_bytes_of(element)}, to_beat);
   }
 
   [[nodiscard]] const LosslessPlan& best() const { return best_; }
 
  private:
+  /// One if the frame is no smaller than `to_beat`.
+  double share_of(const LosslessMethod& method, ConstBytes sample, double to_beat) {
+    const auto size = static_cast<double>(sample.size());
+    const auto limit = static_cast<std::size_t>(size * std::min(to_beat, best_.share));
+    const Bytes frame = Bytes(memory_.sample_frame).first(limit + frame_slack_bytes);
+    const std::size_t bytes = encode_lossless(method, sample, frame, memory_);
+    return bytes == 0 ? 1 : static_cast<double>(bytes) / size;
+  }
+
   void enter(const LosslessMethod& method, double to_beat = 1) {
-    const Bytes frame = Bytes(memory_.sample_frame).first(sample_.size() + frame_slack_bytes);
-    const std::size_t bytes = encode_lossless(method, sample_, frame, memory_);
-    if (bytes == 0) return;
-    const double share = static_cast<double>(bytes) / static_cast<double>(sample_.size());
-    if (share < to_beat && share < best_.share) {
+    const double share = share_of(method, sample_, to_beat);
+    if (share < best_.share) {
       best_.method = method;
       best_.share = share;
     }
+  }
+
+  void enter_shuffle(Shuffle by, double to_beat) {
+    // On data that packs well, a full trial of lz4 would take as long as packing the chunk.
+    const bool packs_well = std::holds_alternative<Packing>(best_.method) && best_.share < 0.5;
+    if (packs_well && share_of(by, sample_.first(sample_.size() / 4), to_beat) == 1) return;
+    enter(by, to_beat);
   }
 
   ConstBytes sample_;

@@ -3,10 +3,11 @@
 lz4 = dependency('liblz4', include_type: 'system')
 lz4_archive = cpp.find_library('lz4', static: true, required: false,
   dirs: lz4.get_variable(pkgconfig: 'libdir'))
-if lz4_archive.found() and cpp.links('''#include <lz4.h>
+lz4_is_hidden = lz4_archive.found() and cpp.links('''#include <lz4.h>
     int use(char* p) { return LZ4_compress_default(p, p, 1, 1) + LZ4_decompress_safe(p, p, 1, 1); }''',
     args: ['-shared', '-fPIC', '-Wl,-z,text'], name: 'static lz4 in a shared object',
     dependencies: [lz4.partial_dependency(compile_args: true, includes: true), lz4_archive])
+if lz4_is_hidden
   lz4 = declare_dependency(link_args: '-Wl,--exclude-libs,liblz4.a',
     dependencies: [lz4.partial_dependency(compile_args: true, includes: true), lz4_archive])
 endif

@@ -105,6 +105,7 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
   const std::size_t limit = std::min(frame_limit(frame), max_chunk_bytes) - fixed_bytes;
 
   State state(packing.mapping, memory);
+  const auto pack = packing.stride == 1 ? pack_deltas<Word, 1> : pack_deltas<Word, 2>;
   RowWriter<Word> rows(out.position());
   Writer notes(memory.notes.data());
   for (ConstBytes rest = chunk.first(chunk.size() - tail_bytes); !rest.empty();) {
@@ -117,8 +118,8 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
     for (Word* pad = state.codes + count; pad < state.codes + blocks * block_words; ++pad) {
       *pad = *(pad - packing.stride);
     }
-    if (!pack_deltas(state.codes, blocks, packing.stride, rows, notes, limit,
-                     reinterpret_cast<std::uintptr_t>(rest.data())) ||
+    if (!pack(state.codes, blocks, rows, notes, limit,
+              reinterpret_cast<std::uintptr_t>(rest.data())) ||
         rows.bytes() + notes.bytes_since(memory.notes.data()) > limit) {
       return 0;
     }

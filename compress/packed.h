@@ -9,6 +9,7 @@ namespace venturi {
 /// Words go through the codec's stages a tile at a time, so that the stages meet in the L1 cache.
 inline constexpr std::size_t tile_words = 2048;
 inline constexpr std::size_t block_words = 32;
+inline constexpr std::size_t tile_blocks = tile_words / block_words;
 
 /// The frame's size, or zero if it would pass `frame_limit(frame)`.
 std::size_t encode_packed(const Packing& packing, ConstBytes chunk, Bytes frame,

@@ -19,6 +19,27 @@ template <class Word>
 using Row = std::array<Words<Word>, row_vectors<Word>>;
 
 template <class Word>
+inline constexpr auto shift_counts = [] {
+  std::array<Word, word_bits<Word>> counts{};
+  for (std::size_t count = 0; count < counts.size(); ++count) counts[count] = count;
+  return counts;
+}();
+
+// AVX2 loads a count into all lanes for free, while moving it from a register takes a vector port.
+
+template <class Word>
+HWY_INLINE Words<Word> shift_left(Words<Word> words, std::size_t count) {
+  if constexpr (row_vectors<Word> == 1) return hn::Shl(words, splat(shift_counts<Word>[count]));
+  return hn::ShiftLeftSame(words, static_cast<int>(count));
+}
+
+template <class Word>
+HWY_INLINE Words<Word> shift_right(Words<Word> words, std::size_t count) {
+  if constexpr (row_vectors<Word> == 1) return hn::Shr(words, splat(shift_counts<Word>[count]));
+  return hn::ShiftRightSame(words, static_cast<int>(count));
+}
+
+template <class Word>
 class RowWriter {
  public:
   explicit RowWriter(std::byte* start) : start_(start) { open_.fill(splat<Word>(0)); }
@@ -26,14 +47,14 @@ class RowWriter {
   /// Each lane of `fields` is below 2^bits.
   HWY_INLINE void put(const Row<Word>& fields, std::size_t bits) {
     constexpr std::size_t lane_bits = word_bits<Word>;
-    const auto used = static_cast<int>(position_ % lane_bits);
+    const std::size_t used = position_ % lane_bits;
     std::byte* row = start_ + position_ / lane_bits * row_bytes;
     const auto still_open = splat<Word>(open_mask[(used + bits) / lane_bits]);
     for (std::size_t k = 0; k < row_vectors<Word>; ++k) {
-      const auto filled = hn::Or(open_[k], hn::ShiftLeftSame(fields[k], used));
+      const auto filled = hn::Or(open_[k], shift_left<Word>(fields[k], used));
       store<Word>(filled, row + k * sizeof(Words<Word>));
       // In two shifts, since one by the whole width is undefined.
-      const auto spill = hn::ShiftRightSame(hn::ShiftRight<1>(fields[k]), used ^ (lane_bits - 1));
+      const auto spill = shift_right<Word>(hn::ShiftRight<1>(fields[k]), lane_bits - 1 - used);
       open_[k] = hn::Or(hn::And(filled, still_open), spill);
     }
     position_ += bits;
@@ -68,7 +89,7 @@ class RowReader {
   /// Needs `has(bits)`. The higher bits of each lane are arbitrary.
   HWY_INLINE Row<Word> get(std::size_t bits) {
     constexpr std::size_t lane_bits = word_bits<Word>;
-    const auto used = static_cast<int>(position_ % lane_bits);
+    const std::size_t used = position_ % lane_bits;
     const std::byte* first = start_ + position_ / lane_bits * row_bytes;
     position_ += bits;
     const std::byte* last = start_ + position_ / lane_bits * row_bytes;
@@ -76,8 +97,8 @@ class RowReader {
     for (std::size_t k = 0; k < row_vectors<Word>; ++k) {
       const auto low = load<Word>(first + k * sizeof(Words<Word>));
       const auto high = load<Word>(last + k * sizeof(Words<Word>));
-      fields[k] = hn::Or(hn::ShiftRightSame(low, used),
-                         hn::ShiftLeftSame(hn::Add(high, high), used ^ (lane_bits - 1)));
+      fields[k] = hn::Or(shift_right<Word>(low, used),
+                         shift_left<Word>(hn::Add(high, high), lane_bits - 1 - used));
     }
     return fields;
   }

@@ -39,6 +39,8 @@ Traits examine(ConstBytes sample) {
   const std::optional<Word> fill = vote_for_fill<Word>(sample);
   Word in_any = 0;
   Word in_all = ~Word{0};
+  Word smallest = ~Word{0};
+  Word largest = 0;
   int lowest_bit = std::numeric_limits<int>::max();
   int highest_bit = 0;
   for (std::size_t at = 0; at + sizeof(Word) <= sample.size(); at += visit_every * sizeof(Word)) {
@@ -46,13 +48,19 @@ Traits examine(ConstBytes sample) {
     if (word == 0 || word == fill) continue;
     in_any |= word;
     in_all &= word;
-    const auto exponent = static_cast<int>((word & ~sign_bit<Word>) >> mantissa);
+    const Word magnitude = word & ~sign_bit<Word>;
+    smallest = std::min(smallest, magnitude);
+    largest = std::max(largest, magnitude);
+    const auto exponent = static_cast<int>(magnitude >> mantissa);
     if (exponent == 0 || exponent > largest_ordinary) continue;
     highest_bit = std::max(highest_bit, exponent);
     lowest_bit = std::min(lowest_bit, exponent - mantissa + std::countr_zero(word | implicit_bit));
   }
 
   Traits traits{.fill = fill, .mixed_signs = ((in_any ^ in_all) & sign_bit<Word>) != 0};
+  const Word fill_exponent = (fill.value_or(0) & ~sign_bit<Word>) >> mantissa;
+  traits.fill_stands_apart =
+      fill_exponent + 1 < smallest >> mantissa || fill_exponent > (largest >> mantissa) + 1;
   if (in_any != 0) {
     traits.unused_bits = static_cast<std::uint8_t>(std::countr_zero(in_any | implicit_bit));
   }

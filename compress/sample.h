@@ -16,6 +16,8 @@ struct Traits {
 
   // The rest reads the other words as floating numbers.
 
+  /// The fill is much smaller or larger than all of them, and no mere plateau among them.
+  bool fill_stands_apart = false;
   bool mixed_signs = false;
   /// Low mantissa bits that are always zero.
   std::uint8_t unused_bits = 0;

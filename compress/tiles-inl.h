@@ -76,6 +76,8 @@ HWY_NOINLINE std::size_t split_tile(const Packing& packing, ConstBytes tile, Wor
   auto usual = splat(last_listed);
   for (; block < blocks; ++block) {
     const std::byte* start = &tile[block * block_words * sizeof(Word)];
+    // The next stage prefetches only as many blocks as have codes.
+    prefetch_block<Word>(reinterpret_cast<std::uintptr_t>(start) + tile.size());
     BlockMask coded_words = 0;
     auto unsurprising = hn::FirstN(tag, lanes<Word>);
     HWY_UNROLL(8)
@@ -121,6 +123,7 @@ HWY_NOINLINE void merge_tile(const Packing& packing, const Word* codes, const Re
   const auto lane_bits = hn::Shl(splat<Word>(1), hn::Iota(tag, 0));
   for (std::size_t block = 0; block < blocks; ++block) {
     std::byte* start = &tile[block * block_words * sizeof(Word)];
+    prefetch_block<Word>(reinterpret_cast<std::uintptr_t>(start) + tile.size());
     const BlockMask coded_words = ~escapes.masks[block];
     auto remaining = splat<Word>(coded_words);
     HWY_UNROLL(8)

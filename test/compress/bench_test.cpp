@@ -1,0 +1,93 @@
+#include <unistd.h>
+
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+
+#include "test/catch.h"
+#include "test/compress/fields.h"
+#include "tools/bench/codecs/accuracy.h"
+#include "tools/bench/codecs/table.h"
+
+namespace venturi::test {
+namespace {
+
+class File {
+ public:
+  File(const std::string& ending, const Data& content)
+      : path_(std::filesystem::temp_directory_path() /
+              ("venturi-codecs-" + std::to_string(getpid()) + ending)) {
+    std::ofstream(path_, std::ios::binary)
+        .write(reinterpret_cast<const char*>(content.data()),
+               static_cast<std::streamsize>(content.size()));
+  }
+  ~File() { std::filesystem::remove(path_); }
+  [[nodiscard]] std::string name() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// The table, or the complaint.
+std::string outcome(const CodecBenchOptions& options) {
+  std::string text(4096, '\0');
+  std::FILE* out = fmemopen(text.data(), text.size(), "w");
+  std::string complaint;
+  try {
+    print_codec_table(options, out);
+  } catch (const std::runtime_error& error) {
+    complaint = std::string("failed: ") + error.what();
+  }
+  std::fclose(out);
+  return complaint.empty() ? text.substr(0, text.find('\0')) : complaint;
+}
+
+void check_says(const CodecBenchOptions& options, const std::string& words) {
+  const std::string text = outcome(options);
+  CAPTURE(text, words);
+  CHECK(text.find(words) != std::string::npos);
+}
+
+std::size_t violations(std::vector<float> sent, std::vector<float> got, Bound bound) {
+  return compare(Element::f32, bound, std::as_bytes(std::span(sent)), std::as_bytes(std::span(got)))
+      .violations;
+}
+
+TEST_CASE("The judge of accuracy finds each kind of fault") {
+  CHECK(violations({1, NAN, INFINITY, -0.0F}, {1.5F, NAN, INFINITY, 0}, {0.5}) == 0);
+  CHECK(violations({1}, {1.5F}, {std::nextafter(0.5, 0.0)}) == 1);
+  CHECK(violations({1, 100}, {1.25F, 100.25F}, {0.5, 0.01}) == 1);
+  CHECK(violations({0, NAN, INFINITY, 1}, {0.1F, std::nanf("1"), 1e38F, NAN}, {HUGE_VAL}) == 4);
+  CHECK(violations({-0.0F}, {0}, {}) == 1);
+}
+
+TEST_CASE("The codec benchmark takes its bound from the valid range") {
+  std::vector<float> values{-1e34F, NAN, 9.97e36F, -50};
+  for (int i = 0; i <= 200; ++i) values.push_back(static_cast<float>(i));
+  const File file(".F32", bytes_of(values));
+  const std::string table = outcome({.file = file.name()});
+  CAPTURE(table);
+  for (const char* words : {"1e-4 of the valid range: 0.025\n", "memcpy ", "lz4     lossless",
+                            "quant   bounded", "zfp     bounded"}) {
+    CHECK(table.find(words) != std::string::npos);
+  }
+  check_says({.file = file.name(), .relative = 0.01, .max_bytes = 402}, "400 of 820 bytes");
+}
+
+TEST_CASE("The codec benchmark names what is wrong with its input") {
+  const File odd(".f64", Data(24));
+  const File empty(".f32", {});
+  const File unnamed(".bin", Data(64));
+  check_says({.file = "missing.f32"}, "failed: missing.f32: No such file");
+  check_says({.file = "/"}, "Is a directory");
+  check_says({.file = empty.name()}, "the file is empty");
+  check_says({.file = odd.name(), .complex = true}, "no whole number of 16-byte values");
+  check_says({.file = unnamed.name()}, "give --type");
+  check_says({.file = unnamed.name(), .type = "f64"}, "the values have no range");
+  check_says({.file = odd.name(), .absolute = -1}, "--abs-error must be a positive number");
+  check_says({.file = odd.name(), .relative = NAN}, "--rel-error must be a positive number");
+  check_says({.file = odd.name(), .chunk_bytes = 1 << 21}, "--chunk-bytes must be");
+}
+
+}  // namespace
+}  // namespace venturi::test

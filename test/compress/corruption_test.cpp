@@ -1,0 +1,89 @@
+#include "compress/frame.h"
+#include "test/catch.h"
+#include "test/compress/fields.h"
+
+namespace venturi::test {
+namespace {
+
+std::vector<Trip> frames_of_each_kind() {
+  std::vector<Trip> trips{round_trip({}, Data(100, std::byte{7}))};
+  for (const Element element : {Element::f32, Element::c64}) {
+    for (const Field field : {Field::special, Field::coast, Field::whole}) {
+      const Data chunk = make_field(field, element, 1003);
+      trips.push_back(round_trip({Codec::quant, element, {0.1}}, chunk));
+      trips.push_back(round_trip({Codec::quant, element, {0.1, 0.01}}, chunk));
+      trips.push_back(round_trip({Codec::zfp, element, {4}}, chunk));
+    }
+    const Data sparse = make_field(Field::sparse, element, 1003);
+    trips.push_back(round_trip({Codec::automatic, element}, sparse));
+    trips.push_back(round_trip({Codec::lz4, element}, sparse));
+  }
+  return trips;
+}
+
+bool decodes(const Data& frame, std::size_t chunk_bytes) {
+  Data chunk(chunk_bytes);
+  return decode(frame, chunk, shared_workspace());
+}
+
+TEST_CASE("A frame that is cut short or goes on is refused") {
+  for (const Trip& trip : frames_of_each_kind()) {
+    REQUIRE(decodes(trip.frame, trip.decoded.size()));
+    Data frame = trip.frame;
+    frame.emplace_back();
+    REQUIRE_FALSE(decodes(frame, trip.decoded.size()));
+    for (auto end = trip.frame.begin(); end != trip.frame.end(); ++end) {
+      CAPTURE(trip.frame[0], end - trip.frame.begin());
+      REQUIRE_FALSE(decodes({trip.frame.begin(), end}, trip.decoded.size()));
+    }
+  }
+}
+
+TEST_CASE("A corrupt frame never leads outside the chunk") {
+  constexpr std::size_t guard_bytes = 512;
+  const Data guard(guard_bytes, std::byte{0x5A});
+  Random random(13);
+  int refused = 0;
+  for (const Trip& trip : frames_of_each_kind()) {
+    for (int round = 0; round < 400; ++round) {
+      Data frame = trip.frame;
+      frame[random() % frame.size()] = static_cast<std::byte>(random());
+      frame[random() % std::min<std::size_t>(frame.size(), 16)] ^= std::byte{1} << (round % 16 / 2);
+      const std::size_t size = round % 4 == 0 ? random() % 3000 : trip.decoded.size();
+      Data room(size + 2 * guard_bytes, guard[0]);
+      refused += decode(frame, Bytes(room).subspan(guard_bytes, size), shared_workspace()) ? 0 : 1;
+      REQUIRE(std::memcmp(room.data(), guard.data(), guard_bytes) == 0);
+      REQUIRE(std::memcmp(&room[guard_bytes + size], guard.data(), guard_bytes) == 0);
+    }
+  }
+  CHECK(refused > 4000);
+}
+
+TEST_CASE("An unknown format is refused") {
+  Data frame = round_trip({}, Data(100)).frame;
+  for (const int format : {0, 5, 0xF0, 0xFF}) {
+    frame[0] = static_cast<std::byte>(format);
+    CHECK_FALSE(decodes(frame, 100));
+  }
+}
+
+TEST_CASE("A stream from a zfp with another word size is refused") {
+  constexpr std::size_t word_bits_at = 9;
+  Trip trip =
+      round_trip({Codec::zfp, Element::f32, {1}}, make_field(Field::smooth, Element::f32, 4096));
+  const auto word_bits = load_as<std::uint16_t>(&trip.frame.at(word_bits_at));
+  REQUIRE((word_bits == 8 || word_bits == 64));
+  store_as<std::uint16_t>(&trip.frame[word_bits_at], 8 + 64 - word_bits);
+  CHECK_FALSE(decodes(trip.frame, 4096));
+}
+
+TEST_CASE("Sizes past the limits are refused") {
+  const Data zeros(max_chunk_bytes + 1);
+  CHECK(round_trip({}, zeros).frame.empty());
+  CHECK_FALSE(decodes(round_trip({}, Data(100)).frame, zeros.size()));
+  Data no_slack(100);
+  CHECK(encode({}, Data(100), no_slack, shared_workspace()).frame_bytes == 0);
+}
+
+}  // namespace
+}  // namespace venturi::test

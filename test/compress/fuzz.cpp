@@ -1,0 +1,66 @@
+// A libFuzzer target. Each input is decoded as a frame, and also encoded, judged, and decoded with
+// one byte spoiled, which reaches deep into the decoders without a corpus.
+#include <cmath>
+#include <cstdlib>
+#include <vector>
+
+#include "compress/frame.h"
+#include "tools/bench/codecs/accuracy.h"
+
+namespace venturi {
+namespace {
+
+using Data = std::vector<std::byte>;
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+Encoding read_encoding(Reader& input) {
+  const auto choice = input.get<std::uint16_t>();
+  Encoding encoding{static_cast<Codec>(choice % 5), static_cast<Element>(choice / 5 % 8)};
+  const double absolute = std::abs(input.get<float>());
+  const double relative = std::abs(input.get<float>());
+  if (absolute > 0 && choice / 40 % 2 == 0) encoding.bound.absolute = absolute;
+  if (relative > 0 && choice / 80 % 2 == 0) encoding.bound.relative = relative;
+  encoding.exact = choice / 160 % 4 == 0;
+  return encoding;
+}
+
+void exercise(Reader input) {
+  static Workspace workspace;
+  const Encoding encoding = read_encoding(input);
+  const auto number = input.get<std::uint16_t>();
+  const auto spoiler = input.get<std::byte>();
+  const ConstBytes rest = input.rest();
+
+  Data decoded(number);
+  static_cast<void>(decode(rest, decoded, workspace));
+
+  // Repeats, so that a short input fills several tiles.
+  Data chunk;
+  for (int copies = 1 + number % 8; copies > 0; --copies) {
+    chunk.insert(chunk.end(), rest.begin(), rest.end());
+  }
+  chunk.shrink_to_fit();
+  Data room(chunk.size() + frame_slack_bytes);
+  const Encoded encoded = encode(encoding, chunk, room, workspace);
+  if (encoded.frame_bytes == 0) return;
+  Data frame(room.data(), room.data() + encoded.frame_bytes);
+  decoded = Data(chunk.size());
+  require(decode(frame, decoded, workspace));
+  require(!encoded.lossy || (is_floating(encoding.element) && !encoding.exact));
+  require(encoded.lossy ? compare(encoding.element, encoding.bound, chunk, decoded).violations == 0
+                        : decoded == chunk);
+
+  frame[number / 8 % frame.size()] ^= spoiler;
+  static_cast<void>(decode(frame, decoded, workspace));
+}
+
+}  // namespace
+}  // namespace venturi
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  venturi::exercise(venturi::Reader(std::as_bytes(std::span(data, size))));
+  return 0;
+}

@@ -1,0 +1,94 @@
+#include "compress/targets.h"
+
+#include <hwy/targets.h>
+
+#include "compress/frame.h"
+#include "compress/packed.h"
+#include "compress/shuffle.h"
+#include "test/catch.h"
+#include "test/compress/fields.h"
+
+namespace venturi::test {
+namespace {
+
+/// FNV-1a.
+struct Checksum {
+  std::uint64_t value = 0xCBF29CE484222325;
+
+  void add(ConstBytes bytes) {
+    for (const std::byte byte : bytes) {
+      value = (value ^ std::to_integer<unsigned>(byte)) * 0x100000001B3;
+    }
+  }
+};
+
+struct Checksums {
+  Checksum frames;
+  Checksum values;
+
+  /// Not through `encode`, whose choice may rest on how well this version of lz4 does.
+  void add_packed(const Packing& packing, const Data& chunk) {
+    Workspace::Memory& memory = shared_workspace().memory();
+    Data frame(2 * chunk.size() + frame_slack_bytes);
+    frame.resize(encode_packed(packing, chunk, frame, memory));
+    REQUIRE_FALSE(frame.empty());
+    Data decoded(chunk.size());
+    REQUIRE(decode_packed(Reader(ConstBytes(frame).subspan(1)), decoded, memory));
+    if (packing.exact) REQUIRE(decoded == chunk);
+    frames.add(frame);
+    values.add(decoded);
+  }
+
+  void add_all(Element element, const Data& chunk) {
+    for (const Bound bound : {Bound{0.01}, Bound{1e-9}, Bound{0, 1e-3}, Bound{0.01, 1e-3}}) {
+      const Data on_grid = snapped(element, bound, chunk);
+      values.add(on_grid);
+      Packing packing = bounded_packing(element, bound).value();
+      packing.sign_last = bound.absolute == 0;
+      add_packed(packing, chunk);
+      packing.exact = true;
+      add_packed(packing, on_grid);
+    }
+    Packing verbatim = bounded_packing(element, {1}).value();
+    verbatim.mapping = Mapping::verbatim;
+    verbatim.exact = true;
+    add_packed(verbatim, chunk);
+    verbatim.dropped_bits = 2;
+    verbatim.sign_last = true;
+    verbatim.fill = 0;
+    add_packed(verbatim, chunk);
+  }
+
+  void add_shuffles(const Data& chunk) {
+    for (const std::size_t word_bytes : {2, 4, 8}) {
+      Data moved(chunk.size());
+      shuffle(word_bytes, chunk, moved);
+      frames.add(moved);
+      unshuffle(word_bytes, chunk, moved);
+      values.add(moved);
+    }
+  }
+};
+
+// A change of either checksum is a change of format: ranks of the two versions cannot work
+// together.
+TEST_CASE("Every instruction set gives the same frames and the same values") {
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  for (const std::int64_t target : targets) {
+    hwy::SetSupportedTargetsForTest(target);
+    CAPTURE(hwy::TargetName(target));
+    CHECK(instruction_set() == hwy::TargetName(target));
+    Checksums sums;
+    for (const Element element : floating_elements) {
+      for (const Field field : all_fields) sums.add_all(element, make_field(field, element, 17003));
+    }
+    sums.add_shuffles(make_field(Field::noise, Element::bytes, 1001));
+    CHECK(sums.frames.value == 0xA2A87413184AEE86);
+    CHECK(sums.values.value == 0xF45E233DF9A93172);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  CHECK((targets.back() & (HWY_SCALAR | HWY_EMU128)) != 0);
+}
+
+}  // namespace
+}  // namespace venturi::test
