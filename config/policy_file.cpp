@@ -40,6 +40,7 @@ std::string syntax_advice(std::string_view line) {
   if (line.find("“") != std::string_view::npos || line.find("‘") != std::string_view::npos) {
     return "typographic quotes: write plain ones (\")";
   }
+  if (line.find("\u00a0") != std::string_view::npos) return "a no-break space: write a plain one";
   const std::size_t equals = line.find('=');
   if (equals == std::string_view::npos) return {};
   line.remove_prefix(equals + 1);

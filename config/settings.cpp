@@ -123,10 +123,6 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml) 
   if (std::filesystem::equivalent(settings.policy_path, settings.report_path, either_is_missing)) {
     throw ConfigError("VENTURI_REPORT names the policy file, which the report would replace");
   }
-  if (settings.mode == Mode::observe && settings.report_path.empty() &&
-      settings.log == LogLevel::warn) {
-    settings.warnings.emplace_back("observe mode shows nothing without VENTURI_REPORT=FILE");
-  }
   return settings;
 }
 

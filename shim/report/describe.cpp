@@ -148,7 +148,8 @@ std::string headline(const Report& report) {
   std::uint64_t accelerated_calls = 0;
   double largest_error = 0;
   for (const RowReport& row : report.rows) {
-    calls += row.calls;
+    // A bystander's call is already counted on the ranks that took part.
+    if (row.reason != name(Reason::bystander)) calls += row.calls;
     if (accelerated(row)) accelerated_calls += row.calls;
     largest_error = std::max(largest_error, row.largest_error);
   }

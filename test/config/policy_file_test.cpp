@@ -91,6 +91,7 @@ TEST_CASE("an error gives the place, the cause and the nearest name") {
       {"min_bytes = '65.536'", "not a whole number"},
       {"min_bytes = '99999999999TiB'", "out of range"},
       {"codec = “lz4”", "typographic quotes"},
+      {"threads =\u00a01", "no-break space"},
       {"max_bytes = 1\nmin_bytes = 2", "p.toml:3:1: min_bytes (2) is above max_bytes (1)"},
       {"min_nodes = 1.5", "not a whole number"},
       {"threads = 65", "more than 64"},

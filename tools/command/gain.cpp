@@ -46,6 +46,12 @@ double saved_in(const RowReport& row, BoundKind kind, double bound) {
   return native > 0 ? transfer * (1 - best / native) : 0;
 }
 
+/// A looser bound leaves not even the first digit of the largest value.
+double loosest_useful(const SampleReport& samples, BoundKind kind) {
+  if (kind.key == relative_bounds.key) return 1;
+  return std::max(std::abs(samples.lowest_value), std::abs(samples.highest_value)) / 10;
+}
+
 bool is_worthwhile(const Report& report, double saved) {
   return saved > smallest_gain * report.wall_seconds;
 }
@@ -111,7 +117,9 @@ Section bounds_section(const Report& report, BoundKind kind) {
   for (const double bound : bounds) {
     std::vector<std::string> cells{fmt::format("{:g}", bound)};
     for (const RowReport* row : columns) {
-      cells.push_back(ratio_text(ratio_at(row->samples, kind, bound)));
+      cells.push_back(bound > loosest_useful(row->samples, kind)
+                          ? "too loose"
+                          : ratio_text(ratio_at(row->samples, kind, bound)));
     }
     cells.push_back(gain_text(report, saved_seconds(report, kind, bound)));
     section.rows.push_back(cells);
@@ -130,9 +138,7 @@ double ratio_at(const SampleReport& samples, BoundKind kind, double bound) {
 }
 
 std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind kind) {
-  const double magnitude =
-      std::max(std::abs(samples.lowest_value), std::abs(samples.highest_value));
-  const double loosest = kind.key == absolute_bounds.key ? magnitude / 10 : 1;
+  const double loosest = loosest_useful(samples, kind);
   const std::vector<RatioAtBound>& ladder = samples.*kind.ladder;
   std::vector<RatioAtBound> rungs(ladder.rbegin(), ladder.rend());
   std::erase_if(rungs, [&](const RatioAtBound& rung) {

@@ -22,7 +22,8 @@ h1 { font-size: 1.5rem } h2 { font-size: 1.15rem; margin-top: 2.2rem } p { margi
 .wide { overflow-x: auto; margin-top: .7rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px }
 th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; border-bottom: 1px solid var(--line);
-         white-space: nowrap }
+         white-space: nowrap; vertical-align: top }
+td:nth-child(2):last-child { white-space: normal }
 svg { display: block; font-size: 13px } text { fill: var(--ink) } line { stroke: var(--line) }
 </style>
 )";
