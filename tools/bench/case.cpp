@@ -47,7 +47,7 @@ void set_matrix(Case& c, const std::string& value) {
 
 // Applied in this order, so `type` overrides a file's ending and `matrix` overrides nearly all.
 constexpr std::array<CaseKey, 12> keys{{
-    {"collective", "Collectives, or all", "all",
+    {"collective", "Such as bcast or allreduce", "all",
      [](Case& c, const std::string& v) {
        c.collective = Collective(parse_name(v, collective_names));
      }},

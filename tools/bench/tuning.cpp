@@ -47,7 +47,7 @@ std::string format_rule(std::uint64_t nodes, const Cell& cell, const Cell* small
                                          subject, title(best->rule.action), best->speedup.factor,
                                          100 * best->speedup.noise));
   const bool wins = best->speedup.at_least() > margin;
-  if (!wins && best->speedup.at_most() >= 1 / margin) {
+  if (!wins && !cell.all_lost()) {
     return text + comment("Too close to call: left to the built-in rules.");
   }
   Rule rule = wins ? best->rule : open_rule();
@@ -86,6 +86,7 @@ std::optional<Action> Cell::challenger(int pass) const {
 void Cell::record(const Rule& rule, const Result& result) {
   if (!result.failure.empty() || result.accelerated_share == 0) return;
   const Speedup found = speedup(result.native, result.venturi);
+  all_lost_ = all_lost_ && found.at_most() < 1 / margin;
   if (best_ && found.at_least() <= margin * best_->speedup.factor) return;
   best_ = {rule, found, result.bytes};
 }

@@ -30,10 +30,13 @@ class Cell {
     std::uint64_t bytes = 0;
   };
   [[nodiscard]] const std::optional<Best>& best() const { return best_; }
+  /// Every candidate was slower than native, beyond the noise.
+  [[nodiscard]] bool all_lost() const { return all_lost_; }
 
  private:
   Case case_;
   std::optional<Best> best_;
+  bool all_lost_ = true;
 };
 
 /// Such as "chain (codec raw)".

@@ -67,6 +67,7 @@ void add_case_flag(CLI::App& command, Request& request, const bench::CaseKey& ke
   } else if (many) {
     option->take_all()->allow_extra_args()->delimiter(is_file ? '\0' : ',');
   }
+  option->type_name(key.name == "in_place" ? "BOOL" : many ? "LIST" : "VALUE");
 }
 
 /// Bits a second, from "1gbit", "2.5 Gbit/s" or "100M".

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "tools/bench/data.h"
 #include "tools/bench/sparse.h"
@@ -19,6 +20,14 @@ bool has_identical_results(Collective c) {
          c == Collective::allgatherv;
 }
 
+/// MPICH 4.0 reads from the address MPI_IN_PLACE here, which would end the whole run.
+bool crashes_natively(const Job& job, const Case& c) {
+  constexpr std::uint64_t short_message = 2048;
+  return c.collective == Collective::reduce && c.in_place && c.root != 0 &&
+         c.size > short_message && job.nodes() < job.ranks() &&
+         mpi_version().starts_with("MPICH 4.0");
+}
+
 }  // namespace
 
 Workload::Workload(const Job& job, const Case& c, std::uint64_t seed)
@@ -26,6 +35,9 @@ Workload::Workload(const Job& job, const Case& c, std::uint64_t seed)
   layout_ = c.matrix.empty() ? lay_out(c, job.rank(), job.ranks())
                              : lay_out_blocks(c, job.rank(),
                                               SparseProduct(c.matrix, c.size).counts(job.ranks()));
+  if (crashes_natively(job, c)) {
+    throw std::runtime_error("MPICH 4.0 crashes in an in-place Reduce to any root but 0");
+  }
   input_.resize(layout_.input * width(c.type));
   right_.resize(layout_.output * width(c.type));
   output_.resize(std::max(right_.size(), sends_from_output() ? input_.size() : 0));

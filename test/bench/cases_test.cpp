@@ -1,0 +1,178 @@
+// Describing cases, laying them out and filling them with data.
+#include <algorithm>
+#include <cmath>
+
+#include "test/bench/scratch_file.h"
+#include "test/catch.h"
+#include "tools/bench/data.h"
+#include "tools/bench/layout.h"
+#include "tools/bench/request.h"
+#include "tools/bench/sparse.h"
+
+namespace venturi::bench {
+namespace {
+
+Case only_case(const Description& description) {
+  const auto cases = expand(description);
+  REQUIRE(cases.size() == 1);
+  return cases.front();
+}
+
+std::vector<float> floats(const Case& c, std::uint64_t seed, std::uint64_t position,
+                          std::size_t n) {
+  std::vector<float> values(n);
+  fill_data(c, seed, position, std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+std::vector<double> product(const std::string& matrix, std::size_t rows) {
+  const ScratchFile file(matrix);
+  std::vector<double> y(rows, -1);
+  SparseProduct(file.path(), 0).multiply(0, std::as_writable_bytes(std::span(y)));
+  return y;
+}
+
+TEST_CASE("a sweep has both of its ends") {
+  std::vector<std::uint64_t> sizes;
+  for (const Case& c : expand({{"collective", {"MPI_Bcast"}}, {"size", {"8:100", "1 KiB"}}})) {
+    sizes.push_back(c.size);
+  }
+  CHECK(sizes == std::vector<std::uint64_t>{8, 32, 100, 1024});
+}
+
+TEST_CASE("keys multiply only the cases that they apply to") {
+  CHECK(expand({{"op", {"sum", "max"}}}).size() == 11 + 4);
+  CHECK(expand({{"root", {"0", "1"}}}).size() == 11 + 4);
+  CHECK(expand({{"matrix", {"a.mtx"}}}).size() == 1);
+}
+
+TEST_CASE("a file's ending gives the type unless one is stated") {
+  CHECK(only_case({{"collective", {"bcast"}}, {"data", {"a.f64"}}}).type == Type::f64);
+  CHECK(only_case({{"collective", {"bcast"}}, {"data", {"a.f64"}}, {"type", {"bytes"}}}).type ==
+        Type::bytes);
+}
+
+TEST_CASE("a described case reads back as itself") {
+  for (const Case& c : expand({{"groups", {"3+5"}},
+                               {"root", {"2"}},
+                               {"in_place", {"true"}},
+                               {"counts", {"proportional"}},
+                               {"contributors", {"0"}},
+                               {"back_to_back", {"7"}}})) {
+    Description description;
+    for (const auto& [key, value] : describe(c)) description[key] = {value};
+    CHECK(describe(only_case(description)) == describe(c));
+  }
+}
+
+TEST_CASE("flags fill the gaps in a file of cases") {
+  const ScratchFile file(
+      "\xef\xbb\xbf[{\"collective\": [\"bcast\", \"gather\"]},\r\n"
+      " {\"collective\": \"reduce\", \"size\": 1e3, \"in_place\": true}]\r\n");
+  const auto cases = load_cases({.keys = {{"size", {"1MiB"}}}, .cases_file = file.path()});
+  REQUIRE(cases.size() == 3);
+  CHECK(cases[1].size == 1 << 20);
+  CHECK(cases[2].size == 1000);
+  CHECK(cases[2].in_place);
+}
+
+TEST_CASE("a bad file of cases is refused with its cause") {
+  const auto [text, cause] = GENERATE(table<std::string, std::string>({
+      {R"([{}, {"colective": "bcast"}])", R"(case 2: unknown key "colective"; did you mean "coll)"},
+      {R"([{"size": "4MiB:1MiB"}])", "FROM <= TO"},
+      {R"([{"groups": "4"}])", "as in 3+5"},
+      {R"([{"groups": "0+4"}])", "at least 1"},
+      {R"([{"size": []}])", "size has no value"},
+      {R"({"size": 8})", "a list of cases"},
+      {"[\n{", "line 2"},
+  }));
+  const ScratchFile file(text);
+  CHECK_THROWS_WITH(load_cases({.cases_file = file.path()}), mentions(cause));
+}
+
+TEST_CASE("the size is that of the largest buffer") {
+  for (const Case& c : expand({{"size", {"4800"}}, {"counts", {"equal", "proportional"}}})) {
+    std::size_t largest = 0;
+    for (int rank = 0; rank < 3; ++rank) {
+      const Layout layout = lay_out(c, rank, 3);
+      CHECK(layout.bytes == 4800);
+      largest = std::max({largest, layout.input, layout.output});
+    }
+    CHECK(largest == 1200);
+  }
+}
+
+TEST_CASE("each of two groups contributes the size, from data of its own") {
+  const Case c = only_case({{"collective", {"allgatherv"}},
+                            {"size", {"240"}},
+                            {"groups", {"2+3"}},
+                            {"counts", {"proportional"}}});
+  CHECK(lay_out(c, 0, 5).counts == std::vector{10, 20, 30});
+  CHECK(lay_out(c, 4, 5).counts == std::vector{20, 40});
+  CHECK(lay_out(c, 4, 5).input == 30);
+  CHECK(lay_out(c, 4, 5).position == 90);
+  CHECK_THROWS_WITH(lay_out(c, 0, 4), mentions("add up"));
+}
+
+TEST_CASE("exactly the stated number of ranks contribute") {
+  for (int k = 0; k <= 7; ++k) {
+    const Case c{.collective = Collective::reduce, .size = 64, .contributors = k};
+    int busy = 0;
+    for (int rank = 0; rank < 7; ++rank) busy += int(!lay_out(c, rank, 7).idle);
+    CHECK(busy == k);
+  }
+}
+
+TEST_CASE("a short file is tiled from any position") {
+  const std::array<float, 3> values{1, 2, 3};
+  const ScratchFile file({reinterpret_cast<const char*>(values.data()), sizeof values});
+  CHECK(floats({.data = file.path()}, 0, 5, 8) == std::vector<float>{3, 1, 2, 3, 1, 2, 3, 1});
+  const ScratchFile ragged("12345");
+  CHECK_THROWS_WITH(floats({.data = ragged.path()}, 0, 0, 1), mentions("5 bytes"));
+}
+
+TEST_CASE("random operands are normal numbers of all magnitudes, and follow the seed") {
+  const Case c{.collective = Collective::reduce, .data = "random"};
+  const auto values = floats(c, 1, 0, 5000);
+  CHECK(std::all_of(values.begin(), values.end(), [](float x) { return std::isnormal(x * 1024); }));
+  CHECK(*std::min_element(values.begin(), values.end()) < -1e25F);
+  CHECK(std::any_of(values.begin(), values.end(), [](float x) { return std::abs(x) < 1e-25F; }));
+  CHECK(floats(c, 1, 77, 1).front() == values[77]);
+  CHECK(floats(c, 2, 77, 1).front() != values[77]);
+}
+
+#if VENTURI_HAS_CHOLMOD
+// The first column of X is 2, 1.5, ...
+TEST_CASE("each kind of Matrix Market file gives its product") {
+  const std::string head = "%%MatrixMarket matrix ";
+  using Y = std::vector<double>;
+  CHECK(product(head + "coordinate real general\r\n% note\r\n3 2 2\r\n1 2 4\r\n3 1 .5\r\n", 3) ==
+        Y{6, 0, 1});
+  CHECK(product(head + "coordinate integer symmetric\n2 2 2\n1 1 1\n2 1 2\n", 2) == Y{5, 4});
+  CHECK(product(head + "coordinate real skew-symmetric\n2 2 1\n2 1 2\n", 2) == Y{-3, 4});
+  CHECK(product(head + "coordinate pattern symmetric\n2 2 1\n2 1\n", 2) == Y{1.5, 2});
+  CHECK(product(head + "coordinate real general\n2 2 0\n", 2) == Y{0, 0});
+  CHECK(product(head + "array real general\n2 1\n3\n4\n", 2) == Y{6, 8});
+}
+
+TEST_CASE("a bad matrix is refused") {
+  const std::string head = "%%MatrixMarket matrix coordinate real general\n";
+  for (const std::string& text : {std::string(), std::string("words\n"), head + "2 2 3\n1 1 1\n",
+                                  head + "2 2 1\n3 1 1\n", head + "2 2 2\n1 1 1\n2 x 1\n"}) {
+    CHECK_THROWS_WITH(product(text, 2), mentions("not a valid Matrix Market file: "));
+  }
+  CHECK_THROWS_WITH(
+      product("%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1 1\n", 1),
+      mentions("complex"));
+  CHECK_THROWS_WITH(SparseProduct("/no/such.mtx", 0), mentions("/no/such.mtx: No such file"));
+}
+
+TEST_CASE("ranks get equal shares of the entries, and may get no rows") {
+  const ScratchFile file(
+      "%%MatrixMarket matrix coordinate real general\n4 3 3\n1 1 1\n1 2 1\n1 3 1\n");
+  CHECK(SparseProduct(file.path(), 64).counts(3) == std::vector{2, 0, 6});
+}
+#endif
+
+}  // namespace
+}  // namespace venturi::bench

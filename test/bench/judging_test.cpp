@@ -1,0 +1,122 @@
+// Judging results and times, and making a policy of them.
+#include <cmath>
+#include <limits>
+
+#include "config/settings.h"
+#include "test/catch.h"
+#include "tools/bench/check.h"
+#include "tools/bench/tuning.h"
+
+namespace venturi::bench {
+namespace {
+
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+constexpr float infinite = std::numeric_limits<float>::infinity();
+
+ConstBytes bytes_of(const float& value) { return std::as_bytes(std::span(&value, 1)); }
+
+Verdict moved(float wanted, float got, Bound bound) {
+  return check({.values = bytes_of(wanted), .bound = bound}, bytes_of(got));
+}
+
+Verdict reduced(Op op, float wanted, float got, float magnitudes, Bound bound) {
+  return check({Type::f32, bytes_of(wanted), bound, op, 4, bytes_of(magnitudes)}, bytes_of(got));
+}
+
+bool passes(const Verdict& verdict) { return verdict.fault.empty(); }
+
+TEST_CASE("moved values keep their bits, or else the bound") {
+  CHECK(passes(moved(not_a_number, not_a_number, {})));
+  CHECK_FALSE(passes(moved(0.0F, -0.0F, {})));
+  CHECK(moved(1, 2, {}).fault == "element 0 is 2, not 1");
+  CHECK(passes(moved(1, 1.5, {0.5, 0})));
+  CHECK(moved(1, 1.5, {0.5, 0}).largest_error == 0.5);
+  CHECK_FALSE(passes(moved(1, std::nextafter(1.5F, 2.0F), {0.5, 0})));
+  CHECK(passes(moved(100, 101, {0, 0.01})));
+  CHECK_FALSE(passes(moved(100, 101, {0.5, 0.01})));
+  CHECK_FALSE(passes(moved(1, 1.5, {0.5, 0.01})));
+}
+
+TEST_CASE("no bound excuses a changed zero, fill value, NaN or infinity") {
+  CHECK_FALSE(passes(moved(0, 0.25, {1, 0})));
+  CHECK_FALSE(passes(moved(-1e34F, std::nextafter(-1e34F, 0.0F), {1, 0})));
+  CHECK_FALSE(passes(moved(not_a_number, -not_a_number, {1, 0})));
+  CHECK_FALSE(passes(moved(1, not_a_number, {1, 0})));
+  CHECK_FALSE(passes(moved(infinite, 3e38F, {1e38, 0})));
+  CHECK_FALSE(passes(reduced(Op::sum, 0, 0.25, 0, {1, 0})));
+  CHECK_FALSE(passes(reduced(Op::sum, 1, not_a_number, 1, {1, 0})));
+}
+
+TEST_CASE("a sum may differ by its rounding plus the bound, a maximum only by the bound") {
+  CHECK(passes(reduced(Op::sum, 1, 1.25, 1e6, {})));
+  CHECK(reduced(Op::sum, 1, 1.25, 1e6, {}).largest_error == 0);
+  CHECK_FALSE(passes(reduced(Op::sum, 1, 2, 1e6, {})));
+  CHECK(passes(reduced(Op::sum, 1, 2, 1e6, {0.6, 0})));
+  CHECK(passes(reduced(Op::sum, 1, 2, 100, {0, 0.01})));
+  CHECK_FALSE(passes(reduced(Op::max, 1, 1.25, 1e6, {})));
+  CHECK_FALSE(passes(reduced(Op::prod, 1, 1.25, 1, {1, 0})));
+}
+
+TEST_CASE("a speed-up is a ratio of medians, which one stall does not move") {
+  const Speedup found = speedup({{2, 2, 2, 50, 2}}, {{1, 1, 1, 1, 1}});
+  CHECK(found.factor == 2);
+  CHECK(found.noise == 0);
+  CHECK(speedup({{1, 2, 3, 4}}, {{2, 2, 2, 2}}).noise > 0.3);
+}
+
+TEST_CASE("the wire limit is the busiest link's bytes over its rate") {
+  const Result result{.venturi = {{0.01}}, .wire = {6e6, 3e6, 1e6}};
+  CHECK(compression_ratio(result) == 2.0);
+  CHECK(std::abs(share_of_wire_limit(result, 1e9).value_or(0) - 0.8) < 1e-12);
+}
+
+/// Races the cell's candidate of `pass`, as `venturi tune` does, with made-up times.
+void enter(Cell& cell, int pass, const std::vector<double>& seconds,
+           const char* variable = nullptr) {
+  const std::array<const char*, 2> environment{variable, nullptr};
+  const auto settings =
+      load_settings(environment.data(), trial_policy(cell.challenger(pass).value()));
+  cell.record(settings.policy.rules.front(), {.bytes = cell.measured().size,
+                                              .native = {{1, 1, 1, 1}},
+                                              .venturi = {seconds},
+                                              .accelerated_share = 1});
+}
+
+Policy tuned(std::span<const Cell> cells) {
+  const char* const none = nullptr;
+  return load_settings(&none, tuned_policy({"some\nMPI", 8, 4}, cells)).policy;
+}
+
+TEST_CASE("a tuned policy keeps clear wins and losses, for the measured nodes and sizes") {
+  std::vector<Cell> cells;
+  for (const unsigned shift : {16U, 18U, 20U, 22U}) cells.emplace_back(Case{.size = 1U << shift});
+  enter(cells[0], 0, {2, 2, 2, 2});
+  enter(cells[1], 0, {1.5, 1.5, 1.5, 1.5});
+  enter(cells[1], 1, {0.2, 0.6, 1.2, 2.4});
+  enter(cells[2], 0, {0.5, 0.5, 0.5, 0.5});
+  enter(cells[2], 1, {0.495, 0.495, 0.495, 0.495});
+  enter(cells[2], 2, {0.3, 0.3, 0.3, 0.3});
+  const Policy policy = tuned(cells);
+  const auto decision = [&](std::uint64_t bytes, int nodes) {
+    return decide(policy, {.bytes = bytes, .ranks = 8, .nodes = nodes});
+  };
+  const auto built_in = [&](const Decision& d) {
+    return policy.rules.at(std::size_t(d.rule)).built_in;
+  };
+  CHECK(decision(1U << 16, 4).reason == Reason::native_rule);
+  CHECK(built_in(decision(1U << 18, 4)));
+  CHECK(decision(1U << 21, 4).action.algorithm == Algorithm::tree);
+  CHECK(decision(1U << 20, 4).action.codec == Codec::automatic);
+  CHECK_FALSE(decision(1U << 20, 4).action.bound.allows_loss());
+  CHECK(built_in(decision(1U << 20, 5)));
+  CHECK(built_in(decision(1U << 22, 4)));
+}
+
+TEST_CASE("a tuned policy states the user's bound") {
+  std::vector<Cell> cells{Cell({.size = 1U << 20})};
+  enter(cells[0], 0, {0.5, 0.5, 0.5, 0.5}, "VENTURI_ABS_ERROR=1e-4");
+  CHECK(tuned(cells).rules.front().action.bound == Bound{1e-4, 0});
+}
+
+}  // namespace
+}  // namespace venturi::bench

@@ -1,0 +1,43 @@
+// Collectives with one fault each, which the benchmark must find: as a peer, or preloaded.
+#include <mpi.h>
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// Off by one in the first float.
+int peer_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  int rank = 0;
+  PMPI_Comm_rank(comm, &rank);
+  PMPI_Bcast(buffer, count, type, root, comm);
+  if (rank != root) *static_cast<float*>(buffer) += 1;
+  return MPI_SUCCESS;
+}
+
+/// Declines every case.
+int peer_Allreduce(const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm) { return MPI_ERR_ARG; }
+
+/// Writes to the root's buffer.
+int MPI_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  int rank = 0;
+  PMPI_Comm_rank(comm, &rank);
+  PMPI_Bcast(buffer, count, type, root, comm);
+  if (rank == root) *static_cast<float*>(buffer) += 1;
+  return MPI_SUCCESS;
+}
+
+/// Nearly right, but not alike on all ranks.
+int MPI_Allreduce(const void* send, void* receive, int count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm comm) {
+  int rank = 0;
+  PMPI_Comm_rank(comm, &rank);
+  PMPI_Allreduce(send, receive, count, type, op, comm);
+  *static_cast<float*>(receive) += 1e-3F * float(rank);
+  return MPI_SUCCESS;
+}
+
+/// Does nothing.
+int MPI_Gather(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm) {
+  return MPI_SUCCESS;
+}
+}
+#pragma GCC visibility pop
