@@ -1,1 +1,88 @@
-# test/shim
+# One program for each MPI holds all the tests. Each job runs those that have its tag.
+shim_jobs = {
+  'collectives': {'ranks': 8},
+  'reductions': {'ranks': 8},
+  'ops': {'ranks': 4},
+  'sums': {'ranks': 16, 'only': 'mpich'},
+  'datatypes': {'ranks': 3},
+  'values': {'ranks': 3},
+  'inter': {'ranks': 8},
+  'nodes': {'ranks': 8},
+  'cliques': {'ranks': 5, 'only': 'mpich', 'variables': ['MPIR_CVAR_NUM_CLIQUES=2']},
+  'routes': {'ranks': 4},
+  'state': {'ranks': 4},
+  'pair': {'ranks': 2},
+  'threads': {'ranks': 3},
+  'starved': {'ranks': 3},
+  'finalize': {'ranks': 3},
+  'bypass': {'ranks': 2, 'variables': ['VENTURI_MIN_NODES=1']},
+  'sessions': {'ranks': 3, 'only': 'mpich', 'variables': ['VENTURI_MIN_NODES=1']},
+  # Debian's MPICH cannot spawn.
+  'spawn': {'ranks': 2, 'only': 'openmpi'},
+  'scratch': {'ranks': 3, 'only': 'mpich', 'suite': 'large'},
+  'huge': {'ranks': 2, 'only': 'mpich', 'suite': 'large'},
+  'churn': {'ranks': 2, 'suite': 'large'},
+  # These start jobs of their own.
+  'jobs': {},
+  'stranded': {'suite': 'large'},
+}
+
+foreach name, version : {'cuda': '1', 'amdhip64': '6'}
+  driver = shared_library(name, 'fixture/gpu_driver.c',
+    soversion: version, c_args: '-fvisibility=default')
+  shim_jobs += {name: {
+    'ranks': 3,
+    'tag': 'devices',
+    'variables': ['TEST_GPU_DRIVER=' + driver.full_path()],
+    'depends': driver,
+  }}
+endforeach
+
+shim_test_values = static_library('values',
+  'fixture/job.cpp', 'fixture/serial.cpp', 'fixture/values.cpp',
+  include_directories: root, override_options: 'optimization=1')
+
+shim_preload = front.full_path() + ':' + crowded.full_path()
+
+foreach mpi, backend : backends
+  program = executable('shim-' + mpi,
+    'suite.cpp', 'fixture/invoke.cpp', 'fixture/region.cpp', 'fixture/stand_in.cpp',
+    dependencies: [catch_runner, mpis[mpi]['library'], json, threads, dl],
+    link_with: shim_test_values,
+    export_dynamic: true,
+    override_options: quick_build)
+
+  bin = mpis[mpi]['library'][0].get_variable('prefix') / 'bin'
+  launcher = find_program(bin / 'mpiexec.' + mpi, bin / 'mpiexec', 'mpiexec.' + mpi, 'mpiexec')
+  variables = {
+    'TEST_MPIEXEC': launcher.full_path(),
+    'TEST_PRELOAD': shim_preload,
+    'TEST_PRELOAD_WITHOUT_LIBRARY': crowded.full_path(),
+    # Before Meson's own timeout, since only the launcher can end all its ranks.
+    'MPIEXEC_TIMEOUT': '240',
+    'ASAN_OPTIONS': 'verify_asan_link_order=0:detect_leaks=0',
+    'OMPI_ALLOW_RUN_AS_ROOT': '1',
+    'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+    'OMPI_MCA_rmaps_base_oversubscribe': '1',
+    'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
+    'OMPI_MCA_mpi_yield_when_idle': '1',
+    'OMPI_MCA_pml': 'ob1',
+    'OMPI_MCA_odls_base_sigkill_timeout': '0',
+    'OMPI_MCA_btl_tcp_if_include': 'lo',
+  }
+
+  foreach name, job : shim_jobs
+    if job.get('only', mpi) != mpi
+      continue
+    endif
+    command = [program, '[@0@]'.format(job.get('tag', name))]
+    if job.has_key('ranks')
+      command = [launcher.full_path(), '-n', job['ranks'].to_string(),
+        'env', 'LD_PRELOAD=' + shim_preload, job.get('variables', []), command]
+    endif
+    test(f'@name@, @mpi@', find_program('env'), args: command, env: variables,
+      suite: ['shim', job.get('suite', [])],
+      depends: [front, backend, crowded, job.get('depends', [])],
+      timeout: 260)
+  endforeach
+endforeach

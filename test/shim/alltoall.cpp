@@ -1,0 +1,85 @@
+// MPI_Alltoall and MPI_Alltoallv.
+#include "test/catch.h"
+#include "test/shim/fixture/trial.h"
+
+namespace venturi::test {
+namespace {
+
+TEST_CASE("Alltoall matches native", "[collectives]") {
+  sweep(Collective::alltoall, Algorithm::direct);
+}
+
+TEST_CASE("Alltoallv matches native", "[collectives]") {
+  sweep(Collective::alltoallv, Algorithm::direct);
+}
+
+TEST_CASE("Alltoall in place keeps what it has yet to send", "[collectives]") {
+  use_rule({.codec = GENERATE(Codec::raw, Codec::lz4)});
+  const Communicator comm = partition(5);
+  for (const Collective collective : {Collective::alltoall, Collective::alltoallv}) {
+    check(comm, {.collective = collective, .values = 20000, .in_place = true});
+  }
+}
+
+TEST_CASE("Alltoallv works when only one pair of ranks has much to say", "[collectives]") {
+  use_rule({.codec = Codec::lz4, .more = "min_bytes = '64KiB'"});
+  const Communicator comm = everyone();
+  const bool both_ways = GENERATE(false, true);
+  const std::size_t others = GENERATE(0, 3);
+  const auto block = [&](int from, int to) {
+    return (from == 1 && to == 6) || (both_ways && from == 6 && to == 1) ? 20000 : others;
+  };
+  check(comm, {.collective = Collective::alltoallv,
+               .block = block,
+               .in_place = both_ways,
+               .route = comm.rank == 1 || comm.rank == 6 ? Route::accelerated : Route::native});
+}
+
+TEST_CASE("The two ranks of an Alltoallv pair may fall under different rules", "[collectives]") {
+  use_policy(R"(
+    version = 1
+    [[rule]]
+    min_bytes = "200KiB"
+    algorithm = "native"
+    [[rule]]
+    min_bytes = "64KiB"
+    abs_error = 0.05
+    chunk_bytes = 8192
+    [[rule]]
+    min_bytes = "8KiB"
+    codec = "raw"
+    chunk_bytes = 1024)");
+  const Communicator comm = everyone();
+  const bool in_place = GENERATE(false, true);
+  const auto block = [&](int from, int to) {
+    return std::size_t(in_place ? from * to * 150 : from * from * 90 + to);
+  };
+  const Trial trial{.collective = Collective::alltoallv,
+                    .block = block,
+                    .in_place = in_place,
+                    .bound = coarse,
+                    .route = Route::either};
+  REQUIRE(comm.sum(check(comm, trial).traffic.accelerated_calls) > 0);
+}
+
+TEST_CASE("Alltoallv mixes large, small and empty pairs", "[collectives]") {
+  use_rule({.codec = Codec::quant, .bound = coarse, .more = "min_bytes = '64KiB'"});
+  const Communicator comm = partition(GENERATE(8, 5));
+  std::uint64_t accelerated = 0;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const auto block = [&](int from, int to) {
+      constexpr std::array<std::size_t, 5> sizes{0, 1, 1023, 1024, 6000};
+      return sizes.at(random_bits(seed, std::uint64_t(from * 8 + to)) % sizes.size());
+    };
+    accelerated += check(comm, {.collective = Collective::alltoallv,
+                                .block = block,
+                                .scattered = seed % 2 == 0,
+                                .bound = coarse,
+                                .route = Route::either})
+                       .traffic.accelerated_calls;
+  }
+  REQUIRE(comm.sum(accelerated) > 0);
+}
+
+}  // namespace
+}  // namespace venturi::test

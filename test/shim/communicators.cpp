@@ -1,0 +1,136 @@
+// The library's own communicators and messages stay out of the program's way.
+#include <list>
+
+#include "test/catch.h"
+#include "test/shim/fixture/trial.h"
+
+namespace venturi::test {
+namespace {
+
+TEST_CASE("A pending wildcard receive gets none of the library's messages", "[state]") {
+  use_rule({.codec = Codec::lz4, .more = "min_bytes = '1KiB'"});
+  const bool inter = GENERATE(false, true);
+  const Communicator comm = inter ? couple(2, 2) : everyone();
+  int letter = -1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&letter, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm.handle, &request);
+  check(comm, {.collective = Collective::allgatherv});
+  if (!inter) {
+    for (const Collective collective : all_collectives) check(comm, {.collective = collective});
+    // Small pairs next to large ones.
+    check(comm, {.collective = Collective::alltoallv,
+                 .block = [](int from, int to) { return from == to ? 0U : (to % 2) * 999U + 1; },
+                 .route = Route::either});
+  }
+  int arrived = 0;
+  MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+  REQUIRE(arrived == 0);
+  wait_for_all();
+  MPI_Send(&comm.rank, 1, MPI_INT, comm.rank, 0, comm.handle);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  REQUIRE(letter == comm.rank);
+}
+
+TEST_CASE("The program's nonblocking collectives may be in flight", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  int total = 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, &total, 1, MPI_INT, MPI_SUM, comm.handle, &request);
+  check(comm, {.collective = Collective::allreduce});
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  REQUIRE(total == comm.size);
+}
+
+TEST_CASE("The program's attribute callbacks do not fire", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  int callbacks = 0;
+  const auto copy = [](MPI_Comm, int, void* count, void*, void*, int* keep) {
+    ++*static_cast<int*>(count);
+    *keep = 0;
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(copy, MPI_COMM_NULL_DELETE_FN, &key, &callbacks);
+  const bool inter = GENERATE(false, true);
+  const Communicator comm = inter ? couple(1, 3) : everyone();
+  MPI_Comm_set_attr(comm.handle, key, nullptr);
+  check(comm, {.collective = Collective::allgather});
+  REQUIRE(callbacks == 0);
+  MPI_Comm_free_keyval(&key);
+}
+
+TEST_CASE("A freed communicator's handle may come back with other members", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  for (const int ranks : {4, 1, 3, 2, 4}) {
+    check(partition(ranks), {.collective = Collective::allgather});
+  }
+}
+
+TEST_CASE("A duplicate outlives its original", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  MPI_Comm copy = MPI_COMM_NULL;
+  {
+    const Communicator original = everyone();
+    check(original, {});
+    MPI_Comm_dup(original.handle, &copy);
+  }
+  check(Communicator(copy), {});
+}
+
+TEST_CASE("Ranks need not be in the job's order", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  MPI_Comm reversed = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank(), &reversed);
+  const Communicator comm(reversed);
+  for (const Collective collective : all_collectives) check(comm, {.collective = collective});
+}
+
+TEST_CASE("Two thousand communicators can be alive", "[pair]") {
+  use_rule({.codec = Codec::lz4});
+  std::list<Communicator> alive;
+  std::uint64_t accelerated = 0;
+  for (int i = 0; i < 2000; ++i) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    const Trial trial{.values = 10, .route = i == 0 ? Route::accelerated : Route::either};
+    accelerated += check(alive.emplace_back(copy), trial).traffic.accelerated_calls;
+  }
+  REQUIRE(accelerated <= 32);
+  REQUIRE(alive.front().all_equal(accelerated));
+  alive.clear();
+  check(everyone(), {});
+}
+
+TEST_CASE("Ranks agree when only one has used up its private communicators", "[pair]") {
+  use_rule({.codec = Codec::lz4});
+  std::list<Communicator> alive;
+  for (int i = 0; i < 40 && world_rank() == 1; ++i) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    check(alive.emplace_back(copy), {.route = Route::either});
+  }
+  const Communicator comm = everyone();
+  REQUIRE(comm.all_equal(check(comm, {.route = Route::either}).traffic.accelerated_calls));
+}
+
+#ifdef MPICH
+TEST_CASE("Calls go native when MPI has no communicator left", "[pair]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator parent = everyone();
+  MPI_Comm_set_errhandler(parent.handle, MPI_ERRORS_RETURN);
+  std::list<Communicator> alive;
+  for (MPI_Comm copy = MPI_COMM_NULL; MPI_Comm_dup(parent.handle, &copy) == MPI_SUCCESS;) {
+    MPI_Comm_set_errhandler(alive.emplace_back(copy).handle, MPI_ERRORS_ARE_FATAL);
+  }
+  check(alive.back(), {.route = Route::native});
+  // With one, two and more to spare, the set-up fails at each of its steps, and then succeeds.
+  for (int spare = 1; spare <= 5; ++spare) {
+    alive.pop_back();
+    check(alive.back(), {.route = spare < 5 ? Route::either : Route::accelerated});
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace venturi::test

@@ -1,0 +1,74 @@
+// GPU buffers, played by pages that only MPI may touch and a stand-in driver.
+#include <dlfcn.h>
+
+#include "test/catch.h"
+#include "test/shim/fixture/job.h"
+#include "test/shim/fixture/pages.h"
+#include "test/shim/fixture/stand_in.h"
+#include "test/shim/fixture/trial.h"
+
+namespace venturi::test {
+namespace {
+
+using SetDeviceMemory = void (*)(void* start, std::size_t bytes);
+
+/// Makes a call whose send or receive buffer is on the device of the job's rank 1.
+void check_with_device(const Communicator& comm, SetDeviceMemory set_device_memory,
+                       Collective collective, bool send_on_device, Route route) {
+  CAPTURE(name(collective), send_on_device);
+  constexpr int count = 5000;
+  const std::size_t room = std::size_t(count) * std::size_t(comm.size);
+  const Pages<double> send(room);
+  const Pages<double> receive(room);
+  const Buffer input = generate(Data::smooth, Real::f64, send.size_bytes(), std::uint64_t(comm.id));
+  std::memcpy(send.data(), input.data(), input.size());
+  std::memcpy(receive.data(), input.data(), input.size());
+  Buffer expected = input;
+  Arguments call{.collective = collective,
+                 .send = {send.data(), count, MPI_DOUBLE},
+                 .receive = {expected.data(), count, MPI_DOUBLE},
+                 .root = send_on_device ? 1 : 0,
+                 .comm = comm.handle};
+  invoke(call, Entry::native);
+  call.receive.buffer = receive.data();
+
+  Bytes device;
+  if (set_device_memory != nullptr) {
+    device = send_on_device && collective != Collective::bcast ? send.bytes() : receive.bytes();
+    set_device_memory(device.data(), device.size());
+  }
+  {
+    const Pretend machine({.device_memory = device});
+    const Traffic traffic = traffic_of([&] { invoke(call, Entry::plain); });
+    REQUIRE(comm.all_equal(traffic.accelerated_calls));
+    REQUIRE(traffic.accelerated_calls == (route == Route::accelerated ? 1 : 0));
+  }
+  if (set_device_memory != nullptr) set_device_memory(nullptr, 0);
+  REQUIRE(difference(expected, receive.bytes(), {Real::f64, coarse}) == "");
+}
+
+TEST_CASE("Host code never touches a GPU buffer, and ranks agree on the route", "[devices]") {
+  use_rule({.codec = Codec::quant, .bound = coarse});
+  const Communicator before_driver = everyone();
+  check(before_driver, {.bound = coarse});
+
+  SetDeviceMemory set_device_memory = nullptr;
+  if (world_rank() == 1) {
+    void* driver = dlopen(from_meson("TEST_GPU_DRIVER").c_str(), RTLD_NOW | RTLD_LOCAL);
+    REQUIRE(driver != nullptr);
+    set_device_memory = reinterpret_cast<SetDeviceMemory>(dlsym(driver, "set_device_memory"));
+  }
+  const Communicator after_driver = everyone();
+  for (const Collective collective :
+       {Collective::bcast, Collective::allreduce, Collective::allgather, Collective::alltoall}) {
+    for (const bool send_on_device : {false, true}) {
+      check_with_device(before_driver, set_device_memory, collective, send_on_device,
+                        Route::accelerated);
+      check_with_device(after_driver, set_device_memory, collective, send_on_device, Route::native);
+    }
+    check(after_driver, {.collective = collective, .bound = coarse});
+  }
+}
+
+}  // namespace
+}  // namespace venturi::test

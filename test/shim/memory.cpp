@@ -1,0 +1,129 @@
+// The library's memory: fixed in size, and not needed for a right result.
+#include <sys/resource.h>
+#include <fstream>
+
+#include "test/catch.h"
+#include "test/shim/fixture/stand_in.h"
+#include "test/shim/fixture/trial.h"
+
+namespace venturi::test {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// A figure from /proc/self/status, such as "VmSize:".
+std::size_t status_bytes(const std::string& field) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != field) continue;
+  std::size_t kibibytes = 0;
+  status >> kibibytes;
+  REQUIRE(kibibytes > 0);
+  return kibibytes * 1024;
+}
+
+TEST_CASE("All ranks go native when one has no memory for scratch", "[starved]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  check(comm, {.entry = Entry::native, .route = Route::native});
+  rlimit usual{};
+  getrlimit(RLIMIT_AS, &usual);
+  if (comm.rank == 1) {
+    const rlimit tight{status_bytes("VmSize:") + 2 * mebibyte, usual.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_AS, &tight) == 0);
+  }
+  check(comm, {.route = Route::native});
+  check(comm, {.collective = Collective::allreduce, .route = Route::native});
+  setrlimit(RLIMIT_AS, &usual);
+  check(everyone(), {});
+}
+
+/// A call whose largest buffer has `bytes`, within two buffers that already exist.
+Arguments call_of_size(const Communicator& comm, Collective collective, std::size_t bytes,
+                       Buffer& send, Buffer& receive) {
+  const bool one_block = collective == Collective::bcast || collective == Collective::reduce ||
+                         collective == Collective::allreduce;
+  const int count = int(bytes / sizeof(float)) / (one_block ? 1 : comm.size);
+  Side side{send.data(), count, MPI_FLOAT, std::vector(std::size_t(comm.size), count)};
+  for (int rank = 0; rank < comm.size; ++rank) side.offsets.push_back(rank * count);
+  Arguments call{collective, side, side, MPI_MAX, 0, comm.handle};
+  call.receive.buffer = receive.data();
+  return call;
+}
+
+TEST_CASE("A call allocates nothing per chunk", "[pair]") {
+  use_rule({.codec = GENERATE(Codec::lz4, Codec::quant), .bound = coarse});
+  const Communicator comm = everyone();
+  Buffer send = generate(Data::smooth, Real::f32, 2 * mebibyte, 0);
+  Buffer receive = send;
+  for (const Collective collective : all_collectives) {
+    const auto allocations_for = [&](std::size_t bytes) {
+      const Arguments call = call_of_size(comm, collective, bytes, send, receive);
+      const std::uint64_t before = allocations();
+      const Traffic traffic = traffic_of([&] { invoke(call, Entry::plain); });
+      const std::uint64_t count = allocations() - before;
+      REQUIRE(traffic.accelerated_calls == 1);
+      return count;
+    };
+    CAPTURE(name(collective));
+    const std::uint64_t for_64_chunks = allocations_for(send.size() / 8);
+    REQUIRE(allocations_for(send.size()) <= for_64_chunks + 8);
+  }
+}
+
+TEST_CASE("Scratch stays under 64 MiB and does not grow with the message", "[scratch]") {
+  use_rule({.codec = Codec::quant, .bound = coarse, .chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 0, 1}});
+  const Communicator comm = everyone();
+  Buffer send(192 * mebibyte);
+  const Buffer piece = generate(Data::smooth, Real::f32, mebibyte, std::uint64_t(comm.rank));
+  for (std::size_t at = 0; at < send.size(); at += piece.size()) {
+    std::memcpy(&send[at], piece.data(), piece.size());
+  }
+  Buffer receive = send;
+  const auto peak_after_calls = [&](std::size_t bytes) {
+    // One element of this type is the whole message.
+    const Datatype sparse(MPI_Type_vector, int(bytes / 1024), 255, 256, MPI_FLOAT);
+    const Traffic traffic = traffic_of([&] {
+      for (const Collective collective : all_collectives) {
+        Arguments call = call_of_size(comm, collective, bytes, send, receive);
+        invoke(call, Entry::plain);
+        if (collective != Collective::alltoall && collective != Collective::reduce_scatter)
+          continue;
+        call.send.buffer = MPI_IN_PLACE;
+        invoke(call, Entry::plain);
+      }
+      MPI_Bcast(receive.data(), 1, sparse.get(), 0, comm.handle);
+    });
+    REQUIRE(traffic.accelerated_calls == all_collectives.size() + 3);
+    return status_bytes("VmHWM:");
+  };
+  const std::size_t at_rest = status_bytes("VmRSS:");
+  const std::size_t after_small = peak_after_calls(16 * mebibyte);
+  const std::size_t after_large = peak_after_calls(send.size());
+  REQUIRE(after_large <= at_rest + 64 * mebibyte);
+  REQUIRE(after_large <= after_small + 4 * mebibyte);
+}
+
+TEST_CASE("100,000 communicators come and go without growth", "[churn]") {
+  use_rule({.codec = Codec::lz4});
+  const auto churn = [](std::uint64_t communicators) {
+    const Traffic traffic = traffic_of([&] {
+      for (std::uint64_t i = 0; i < communicators; ++i) {
+        MPI_Comm copy = MPI_COMM_NULL;
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        // A tenth get a private communicator; the others see only a call that goes native.
+        int value = 0;
+        MPI_Bcast(&value, int(i % 10 == 0), MPI_INT, 0, copy);
+        MPI_Comm_free(&copy);
+      }
+    });
+    REQUIRE(traffic.accelerated_calls == communicators / 10);
+    return status_bytes("VmRSS:");
+  };
+  const std::size_t warm = churn(2000);
+  REQUIRE(churn(100000) <= warm + mebibyte);
+}
+
+}  // namespace
+}  // namespace venturi::test

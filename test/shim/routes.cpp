@@ -1,0 +1,177 @@
+// Which calls the policy takes, and what `auto` learns from timing them.
+#include "test/catch.h"
+#include "test/shim/fixture/stand_in.h"
+#include "test/shim/fixture/trial.h"
+
+namespace venturi::test {
+namespace {
+
+const std::string default_policy = "version = 1";
+constexpr std::size_t mebibyte_of_doubles = (std::size_t{1} << 20) / sizeof(double);
+
+TEST_CASE("The default policy leaves small calls and single nodes to native", "[routes]") {
+  use_policy(default_policy);
+  check(everyone(), {.values = mebibyte_of_doubles, .route = Route::native});
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  const Communicator comm = everyone();
+  for (const Collective collective : all_collectives) {
+    check(comm, {.collective = collective, .values = 4, .route = Route::native});
+  }
+  check(partition(1), {.values = 4, .route = Route::native});
+}
+
+TEST_CASE("The default policy takes large calls between nodes, without loss", "[routes]") {
+  use_policy(default_policy);
+  const Pretend machine({.nodes = {0, 1, 2, 2}});
+  const Communicator comm = everyone();
+  for (const Collective collective : all_collectives) {
+    check(comm, {.collective = collective,
+                 .block = [](int, int) { return mebibyte_of_doubles; },
+                 .root = 3});
+  }
+}
+
+TEST_CASE("The default policy finds idle ranks", "[routes]") {
+  use_policy(default_policy);
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  const Communicator comm = everyone();
+  const Traffic traffic = check(comm, {.collective = Collective::reduce,
+                                       .values = mebibyte_of_doubles,
+                                       .data = comm.rank == 2 ? Data::smooth : Data::zeros})
+                              .traffic;
+  if (comm.rank % 2 == 1) REQUIRE(traffic.wire_bytes + traffic.received_bytes == 0);
+}
+
+TEST_CASE("The first rule that matches a call's facts wins", "[routes]") {
+  use_policy(R"(
+    version = 1
+    [[rule]]
+    collective = "reduce"
+    op = "max"
+    algorithm = "native"
+    [[rule]]
+    min_nodes = 3
+    algorithm = "native"
+    [[rule]]
+    min_bytes = 32000
+    max_bytes = 64000
+    min_ranks = 4
+    codec = "raw"
+    [[rule]]
+    algorithm = "native")");
+  {
+    const Pretend machine({.nodes = {0, 1, 2, 0}});
+    check(everyone(), {.values = 4000, .route = Route::native});
+  }
+  const Pretend machine({.nodes = {0, 1, 1, 0}});
+  check(partition(3), {.values = 4000, .route = Route::native});
+  const Communicator comm = everyone();
+  check(comm, {.collective = Collective::reduce, .values = 4000, .op = MPI_MIN});
+  check(comm,
+        {.collective = Collective::reduce, .values = 4000, .op = MPI_MAX, .route = Route::native});
+  // The bytes are those of the largest buffer on any rank.
+  for (const Collective collective : all_collectives) {
+    const bool one_block = collective == Collective::bcast || collective == Collective::reduce ||
+                           collective == Collective::allreduce;
+    const std::size_t least = one_block ? 4000 : 1000;
+    for (const std::size_t values : {least - 1, least, 2 * least, 2 * least + 1}) {
+      const bool within = values == least || values == 2 * least;
+      check(comm, {.collective = collective,
+                   .values = values,
+                   .block = [&](int, int) { return values; },
+                   .route = within ? Route::accelerated : Route::native});
+    }
+  }
+}
+
+/// Repeats a call, and requires that the ranks take one route each time.
+Traffic repeat(const Communicator& comm, const Trial& trial, int calls) {
+  return traffic_of([&] {
+    for (int call = 0; call < calls; ++call) {
+      REQUIRE(comm.all_equal(check(comm, trial).traffic.accelerated_calls));
+    }
+  });
+}
+
+TEST_CASE("Calls that give the same bits either way are raced, then rarely", "[routes]") {
+  use_rule({.chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 1, 2, 2}});
+  const Communicator comm = everyone();
+  Trial trial =
+      GENERATE(Trial{.collective = Collective::bcast}, Trial{.collective = Collective::alltoall},
+               Trial{.collective = Collective::allreduce, .scalar = MPI_INT});
+  CAPTURE(name(trial.collective));
+  trial.values = 8000;
+  check(comm, trial);
+  trial.route = Route::either;
+  const Traffic early = repeat(comm, trial, 30);
+  REQUIRE(early.trials > 0);
+  REQUIRE(early.accelerated_calls < 30);
+  REQUIRE(repeat(comm, trial, 30).trials < early.trials);
+  // Another size class starts afresh.
+  trial.values = 64000;
+  trial.route = Route::accelerated;
+  check(comm, trial);
+}
+
+TEST_CASE("Ranks race alike when their data and layouts differ", "[routes]") {
+  use_rule({.chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  const bool inter = GENERATE(false, true);
+  const Communicator comm = inter ? couple(1, 3) : everyone();
+  const Datatype sparse = strided(5, MPI_DOUBLE);
+  for (int call = 0; call < 24; ++call) {
+    const Trial trial{.collective = Collective::allgather,
+                      .values = 4000,
+                      .receive_type = comm.id == 1 ? sparse.get() : MPI_DOUBLE,
+                      .data = (comm.id + call / 2) % 3 == 0 ? Data::zeros : Data::noise,
+                      .route = Route::either};
+    REQUIRE(comm.sum(check(comm, trial).traffic.accelerated_calls) % 4 == 0);
+  }
+}
+
+TEST_CASE("An Alltoallv whose sizes keep changing is raced safely", "[routes]") {
+  use_policy(default_policy);
+  const Pretend machine({.nodes = {0, 1, 2, 2}});
+  const Communicator comm = everyone();
+  const Traffic traffic = traffic_of([&] {
+    for (std::uint64_t call = 0; call < 80; ++call) {
+      const auto block = [&](int from, int to) -> std::size_t {
+        const std::uint64_t bits = random_bits(call, std::uint64_t(from * 4 + to));
+        return call / 10 % 3 == 1 || bits % 4 != 0 ? bits % 50 : 8000 + bits % 3000;
+      };
+      check(comm, {.collective = Collective::alltoallv,
+                   .block = block,
+                   .data = call % 7 == 0 ? Data::noise : Data::smooth,
+                   .route = Route::either});
+    }
+  });
+  REQUIRE(comm.sum(traffic.accelerated_calls) > 0);
+  REQUIRE(traffic.trials > 0);
+}
+
+TEST_CASE("Timing never chooses a floating sum's order or whether to be lossy", "[routes]") {
+  const bool lossy = GENERATE(false, true);
+  const Bound bound = lossy ? coarse : Bound{};
+  use_rule({.bound = bound, .chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  const Communicator comm = everyone();
+  std::vector<double> input(8000);
+  for (std::size_t i = 0; i < input.size(); ++i) input[i] = 7.0 / double(i + 3 + comm.rank);
+  const Trial trial{.collective = lossy ? Collective::allgather : Collective::allreduce,
+                    .values = input.size(),
+                    .contribution = to_buffer(input)};
+  const Buffer first = perform(comm, trial).values;
+  for (int call = 0; call < 30; ++call) {
+    REQUIRE(difference(first, perform(comm, trial).values) == "");
+  }
+}
+
+TEST_CASE("A named algorithm or codec is not raced", "[routes]") {
+  use_rule(GENERATE(TestRule{.algorithm = Algorithm::chain}, TestRule{.codec = Codec::lz4}));
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  REQUIRE(repeat(everyone(), {}, 20).trials == 0);
+}
+
+}  // namespace
+}  // namespace venturi::test

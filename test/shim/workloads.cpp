@@ -1,0 +1,89 @@
+// The programs that the tests of whole jobs launch.
+#include <unistd.h>
+#include <csignal>
+#include <iostream>
+
+#include "test/catch.h"
+#include "test/shim/fixture/stand_in.h"
+#include "test/shim/fixture/trial.h"
+
+namespace venturi::test {
+namespace {
+
+/// Verifies nothing about the route: the tests read that from the log and the report.
+void run_workload() {
+  const Communicator comm = everyone();
+  for (const std::size_t values : {1, 131072}) {
+    check(comm, {.values = values, .bound = coarse, .route = Route::either});
+  }
+  check(comm, {.collective = Collective::allreduce,
+               .values = 65536,
+               .bound = coarse,
+               .route = Route::either});
+}
+
+TEST_CASE("Two Bcasts and an Allreduce", "[workload]") { run_workload(); }
+
+TEST_CASE("Two Bcasts and an Allreduce that must go native", "[native-workload]") {
+  world_rank();
+  REQUIRE(traffic_of(run_workload).accelerated_calls == 0);
+}
+
+TEST_CASE("No collective", "[idle-workload]") { REQUIRE(world_size() > 1); }
+
+TEST_CASE("Every collective, in place and not", "[wide-workload]") {
+  const Communicator comm = everyone();
+  const Datatype sparse = strided(5, MPI_DOUBLE);
+  for (const Collective collective : all_collectives) {
+    for (const bool in_place : {false, true}) {
+      check(comm, {.collective = collective,
+                   .receive_type = is_reduction(collective) ? MPI_DOUBLE : sparse.get(),
+                   .data = Data::special,
+                   .root = 1,
+                   .in_place = in_place,
+                   .scattered = true,
+                   .bound = coarse});
+    }
+  }
+  // Rounding makes these sums differ from native MPI's, which breaks no promise.
+  std::vector<float> values(5000);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = float(comm.rank == 1 ? -2e9 : 1e9) / 3 + float(random_bits(comm.id, i) % 999);
+  }
+  perform(comm, {.collective = Collective::allreduce,
+                 .scalar = MPI_FLOAT,
+                 .values = values.size(),
+                 .contribution = to_buffer(values)});
+
+  const Communicator inter = couple(1, comm.size - 1);
+  const int root = inter.id == 0 ? 0 : inter.rank == 0 ? MPI_ROOT : MPI_PROC_NULL;
+  check(inter, {.collective = Collective::allgatherv, .bound = coarse});
+  check(inter, {.collective = Collective::bcast, .root = root, .bound = coarse});
+  check(inter, {.collective = Collective::reduce, .root = root, .bound = coarse});
+}
+
+TEST_CASE("A Bcast that native MPI gets wrong", "[corrupt-workload]") {
+  const Communicator comm = everyone();
+  const Pretend fault({.corrupt_bcast = comm.rank == 1});
+  perform(comm, {.scalar = MPI_INT, .values = 100000});
+}
+
+TEST_CASE("The same Bcast many times between nodes", "[repeated-workload]") {
+  const Pretend machine({.nodes = {0, 1, 2}});
+  const Communicator comm = everyone();
+  for (int call = 0; call < 40; ++call) check(comm, {.values = 32768, .route = Route::either});
+}
+
+TEST_CASE("A Bcast that must never finish", "[stranded-workload]") {
+  // A rank without the library gives a wrong delivery time to arrive, and then stops spinning.
+  if (world_rank() == 1) {
+    (void)std::signal(SIGALRM, [](int) { pause(); });
+    alarm(2);
+  }
+  std::array<std::byte, 4096> buffer{};
+  MPI_Bcast(buffer.data(), int(buffer.size()), MPI_BYTE, 0, MPI_COMM_WORLD);
+  std::cout << "delivered" << std::endl;
+}
+
+}  // namespace
+}  // namespace venturi::test
