@@ -6,6 +6,7 @@
 #include <climits>
 #include <vector>
 
+#include "algorithms/blocks.h"
 #include "config/text.h"
 #include "config/values.h"
 
@@ -15,7 +16,6 @@ namespace {
 using Text = std::string_view;
 
 constexpr std::uint64_t most_threads = 64;
-constexpr std::uint64_t smallest_chunk_bytes = 16;
 
 /// The names of the two kinds alternate.
 constexpr std::array<Text, 14> lossy_type_names{
@@ -97,9 +97,8 @@ std::string show_lossy_types(const Rule& rule) {
 
 void set_chunk_bytes(Rule& rule, Text text) {
   const std::uint64_t bytes = canonical(text) == "auto" ? 0 : parse_size(text);
-  if (bytes != 0 && bytes < smallest_chunk_bytes) {
-    throw ConfigError(
-        fmt::format("{} is less than {} bytes", in_quotes(text), smallest_chunk_bytes));
+  if (bytes != 0 && bytes < cut_alignment) {
+    throw ConfigError(fmt::format("{} is less than {} bytes", in_quotes(text), cut_alignment));
   }
   rule.action.chunk_bytes = bytes;
 }

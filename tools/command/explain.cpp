@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "algorithms/cost.h"
+#include "algorithms/engine/scratch.h"
 #include "config/keys.h"
 #include "config/text.h"
 #include "config/values.h"
@@ -102,9 +103,9 @@ void print_route(const Rule& rule, const Question& question) {
   const Action& action = rule.action;
   const Choice choice =
       choose(call.collective, call.inter, call.nodes, call.bytes, action.algorithm, call.ranks);
-  const std::uint64_t chunk = action.chunk_bytes == 0
-                                  ? choice.chunk_bytes
-                                  : std::min<std::uint64_t>(action.chunk_bytes, max_chunk_bytes);
+  const std::uint64_t chunk =
+      action.chunk_bytes == 0 ? choice.chunk_bytes
+                              : std::min<std::uint64_t>(action.chunk_bytes, largest_engine_chunk);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}",
              name(choice.algorithm), exact_size(chunk));
   if (choice.algorithm != action.algorithm)

@@ -14,11 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void append_to_path_list(const char* name, const std::string& entry) {
-  const char* const found = std::getenv(name);
-  const std::string old = found == nullptr ? "" : found;
-  if ((':' + old + ':').find(':' + entry + ':') != std::string::npos) return;
-  set_variable(name, old.empty() ? entry : old + ':' + entry);
+std::string value_of(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+/// An empty entry would stand for the current directory.
+std::string join_paths(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ':' + second;
 }
 
 /// After what the user preloads, since a sanitizer's run time must come first.
@@ -31,9 +34,15 @@ void preload(const fs::path& library) {
         "to a directory without one",
         printable(path)));
   }
-  // LD_PRELOAD is also split at spaces, but LD_LIBRARY_PATH is not.
-  if (has_space) append_to_path_list("LD_LIBRARY_PATH", library.parent_path());
-  append_to_path_list("LD_PRELOAD", has_space ? library.filename() : library);
+  // LD_PRELOAD is also split at spaces, but LD_LIBRARY_PATH is not. Ours goes first there, ahead
+  // of any other installation.
+  if (has_space) {
+    set_variable("LD_LIBRARY_PATH", join_paths(library.parent_path(), value_of("LD_LIBRARY_PATH")));
+  }
+  const std::string entry = has_space ? library.filename() : library;
+  const std::string preloaded = value_of("LD_PRELOAD");
+  if ((':' + preloaded + ':').find(':' + entry + ':') != std::string::npos) return;
+  set_variable("LD_PRELOAD", join_paths(preloaded, entry));
 }
 
 bool is_rank_of_a_job() {
