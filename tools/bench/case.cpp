@@ -128,6 +128,7 @@ std::span<const CaseKey> case_keys() { return keys; }
 
 std::vector<Case> expand(const Description& description) {
   std::vector<std::string_view> key_names;
+  key_names.reserve(keys.size());
   for (const CaseKey& key : keys) key_names.push_back(key.name);
   for (const auto& [key, values] : description) {
     if (std::find(key_names.begin(), key_names.end(), key) == key_names.end()) {
