@@ -27,7 +27,7 @@ inline constexpr std::size_t group_words = block_words / 2;
 template <class Word>
 inline constexpr std::size_t group_rows = group_words * sizeof(Word) / row_bytes;
 template <class Word>
-using Group = std::array<Row<Word>, group_rows<Word>>;
+using Group = VectorArray<Row<Word>, group_rows<Word>>;
 
 /// A difference is stored plus `bias`, which makes it a natural number within `mask`.
 template <class Word>
@@ -98,7 +98,7 @@ HWY_INLINE void or_lanes(Words<Word> first, Words<Word> second, Word* results) {
 /// All rows of a narrow group fit into one field.
 template <class Word>
 HWY_INLINE void put_narrow(const Group<Word>& deltas, unsigned width, RowWriter<Word>& rows) {
-  Row<Word> fields = deltas.back();
+  Row<Word> fields = deltas[group_rows<Word> - 1];
   for (std::size_t k = 0; k < row_vectors<Word>; ++k) {
     for (std::size_t row = group_rows<Word> - 1; row-- > 0;) {
       fields[k] = hn::Add(shift_left<Word>(fields[k], width), deltas[row][k]);

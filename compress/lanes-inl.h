@@ -11,11 +11,10 @@
 
 #include "compress/element.h"
 #include "compress/packed.h"
+#include "compress/vector_array-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace venturi::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// The format's unit of vector work. Narrower targets take several vectors for one row.
 inline constexpr std::size_t row_bytes = 32;

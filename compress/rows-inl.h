@@ -16,7 +16,7 @@ template <class Word>
 inline constexpr std::size_t row_vectors = row_bytes / sizeof(Word) / lanes<Word>;
 
 template <class Word>
-using Row = std::array<Words<Word>, row_vectors<Word>>;
+using Row = VectorArray<Words<Word>, row_vectors<Word>>;
 
 template <class Word>
 inline constexpr auto shift_counts = [] {
@@ -42,7 +42,9 @@ HWY_INLINE Words<Word> shift_right(Words<Word> words, std::size_t count) {
 template <class Word>
 class RowWriter {
  public:
-  explicit RowWriter(std::byte* start) : start_(start) { open_.fill(splat<Word>(0)); }
+  explicit RowWriter(std::byte* start) : start_(start) {
+    for (auto& vector : open_) vector = splat<Word>(0);
+  }
 
   /// Each lane of `fields` is below 2^bits.
   HWY_INLINE void put(const Row<Word>& fields, std::size_t bits) {

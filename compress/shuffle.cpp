@@ -7,10 +7,10 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "compress/vector_array-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace venturi::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 using ByteTag = hn::CappedTag<std::uint8_t, 16>;
 inline constexpr std::size_t byte_lanes = hn::MaxLanes(ByteTag());
@@ -18,7 +18,7 @@ inline constexpr std::size_t byte_lanes = hn::MaxLanes(ByteTag());
 /// Transposes a matrix of bytes that has `Rows` rows. Each round of interleaving rotates the bits
 /// of every byte's index by one.
 template <std::size_t Rows, std::size_t Width>
-HWY_INLINE void transpose([[maybe_unused]] std::array<hn::Vec<ByteTag>, Width>& vectors) {
+HWY_INLINE void transpose([[maybe_unused]] VectorArray<hn::Vec<ByteTag>, Width>& vectors) {
 #if HWY_TARGET != HWY_SCALAR
   HWY_UNROLL(4)
   for (std::size_t done = 1; done < Rows; done *= 2) {
@@ -38,7 +38,7 @@ void move_bytes(ConstBytes from, Bytes to) {
   auto* target = reinterpret_cast<std::uint8_t*>(to.data());
   std::size_t word = 0;
   for (; word + byte_lanes <= count; word += byte_lanes) {
-    std::array<hn::Vec<ByteTag>, Width> vectors;
+    VectorArray<hn::Vec<ByteTag>, Width> vectors;
     for (std::size_t i = 0; i < Width; ++i) {
       const std::size_t at = ToPlanes ? word * Width + i * byte_lanes : i * count + word;
       vectors[i] = hn::LoadU(ByteTag(), source + at);

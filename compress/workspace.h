@@ -32,7 +32,7 @@ struct Workspace::Memory {
   LZ4_stream_t lz4;
   /// zfp takes up to 1.15 times its input.
   Buffer<max_chunk_bytes + max_chunk_bytes / 4> zfp_bits;
-  ZfpBitstream zfp_bitstream{nullptr, nullptr};
+  ZfpBitstream zfp_bitstream;
 };
 
 }  // namespace venturi

@@ -51,7 +51,7 @@ template <class Call>
 std::size_t run_zfp(Call call, const Header& header, std::size_t words, Workspace::Memory& memory) {
   const ZfpLibrary& zfp = *zfp_library();
   if (!memory.zfp_bitstream) {
-    memory.zfp_bitstream = {zfp.open(memory.zfp_bits.data(), memory.zfp_bits.size()), zfp.close};
+    memory.zfp_bitstream.reset(zfp.open(memory.zfp_bits.data(), memory.zfp_bits.size()));
     if (!memory.zfp_bitstream) return 0;
   }
   zfp.rewind(memory.zfp_bitstream.get());

@@ -21,6 +21,9 @@ struct ZfpLibrary {
 /// Null if it cannot be loaded.
 const ZfpLibrary* zfp_library();
 
-using ZfpBitstream = std::unique_ptr<bitstream, void (*)(bitstream*)>;
+struct CloseBitstream {
+  void operator()(bitstream* stream) const { zfp_library()->close(stream); }
+};
+using ZfpBitstream = std::unique_ptr<bitstream, CloseBitstream>;
 
 }  // namespace venturi
