@@ -26,6 +26,21 @@ TEST_CASE("Allgatherv takes very uneven counts", "[collectives]") {
   }
 }
 
+TEST_CASE("Allgatherv tolerates equal blocks at one displacement, as native does",
+          "[collectives]") {
+  use_rule({GENERATE(Algorithm::ring, Algorithm::doubling), Codec::lz4});
+  const Communicator comm = partition(4);
+  const std::vector counts{20000, 20000, 10000, 10000};
+  Buffer sent(20000, std::byte{7});
+  Buffer received(sent.size());
+  const Arguments call{.collective = Collective::allgatherv,
+                       .send = {sent.data(), counts.at(std::size_t(comm.rank)), MPI_BYTE},
+                       .receive = {received.data(), 0, MPI_BYTE, counts, {0, 0, 0, 0}},
+                       .comm = comm.handle};
+  REQUIRE(traffic_of([&] { invoke(call, Entry::plain); }).accelerated_calls == 1);
+  REQUIRE(difference(sent, received) == "");
+}
+
 TEST_CASE("Allgather sends each block once to each other rank", "[collectives]") {
   use_rule({GENERATE(Algorithm::ring, Algorithm::doubling), Codec::raw});
   const Communicator comm = partition(5);

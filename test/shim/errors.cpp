@@ -80,10 +80,13 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
 
     expect_error("null type",
                  [](Arguments& a) { a.send.type = a.receive.type = MPI_DATATYPE_NULL; });
-    expect_error("uncommitted type", [&](Arguments& a) {
-      a.send.type = a.receive.type = uncommitted;
-      a.op = for_any_type;
-    });
+    // Open MPI's Scatter does not check this.
+    if (is_mpich || collective != Collective::scatter) {
+      expect_error("uncommitted type", [&](Arguments& a) {
+        a.send.type = a.receive.type = uncommitted;
+        a.op = for_any_type;
+      });
+    }
     // MPICH 4.0 checks no count of these.
     if (!is_mpich || (collective != Collective::alltoallv && !is_reduction(collective))) {
       expect_error("negative count", [](Arguments& a) {
@@ -105,11 +108,31 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
       expect_error("null buffers",
                    [](Arguments& a) { a.send.buffer = a.receive.buffer = nullptr; });
     }
+    if (is_mpich && (collective == Collective::allreduce || collective == Collective::alltoall ||
+                     collective == Collective::reduce_scatter_block)) {
+      expect_error("aliased buffers", [](Arguments& a) { a.send.buffer = a.receive.buffer; });
+    }
     check(comm, {.collective = collective});
   }
   MPI_Op_free(&for_any_type);
   MPI_Type_free(&uncommitted);
   for (MPI_Comm fallback : fallbacks) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST_CASE("A message of the wrong length is an error on the program's communicator", "[state]") {
+  use_rule({.codec = GENERATE(Codec::raw, Codec::lz4)});
+  const int sent = GENERATE(200, 50);
+  CAPTURE(sent);
+  const Communicator comm = partition(2);
+  check(comm, {});
+  note_errors_on(comm.handle);
+  ValidCall call(comm, Collective::bcast);
+  call.arguments.receive.count = comm.rank == 0 ? sent : 100;
+  const Raised error = error_of(call.arguments, Entry::plain);
+  REQUIRE(error.calls == comm.rank);
+  if (comm.rank == 0) return;
+  REQUIRE(error.error_class == MPI_ERR_TRUNCATE);
+  REQUIRE(error.comm == comm.handle);
 }
 
 TEST_CASE("An error inside a call reaches the handler that is set now", "[state]") {

@@ -14,11 +14,13 @@ TEST_CASE("Ranks with different settings stop, and name the difference", "[jobs]
                                                 {"VENTURI_MIN_BYTES=1GiB", "min_bytes"},
                                                 {"VENTURI_MODE=off", "mode"},
                                                 {"VENTURI_POLICY=", "lz4"}}));
-  const std::string policy = job.write("policy.toml", "version = 1\n[[rule]]\ncodec = 'lz4'\n");
-  job.start({{}, {}, {variable.ends_with('=') ? variable + policy : variable}});
+  const std::string rule = "version = 1\n[[rule]]\ncodec = ";
+  const std::string usual = "VENTURI_POLICY=" + job.write("usual.toml", rule + "'raw'");
+  const std::string other = job.write("other.toml", rule + "'lz4'");
+  job.start({{usual}, {usual}, {usual, variable.ends_with('=') ? variable + other : variable}});
   REQUIRE_FALSE(job.succeeded());
   CAPTURE(variable, job.read("stderr"));
-  REQUIRE(job.count(named) > 0);
+  REQUIRE(job.count(named) == 1);
 }
 
 TEST_CASE("A policy that one rank cannot read stops the job", "[jobs]") {

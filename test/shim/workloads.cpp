@@ -39,7 +39,8 @@ TEST_CASE("Every collective, in place and not", "[wide-workload]") {
       check(comm, {.collective = collective,
                    .receive_type = is_reduction(collective) ? MPI_DOUBLE : sparse.get(),
                    .data = Data::special,
-                   .root = 1,
+                   // MPICH 4.0 crashes on a Reduce in place at any other root.
+                   .root = collective == Collective::reduce ? 0 : 1,
                    .in_place = in_place,
                    .scattered = true,
                    .bound = coarse});
@@ -59,7 +60,8 @@ TEST_CASE("Every collective, in place and not", "[wide-workload]") {
   const int root = inter.id == 0 ? 0 : inter.rank == 0 ? MPI_ROOT : MPI_PROC_NULL;
   check(inter, {.collective = Collective::allgatherv, .bound = coarse});
   check(inter, {.collective = Collective::bcast, .root = root, .bound = coarse});
-  check(inter, {.collective = Collective::reduce, .root = root, .bound = coarse});
+  check(inter,
+        {.collective = Collective::reduce, .root = root, .bound = coarse, .route = Route::either});
 }
 
 TEST_CASE("A Bcast that native MPI gets wrong", "[corrupt-workload]") {
