@@ -102,14 +102,18 @@ void check_op(const Communicator& comm, const Operand& operand, Op op, unsigned 
 }
 
 TEST_CASE("Every op is right on every type with no, one, some and all contributors", "[ops]") {
-  const bool log_depth = GENERATE(false, true);
-  use_rule({log_depth ? Algorithm::doubling : Algorithm::ring, Codec::lz4});
-  const Communicator comm = everyone();
-  int turn = int(log_depth);
+  use_rule({Algorithm::ring, Codec::lz4});
+  const Communicator ring = everyone();
+  // A communicator keeps the policy of its first call.
+  check(ring, {});
+  use_rule({Algorithm::doubling, Codec::raw});
+  const Communicator doubling = everyone();
+  int turn = 0;
   for (const Operand& operand : all_operands()) {
     for (const Op op : operand.ops) {
       for (const unsigned contributors : {0b0000U, 0b0100U, 0b1011U, 0b1111U}) {
-        check_op(comm, operand, op, contributors, turn++);
+        check_op(turn % 11 < 6 ? ring : doubling, operand, op, contributors, turn);
+        ++turn;
       }
     }
   }

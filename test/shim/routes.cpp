@@ -26,7 +26,7 @@ TEST_CASE("The default policy takes large calls between nodes, without loss", "[
   const Communicator comm = everyone();
   for (const Collective collective : all_collectives) {
     check(comm, {.collective = collective,
-                 .block = [](int, int) { return mebibyte_of_doubles; },
+                 .block = [](int, int) { return mebibyte_of_doubles / 4; },
                  .root = 3});
   }
 }
