@@ -15,8 +15,9 @@ constexpr std::uint64_t largest_chunk = 128 << 10;
 
 // A ring keeps its links busy only while a chunk of every flow fits in the engine's window.
 constexpr std::uint64_t most_ring_flows = 64;
+constexpr std::uint64_t most_tree_flows = 1024;
 
-struct Job {
+struct Load {
   Collective collective;
   std::uint64_t nodes;
   std::uint64_t ranks;
@@ -56,36 +57,38 @@ std::uint64_t link_time(std::uint64_t bytes, std::uint64_t message) {
 }
 
 /// In the bytes that a link carries meanwhile. Integers, so that all ranks reach the same choice.
-std::uint64_t estimate(const Job& job, Algorithm algorithm, std::uint64_t chunk) {
-  const std::uint64_t rounds = std::bit_width(job.nodes - 1);
-  const bool all_reduce = job.collective == Collective::allreduce;
+std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
+  const std::uint64_t rounds = std::bit_width(load.nodes - 1);
+  const bool all_reduce = load.collective == Collective::allreduce;
   const std::uint64_t passes = all_reduce ? 2 : 1;
   const auto hop = [](std::uint64_t message, std::uint64_t children) {
     return Network::latency + children * (Network::overhead + message);
   };
 
-  const bool rooted = job.collective == Collective::bcast || job.collective == Collective::reduce;
+  const bool rooted = load.collective == Collective::bcast || load.collective == Collective::reduce;
   if (rooted || (all_reduce && algorithm == Algorithm::tree)) {
     const bool trees = algorithm == Algorithm::tree;
-    const std::uint64_t message = std::min(chunk, job.bytes / (trees ? 2 : 1));
-    const std::uint64_t fill = trees ? rounds * hop(message, 2) : (job.nodes - 1) * hop(message, 1);
-    return passes * (link_time(job.bytes, message) + fill);
+    const std::uint64_t message = std::min(chunk, load.bytes / (trees ? 2 : 1));
+    const std::uint64_t fill = trees ? rounds * hop(message, 2) : (load.nodes - 1) * hop(message, 1);
+    return passes * (link_time(load.bytes, message) + fill);
   }
 
-  const std::uint64_t moved = fraction(job.bytes, job.nodes - 1, job.nodes);
-  if (algorithm == Algorithm::doubling && !is_reduction(job.collective)) {
+  const std::uint64_t moved = fraction(load.bytes, load.nodes - 1, load.nodes);
+  if (algorithm == Algorithm::doubling && !is_reduction(load.collective)) {
     // Encoding again in every round, and waiting for its end, cost about a quarter.
     return link_time(moved, chunk) * 5 / 4 + (rounds + 1) * hop(std::min(chunk, moved) / 2, 1);
   }
 
-  const std::uint64_t flows = all_reduce ? job.nodes : job.ranks;
-  const std::uint64_t message = std::min(chunk, job.bytes / flows);
+  const std::uint64_t flows = all_reduce ? load.nodes : load.ranks;
+  const std::uint64_t message = std::min(chunk, load.bytes / flows);
   // Nothing overlaps the encoding of the first chunk and the decoding of the last.
   const std::uint64_t busy = passes * link_time(moved, message) + 2 * message;
   if (algorithm == Algorithm::ring) {
-    return busy * divide_up(flows, most_ring_flows) + passes * (job.nodes - 1) * Network::latency;
+    return busy * divide_up(flows, most_ring_flows) + passes * (load.nodes - 1) * Network::latency;
   }
   if (algorithm == Algorithm::direct || algorithm == Algorithm::bipartite) return busy;
+  // Every rank plans a step for each flow.
+  if (flows > most_tree_flows) return busy * 4;
   // Binomial trees load the links evenly only over time.
   return busy * 9 / 8 + passes * rounds * hop(message, 1);
 }
@@ -102,13 +105,13 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
     }
   }
 
-  const Job job{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
+  const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
                 static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
   Choice best;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
   for (const Algorithm algorithm : allowed) {
     for (std::uint64_t chunk = largest_chunk; chunk >= smallest_chunk; chunk /= 2) {
-      const std::uint64_t time = estimate(job, algorithm, chunk);
+      const std::uint64_t time = estimate(load, algorithm, chunk);
       if (time < least) {
         least = time;
         best = {algorithm, chunk};
@@ -116,6 +119,12 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
     }
   }
   return best;
+}
+
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted) {
+  const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
+  return choose(shape.collective, shape.remote != nullptr, std::max(shape.group->nodes(), other.nodes()), bytes, wanted,
+                std::max(shape.group->size(), other.size()));
 }
 
 }  // namespace venturi

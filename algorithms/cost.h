@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "algorithms/names.h"
+#include "algorithms/plan.h"
 
 namespace venturi {
 
@@ -24,7 +24,9 @@ struct Choice {
 /// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`.
-Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks = 0);
+Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted, int ranks);
+
+/// The same for a shape's collective and groups; both groups of a call get the same answer.
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted);
 
 }  // namespace venturi

@@ -58,6 +58,14 @@ constexpr bool is_reduction(Collective c) {
          c == Collective::reduce_scatter_block;
 }
 
+constexpr bool gathers_to_all(Collective c) {
+  return c == Collective::allgather || c == Collective::allgatherv;
+}
+
+constexpr bool exchanges_pairwise(Collective c) {
+  return c == Collective::alltoall || c == Collective::alltoallv;
+}
+
 /// Whether any schedule serves this collective on an inter-communicator.
 constexpr bool has_inter_schedule(Collective c) {
   return c == Collective::bcast || c == Collective::reduce || c == Collective::allgather ||

@@ -1,3 +1,4 @@
 subdir('testbed')
 subdir('bench')
+subdir('simulator')
 subdir('command')

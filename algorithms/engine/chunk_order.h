@@ -17,6 +17,11 @@ struct Chunk {
   ByteRange range;
 };
 
+/// Chunks are taken up in the order of their turns, and within a turn in that of their flows.
+constexpr std::uint64_t turn_of(std::uint64_t index, std::uint64_t chunks, bool paced) {
+  return paced ? index * (UINT64_MAX / chunks) : index;
+}
+
 class ChunkOrder {
  public:
   ChunkOrder(const Plan& plan, const Phase& steps) : plan_(&plan), steps_(&steps) {
@@ -36,7 +41,7 @@ class ChunkOrder {
     queue_.pop();
     const std::uint64_t chunks = divide_up((*steps_)[entry.step].bytes, plan_->chunk_bytes);
     if (++entry.index == chunks) return;
-    entry.turn = plan_->paced ? entry.index * (UINT64_MAX / chunks) : entry.index;
+    entry.turn = turn_of(entry.index, chunks, plan_->paced);
     queue_.push(entry);
   }
 

@@ -19,7 +19,7 @@ namespace venturi {
 struct Work {
   const Stream* input = nullptr;
   const Stream* output = nullptr;
-  /// Output may overwrite input that has not been sent yet, as in Alltoall in place.
+  /// Output may overwrite data that has not been sent yet, as in Alltoall in place.
   bool overlapping = false;
   /// How this rank encodes; the bound is the user's whole bound.
   Encoding encoding;

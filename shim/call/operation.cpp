@@ -11,15 +11,11 @@
 namespace venturi {
 namespace {
 
-bool gathers_to_all(Collective c) {
-  return c == Collective::allgather || c == Collective::allgatherv;
-}
-
 /// Whether a result may land on input that has not been sent yet.
 bool overlaps(Collective c, const Facts& facts) {
   return facts.send.buffer == facts.receive.buffer &&
          (c == Collective::reduce_scatter || c == Collective::reduce_scatter_block ||
-          c == Collective::alltoall || c == Collective::alltoallv);
+          exchanges_pairwise(c));
 }
 
 Codec codec_in_use(const Encoding& encoding) {
@@ -144,9 +140,7 @@ Outcome Operation::run(const Call& call, const Action& action,
 
   Shape shape{call.collective};
   describe(shape);
-  const int nodes = std::max(shape.group->nodes(), channel_.peers().nodes());
-  const Choice choice =
-      choose(call.collective, call.inter, nodes, call.bytes, action.algorithm, shape.group->size());
+  const Choice choice = choose(shape, call.bytes, action.algorithm);
   shape.algorithm = choice.algorithm;
   shape.chunk_bytes = std::clamp<std::uint64_t>(
       (action.chunk_bytes != 0 ? action.chunk_bytes : choice.chunk_bytes) / cut_alignment *
@@ -161,7 +155,7 @@ Outcome Operation::run(const Call& call, const Action& action,
   const bool calls_mpi = on_device() || (reduction && reduction->calls_mpi);
   const Work work{.input = &input_,
                   .output = &output_,
-                  .overlapping = overlaps(call.collective, facts_),
+                  .overlapping = overlaps(call.collective, facts_) || output_.overlaps_itself(),
                   .encoding = {action.codec, element, bound},
                   .reduction = reduction ? &*reduction : nullptr,
                   .threads = calls_mpi ? 1 : action.threads};

@@ -67,7 +67,10 @@ Verification::Verification(const Arguments& arguments, const Facts& facts,
   const bool input_written = written && facts.in_place && is_reduction(call.collective);
   const UserBuffer& overwritten = input_written ? operation.input() : operation.output();
   const std::vector<std::byte> before = contents_of(overwritten);
-  check_raised(call_native(arguments));
+  Arguments native = arguments;
+  // MPICH 4.0 crashes in some reductions in place.
+  if (input_written) native.send.buffer = before.data();
+  check_raised(call_native(native));
   expected_ = contents_of(operation.output());
   if (written) restore(overwritten, before);
 }

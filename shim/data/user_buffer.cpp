@@ -7,6 +7,16 @@
 #include "shim/data/device.h"
 
 namespace venturi {
+namespace {
+
+bool any_overlap(std::vector<UserBuffer::Block> blocks) {
+  using Block = UserBuffer::Block;
+  std::erase_if(blocks, [](Block block) { return block.count == 0; });
+  std::sort(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.first < b.first; });
+  return std::adjacent_find(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.first + a.count > b.first; }) != blocks.end();
+}
+
+}  // namespace
 
 UserBuffer::UserBuffer(const void* base, MPI_Datatype type, std::span<const Block> blocks,
                        const MpiTransport* transport)
@@ -16,6 +26,7 @@ UserBuffer::UserBuffer(const void* base, MPI_Datatype type, std::span<const Bloc
     return;
   const Datatype decoded = decode_datatype(type);
   element_ = decoded.element;
+  overlaps_itself_ = any_overlap({blocks.begin(), blocks.end()});
   for (const Block block : blocks) {
     map_.append(block.first * decoded.extent, block.count, decoded.extent, decoded.map);
   }

@@ -27,6 +27,8 @@ class UserBuffer final : public Stream {
   [[nodiscard]] std::uint64_t size() const { return map_.size(); }
   [[nodiscard]] Element element() const { return element_; }
   [[nodiscard]] bool on_device() const { return on_device_; }
+  /// The standard forbids that in a receive buffer, but native MPI does not mind.
+  [[nodiscard]] bool overlaps_itself() const { return overlaps_itself_; }
 
   /// All of it if host code can read it where it is, else a part from its middle, copied to `room`.
   [[nodiscard]] ConstBytes sample(std::vector<std::byte>& room) const;
@@ -44,6 +46,7 @@ class UserBuffer final : public Stream {
   TypeMap map_;
   Element element_ = Element::bytes;
   bool on_device_ = false;
+  bool overlaps_itself_ = false;
   const MpiTransport* transport_ = nullptr;
 };
 

@@ -1,1 +1,10 @@
-# test/algorithms
+test('algorithms',
+  executable('algorithms_test', 'contributors_test.cpp', 'race_test.cpp', 'schedules_test.cpp',
+    dependencies: [catch_main, simulator], override_options: quick_build),
+  timeout: 300)
+
+test('engine',
+  executable('engine_test', 'engine_test.cpp',
+    dependencies: [catch_main, simulator], override_options: quick_build),
+  suite: 'threads',
+  timeout: 300)

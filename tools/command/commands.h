@@ -23,5 +23,6 @@ void add_info(CLI::App& app);
 
 void add_bench(CLI::App& app);
 void add_tune(CLI::App& app);
+void add_simulate(CLI::App& app);
 
 }  // namespace venturi

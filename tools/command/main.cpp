@@ -33,6 +33,7 @@ int run_command(std::vector<std::string> words) {
   add_run(app, {dashes, words.end()});
   add_bench(app);
   add_tune(app);
+  add_simulate(app);
   add_report(app);
   add_check(app);
   add_explain(app);

@@ -12,7 +12,8 @@ command_line = static_library('command_line',
   'bench.cpp',
   'commands.cpp',
   'main.cpp',
-  dependencies: [bench, cli11, codecs_bench, config],
+  'simulate.cpp',
+  dependencies: [bench, cli11, codecs_bench, config, simulator],
   override_options: ['optimization=0'])
 
 venturi_command = executable('venturi',

@@ -1,0 +1,66 @@
+#include "algorithms/race.h"
+
+#include "test/catch.h"
+
+namespace venturi {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Times {
+  Race::Duration compressed;
+  Race::Duration raw;
+  Race::Duration native;
+};
+
+/// Returns the number of trials. Each path's first call takes `cold` longer.
+int settle(Race& race, Times times, Race::Duration cold = {}) {
+  int trials = 0;
+  for (; !race.settled(); ++trials) {
+    const std::array by_path{times.compressed, times.raw, times.native};
+    const bool first = race.typical(race.next()) == Race::Duration{};
+    race.record(by_path.at(static_cast<std::size_t>(race.next())) +
+                (first ? cold : Race::Duration{}));
+  }
+  return trials;
+}
+
+TEST_CASE("a clear win costs one native call") {
+  Race race(true, true);
+  CHECK(race.next() == Path::compressed);
+  CHECK(settle(race, {50ms, 135ms, 270ms}) == 2);
+  CHECK(race.next() == Path::compressed);
+}
+
+TEST_CASE("compression stops where the link outruns the codec") {
+  Race race(true, true);
+  CHECK(settle(race, {900us, 200us, 400us}, 5ms) <= 15);
+  CHECK(race.next() == Path::raw);
+}
+
+TEST_CASE("a tie goes to native") {
+  Race race(false, true);
+  settle(race, {0ms, 99ms, 100ms});
+  CHECK(race.next() == Path::native);
+}
+
+TEST_CASE("native never runs where it may give other bits") {
+  Race race(true, false);
+  settle(race, {3ms, 2ms, 1ms});
+  CHECK(race.next() == Path::raw);
+  CHECK(race.typical(Path::native) == Race::Duration{});
+}
+
+TEST_CASE("a race is held again, but rarely") {
+  Race race(false, true);
+  settle(race, {0ms, 100ms, 300ms});
+  race.rest(300);
+  CHECK(race.settled());
+  race.rest(300);
+  REQUIRE(!race.settled());
+  settle(race, {0ms, 300ms, 100ms});
+  CHECK(race.next() == Path::native);
+}
+
+}  // namespace
+}  // namespace venturi

@@ -1,0 +1,41 @@
+// Seeded random calls on random machines.
+#pragma once
+
+#include <random>
+
+#include "tools/simulator/scenario.h"
+
+namespace venturi {
+
+inline int below(std::mt19937& random, int limit) { return static_cast<int>(random() % limit); }
+
+/// Blocks are multiples of 8 bytes, and may be empty where the collective allows it.
+inline Scenario random_scenario(std::mt19937& random, int most_ranks, int most_values) {
+  constexpr std::array algorithms{Algorithm::automatic, Algorithm::chain, Algorithm::tree,
+                                  Algorithm::doubling};
+  Scenario scenario{static_cast<Collective>(below(random, collective_names.size())),
+                    algorithms.at(below(random, algorithms.size()))};
+  const int ranks = 1 + below(random, most_ranks);
+  const int nodes = 1 + below(random, ranks);
+  const int placement = below(random, 4);
+  const bool uneven = scenario.collective == Collective::allgatherv ||
+                      scenario.collective == Collective::reduce_scatter ||
+                      scenario.collective == Collective::alltoallv;
+  const int values = 1 + below(random, below(random, 3) == 0 ? 8 : most_values);
+  for (int rank = 0; rank < ranks; ++rank) {
+    const std::array choices{rank, rank % nodes, rank * nodes / ranks, below(random, nodes)};
+    scenario.nodes.push_back(choices.at(placement));
+    const std::array counts{0, values, below(random, values + 1)};
+    scenario.blocks.push_back(std::uint64_t{8} * (uneven ? counts.at(below(random, 3)) : values));
+  }
+  if (gathers_to_all(scenario.collective) && ranks > 1 && below(random, 2) == 0) {
+    scenario.first_group = 1 + below(random, ranks - 1);
+  }
+  scenario.root = below(random, ranks);
+  scenario.round_root = below(random, 2) == 0;
+  constexpr std::array<std::uint64_t, 4> chunks{0, 512, 4096, 8192};
+  scenario.chunk_bytes = chunks.at(below(random, chunks.size()));
+  return scenario;
+}
+
+}  // namespace venturi

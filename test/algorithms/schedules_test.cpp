@@ -1,0 +1,128 @@
+#include <cmath>
+
+#include "algorithms/cost.h"
+#include "test/algorithms/scenarios.h"
+#include "test/catch.h"
+#include "tools/simulator/check.h"
+#include "tools/simulator/timing.h"
+
+namespace venturi {
+namespace {
+
+constexpr std::uint64_t mebibyte = 1 << 20;
+constexpr LinkModel fast_link{2e-6, 0.5e-6, 12.5e9};
+
+Scenario even(Collective collective, int nodes, int per_node, std::uint64_t block) {
+  Scenario scenario{collective};
+  for (int rank = 0; rank < nodes * per_node; ++rank) scenario.nodes.push_back(rank / per_node);
+  scenario.blocks.assign(scenario.nodes.size(), block);
+  return scenario;
+}
+
+Timing checked_timing(const Scenario& scenario) {
+  const Shapes shapes(scenario);
+  const StepGraph graph(shapes);
+  check_schedule(shapes, graph);
+  return time_schedule(shapes, graph, fast_link);
+}
+
+TEST_CASE("every schedule delivers, and ends under unbuffered sends") {
+  for (unsigned seed = 0; seed < 4000; ++seed) {
+    std::mt19937 random(seed);
+    Scenario scenario = random_scenario(random, seed % 20 == 0 ? 70 : 12, 100'000);
+    const bool skips =
+        scenario.collective == Collective::reduce || scenario.collective == Collective::allreduce;
+    for (int rank = 0; skips && seed % 2 == 0 && rank < scenario.ranks(); ++rank) {
+      const std::array<std::uint64_t, 3> masks{0, ~std::uint64_t{0}, random()};
+      scenario.idle.push_back({masks.at(below(random, 3))});
+    }
+    CAPTURE(seed);
+    REQUIRE_NOTHROW(checked_timing(scenario));
+  }
+}
+
+TEST_CASE("the check notices a schedule that answers another call") {
+  const Scenario asked = even(Collective::bcast, 4, 2, 4096);
+  Scenario planned = asked;
+  SECTION("wrong data") {
+    planned.collective = Collective::allreduce;
+    Scenario other = planned;
+    other.idle.assign(8, {});
+    other.idle[3].identity = 1;
+    REQUIRE_THROWS_WITH(check_schedule(Shapes(other), StepGraph(Shapes(planned))),
+                        "an output gets the wrong data");
+  }
+  SECTION("missing data") {
+    planned.blocks.assign(8, 2048);
+    REQUIRE_THROWS_WITH(check_schedule(Shapes(asked), StepGraph(Shapes(planned))),
+                        "an output is not written exactly once");
+  }
+}
+
+TEST_CASE("data crosses a node's link once, whatever the placement") {
+  for (const Collective collective :
+       {Collective::bcast, Collective::reduce, Collective::allgather}) {
+    for (const Algorithm algorithm : {Algorithm::chain, Algorithm::tree, Algorithm::doubling}) {
+      const bool gathers = collective == Collective::allgather;
+      Scenario scenario = even(collective, 6, 4, gathers ? mebibyte / 4 : 6 * mebibyte);
+      for (int rank = 0; rank < scenario.ranks(); ++rank) scenario.nodes[rank] = rank % 6;
+      scenario.algorithm = algorithm;
+      scenario.root = 13;
+      CHECK(checked_timing(scenario).link_bytes == (gathers ? 5 : 6) * mebibyte);
+    }
+  }
+}
+
+TEST_CASE("bipartite loads no link with much more than one group's data") {
+  for (const auto& [first, second] :
+       {std::pair{4, 4}, {3, 5}, {2, 6}, {1, 7}, {7, 1}, {1, 63}, {24, 40}}) {
+    Scenario scenario = even(Collective::allgather, first + second, 1, 0);
+    scenario.first_group = first;
+    for (int rank = 0; rank < scenario.ranks(); ++rank) {
+      scenario.blocks[rank] = 64 * mebibyte / (rank < first ? first : second);
+    }
+    CAPTURE(first, second);
+    CHECK(checked_timing(scenario).seconds < 1.4 * 64 * mebibyte / fast_link.bytes_per_second);
+  }
+}
+
+TEST_CASE("auto stays near the lower bound on many nodes") {
+  constexpr int nodes = 256;
+  for (const auto& [bytes, factor] : {std::pair{mebibyte, 2.5}, {16 * mebibyte, 1.5}}) {
+    const double bound =
+        static_cast<double>(bytes) / fast_link.bytes_per_second + 8 * fast_link.latency_seconds;
+    Scenario between = even(Collective::allgather, nodes, 4, bytes / nodes / 2);
+    between.first_group = between.ranks() / 2;
+    for (const Scenario& scenario :
+         {even(Collective::bcast, nodes, 4, bytes), even(Collective::reduce, nodes, 4, bytes),
+          even(Collective::allgather, nodes, 4, bytes / nodes / 4), between}) {
+      CAPTURE(name(scenario.collective), bytes, scenario.first_group);
+      CHECK(checked_timing(scenario).seconds < factor * bound);
+    }
+  }
+}
+
+TEST_CASE("an idle rank has no step in a Reduce") {
+  Scenario scenario = even(Collective::reduce, 8, 1, mebibyte);
+  scenario.idle.assign(8, {~std::uint64_t{0}});
+  scenario.idle[2] = scenario.idle[5] = {};
+  const Shapes shapes(scenario);
+  for (int rank = 0; rank < 8; ++rank) {
+    CHECK(shapes.plan(rank).phases.front().empty() == (rank != 0 && rank != 2 && rank != 5));
+  }
+}
+
+TEST_CASE("a named algorithm stands for its counterpart") {
+  const auto chosen = [](Collective collective, bool inter, Algorithm wanted) {
+    return choose(collective, inter, 4, 16 * mebibyte, wanted, 4).algorithm;
+  };
+  CHECK(chosen(Collective::bcast, false, Algorithm::ring) == Algorithm::chain);
+  CHECK(chosen(Collective::bcast, false, Algorithm::doubling) == Algorithm::tree);
+  CHECK(chosen(Collective::reduce_scatter, false, Algorithm::tree) == Algorithm::doubling);
+  CHECK(chosen(Collective::allgather, false, Algorithm::bipartite) == Algorithm::ring);
+  CHECK(chosen(Collective::allgather, true, Algorithm::ring) == Algorithm::bipartite);
+  CHECK(chosen(Collective::alltoall, false, Algorithm::tree) == Algorithm::direct);
+}
+
+}  // namespace
+}  // namespace venturi

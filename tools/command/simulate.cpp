@@ -1,0 +1,121 @@
+// `venturi simulate`: checks a schedule for a machine of any size, and times it on a model network.
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <memory>
+
+#include "algorithms/cost.h"
+#include "config/values.h"
+#include "tools/command/commands.h"
+#include "tools/simulator/check.h"
+#include "tools/simulator/timing.h"
+
+namespace venturi {
+namespace {
+
+constexpr double model_gigabits = 100;
+constexpr double bytes_per_gigabit = 1e9 / 8;
+
+constexpr double model_microseconds(std::uint64_t link_bytes) {
+  return static_cast<double>(link_bytes) / (model_gigabits * bytes_per_gigabit) * 1e6;
+}
+
+struct SimulateOptions {
+  std::string collective;
+  std::string size;
+  std::string algorithm = "auto";
+  int nodes = 2;
+  int other_nodes = 0;
+  int per_node = 1;
+  double gigabits = model_gigabits;
+  double latency = model_microseconds(Network::latency);
+  double overhead = model_microseconds(Network::overhead);
+};
+
+Scenario scenario_of(const SimulateOptions& options, std::uint64_t bytes) {
+  Scenario scenario{static_cast<Collective>(parse_name(options.collective, collective_names)),
+                    static_cast<Algorithm>(parse_name(options.algorithm, algorithm_names))};
+  const Collective collective = scenario.collective;
+  if (options.other_nodes > 0 && !gathers_to_all(collective)) {
+    throw std::runtime_error("--other-nodes is for allgather and allgatherv");
+  }
+  if (options.other_nodes > 0) scenario.first_group = options.nodes * options.per_node;
+  const bool whole = collective == Collective::bcast || collective == Collective::reduce ||
+                     collective == Collective::allreduce;
+  for (const int nodes : {options.nodes, options.other_nodes}) {
+    const int ranks = nodes * options.per_node;
+    for (int rank = 0; rank < ranks; ++rank) {
+      scenario.nodes.push_back(scenario.ranks() / options.per_node);
+      scenario.blocks.push_back(whole ? bytes : divide_up(bytes, ranks));
+    }
+  }
+  return scenario;
+}
+
+void refuse_if_too_large(const Shapes& shapes, std::uint64_t bytes) {
+  constexpr std::uint64_t most_steps = 150'000'000;
+  const int ranks = shapes.scenario().ranks();
+  std::uint64_t steps = 0;
+  for (const Phase& phase : shapes.plan(ranks - 1).phases) steps += phase.size();
+  const std::uint64_t messages =
+      bytes / shapes.of(0).chunk_bytes * (shapes.scenario().nodes.back() + 1);
+  if (std::max(steps * ranks, messages) > most_steps) {
+    throw std::runtime_error(fmt::format(
+        "this call has more than {} steps or messages, too many to simulate", most_steps));
+  }
+}
+
+void simulate(const SimulateOptions& options) {
+  const std::uint64_t bytes = parse_size(options.size);
+  if (bytes == 0 || bytes > std::uint64_t{1} << 40) {
+    throw std::runtime_error("the size must be from 1 byte to 1 TiB");
+  }
+  const Scenario scenario = scenario_of(options, bytes);
+  const Shapes shapes(scenario);
+  refuse_if_too_large(shapes, bytes);
+  const StepGraph graph(shapes);
+  check_schedule(shapes, graph);
+
+  const LinkModel link{options.latency * 1e-6, options.overhead * 1e-6,
+                       options.gigabits * bytes_per_gigabit};
+  const Timing timing = time_schedule(shapes, graph, link);
+  const double reference = static_cast<double>(bytes) / link.bytes_per_second +
+                           std::log2(options.nodes + options.other_nodes) * link.latency_seconds;
+  fmt::print("{} on {} ranks: {}, chunks of {} bytes, {} steps; all delivered, no deadlock\n",
+             name(scenario.collective), scenario.ranks(), name(shapes.of(0).algorithm),
+             shapes.of(0).chunk_bytes, graph.size());
+  fmt::print(
+      "simulated: {:.4g} ms, {:.2f} times bytes / rate + log2(nodes) x latency; {:.3f} sizes on "
+      "the busiest link\n",
+      timing.seconds * 1e3, timing.seconds / reference,
+      static_cast<double>(timing.link_bytes) / static_cast<double>(bytes));
+}
+
+}  // namespace
+
+void add_simulate(CLI::App& app) {
+  const auto options = std::make_shared<SimulateOptions>();
+  CLI::App& command =
+      *app.add_subcommand("simulate", "Check a schedule and time it on a model network");
+  command.footer("Example:\n  venturi simulate bcast 16MiB --nodes 512 --ranks-per-node 64");
+  command.option_defaults()->always_capture_default();
+  command.add_option("collective", options->collective, "Such as bcast")->required();
+  command.add_option("size", options->size, "Of the largest buffer")->required();
+  command.add_option("--algorithm", options->algorithm);
+  command.add_option("--nodes", options->nodes)->check(CLI::Range(1, 4096));
+  command
+      .add_option("--other-nodes", options->other_nodes,
+                  "Of a second group, for Allgather between groups")
+      ->check(CLI::Range(0, 4096));
+  command.add_option("--ranks-per-node", options->per_node)->check(CLI::Range(1, 128));
+  command.add_option("--gbit", options->gigabits, "A link's rate in Gbit/s")
+      ->check(CLI::Range(1e-3, 1e6));
+  command.add_option("--latency-us", options->latency)->check(CLI::Range(0.0, 1e6));
+  command.add_option("--overhead-us", options->overhead, "The link's time for each message")
+      ->check(CLI::Range(0.0, 1e6));
+  command.callback([options] { simulate(*options); });
+}
+
+}  // namespace venturi

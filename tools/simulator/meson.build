@@ -1,0 +1,4 @@
+simulator = declare_dependency(
+  link_with: static_library('simulator', 'check.cpp', 'graph.cpp', 'scenario.cpp', 'timing.cpp',
+    dependencies: algorithms),
+  dependencies: algorithms)
