@@ -10,6 +10,9 @@ namespace venturi {
 /// Schedules cut data only at multiples of this, so that no cut splits a predefined datatype.
 inline constexpr std::uint64_t cut_alignment = 32;
 
+/// The engine's scratch memory is sized for this.
+inline constexpr std::uint64_t largest_engine_chunk = 512 << 10;
+
 constexpr std::uint64_t divide_up(std::uint64_t n, std::uint64_t d) { return (n + d - 1) / d; }
 
 /// `total * part / parts`, without overflow.

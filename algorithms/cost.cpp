@@ -69,7 +69,8 @@ std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chun
   if (rooted || (all_reduce && algorithm == Algorithm::tree)) {
     const bool trees = algorithm == Algorithm::tree;
     const std::uint64_t message = std::min(chunk, load.bytes / (trees ? 2 : 1));
-    const std::uint64_t fill = trees ? rounds * hop(message, 2) : (load.nodes - 1) * hop(message, 1);
+    const std::uint64_t fill =
+        trees ? rounds * hop(message, 2) : (load.nodes - 1) * hop(message, 1);
     return passes * (link_time(load.bytes, message) + fill);
   }
 
@@ -106,7 +107,7 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
   }
 
   const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
-                static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
+                  static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
   Choice best;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
   for (const Algorithm algorithm : allowed) {
@@ -123,7 +124,8 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
 
 Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted) {
   const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
-  return choose(shape.collective, shape.remote != nullptr, std::max(shape.group->nodes(), other.nodes()), bytes, wanted,
+  return choose(shape.collective, shape.remote != nullptr,
+                std::max(shape.group->nodes(), other.nodes()), bytes, wanted,
                 std::max(shape.group->size(), other.size()));
 }
 

@@ -19,12 +19,19 @@ struct Network {
 struct Choice {
   Algorithm algorithm = Algorithm::native;
   std::uint64_t chunk_bytes = 0;
+
+  /// The chunk size nearest to a rule's `wanted` one that the engine takes; ours if that is zero.
+  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted) const {
+    if (wanted == 0) return chunk_bytes;
+    return std::clamp(wanted / cut_alignment * cut_alignment, cut_alignment, largest_engine_chunk);
+  }
 };
 
 /// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`.
-Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted, int ranks);
+Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
+              int ranks);
 
 /// The same for a shape's collective and groups; both groups of a call get the same answer.
 Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted);

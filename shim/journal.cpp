@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
+
 
 #include "compress/float_environment.h"
 #include "config/text.h"
@@ -64,12 +64,8 @@ Journal::Journal(Settings settings, bool has_world, int ranks)
   if (settings_.mode == Mode::observe) workspace_ = std::make_unique<Workspace>();
   if (!path.empty() && job_rank() == 0) {
     if (has_world && was_spawned()) path += fmt::format(".spawned-{}", getpid());
-    if (const std::string problem = report_path_problem(path); !problem.empty()) {
-      say(problem);
-    }
-    // The program may change its directory.
-    std::error_code ignored;
-    path = std::filesystem::current_path(ignored) / path;
+    problem_said_ = report_path_problem(path);
+    if (!problem_said_.empty()) say(problem_said_);
   }
   publish_at_end();
 }
@@ -154,7 +150,7 @@ void Journal::publish() noexcept {
     if (settings_.log != LogLevel::warn) write_lines(summary_table(job, settings_, *ledger_));
     if (!settings_.report_path.empty()) write_report(job, settings_, *ledger_);
   } catch (const std::exception& error) {
-    say(error.what());
+    if (error.what() != problem_said_) say(error.what());
   }
 }
 

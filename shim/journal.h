@@ -39,6 +39,7 @@ class Journal {
   bool merge_ledgers();
 
   Settings settings_;
+  std::string problem_said_;
   bool has_world_;
   int ranks_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

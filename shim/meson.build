@@ -3,11 +3,13 @@ subdir('entry')
 subdir('front')
 
 backend_sources = files(
+  'call/alltoallv.cpp',
   'call/facts.cpp',
   'call/intercept.cpp',
   'call/learner.cpp',
   'call/native.cpp',
   'call/operation.cpp',
+  'call/passage.cpp',
   'call/router.cpp',
   'call/verify.cpp',
   'collectives.cpp',

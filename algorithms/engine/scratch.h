@@ -9,8 +9,6 @@
 
 namespace venturi {
 
-/// The largest chunk that the engine takes.
-inline constexpr std::size_t largest_engine_chunk = 512 << 10;
 static_assert(largest_engine_chunk <= max_chunk_bytes);
 
 /// Buffers that hold a chunk or its frame. The last one given back is the next one taken, so only

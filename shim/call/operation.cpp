@@ -51,9 +51,13 @@ Bound bound_for(const Action& action, Element element, std::optional<Op> op) {
   return allowed ? action.bound : Bound{};
 }
 
+int root_rank(const Arguments& arguments, const Facts& facts, const Channel& channel) {
+  return facts.is_root ? channel.rank() : channel.first_peer() + arguments.root;
+}
+
 Group rooted_team(const Arguments& arguments, const Facts& facts, const Channel& channel) {
-  return facts.is_root ? channel.peers().with(channel.rank())
-                       : channel.local().with(channel.first_peer() + arguments.root);
+  return (facts.is_root ? channel.peers() : channel.local())
+      .with(root_rank(arguments, facts, channel));
 }
 
 bool Operation::acceptable(const Facts& facts, const Channel& channel) {
@@ -86,7 +90,7 @@ Operation::Operation(const Arguments& arguments, const Facts& facts, const Membe
 
 void Operation::describe(Shape& shape) const {
   shape.group = team_ ? &*team_ : &channel_.local();
-  shape.root = facts_.is_root ? channel_.rank() : channel_.first_peer() + arguments_.root;
+  shape.root = root_rank(arguments_, facts_, channel_);
   shape.root_contributes = !user_.inter;
   shape.in_place = facts_.in_place;
   shape.bytes = std::max(facts_.send.largest_block_bytes, facts_.receive.largest_block_bytes);
@@ -142,10 +146,7 @@ Outcome Operation::run(const Call& call, const Action& action,
   describe(shape);
   const Choice choice = choose(shape, call.bytes, action.algorithm);
   shape.algorithm = choice.algorithm;
-  shape.chunk_bytes = std::clamp<std::uint64_t>(
-      (action.chunk_bytes != 0 ? action.chunk_bytes : choice.chunk_bytes) / cut_alignment *
-          cut_alignment,
-      cut_alignment, largest_engine_chunk);
+  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes);
   shape.round_root = action.round_root && action.bound.allows_loss();
   if (!call.inter &&
       (call.collective == Collective::reduce || call.collective == Collective::allreduce)) {

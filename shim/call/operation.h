@@ -18,6 +18,9 @@ UserBuffer buffer_of(const SideFacts& facts, int peers, const MpiTransport* tran
 /// The part of a rule's bound that applies to such data: all of it, or none.
 Bound bound_for(const Action& action, Element element, std::optional<Op> op);
 
+/// On the private communicator.
+int root_rank(const Arguments& arguments, const Facts& facts, const Channel& channel);
+
 /// The root and the other group: all who take part in a Bcast or Reduce between groups.
 Group rooted_team(const Arguments& arguments, const Facts& facts, const Channel& channel);
 

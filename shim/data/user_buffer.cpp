@@ -13,7 +13,9 @@ bool any_overlap(std::vector<UserBuffer::Block> blocks) {
   using Block = UserBuffer::Block;
   std::erase_if(blocks, [](Block block) { return block.count == 0; });
   std::sort(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.first < b.first; });
-  return std::adjacent_find(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.first + a.count > b.first; }) != blocks.end();
+  return std::adjacent_find(blocks.begin(), blocks.end(), [](Block a, Block b) {
+           return a.first + a.count > b.first;
+         }) != blocks.end();
 }
 
 }  // namespace

@@ -104,8 +104,7 @@ void print_route(const Rule& rule, const Question& question) {
   const Choice choice =
       choose(call.collective, call.inter, call.nodes, call.bytes, action.algorithm, call.ranks);
   const std::uint64_t chunk =
-      action.chunk_bytes == 0 ? choice.chunk_bytes
-                              : std::min<std::uint64_t>(action.chunk_bytes, largest_engine_chunk);
+      choice.chunk_for(action.chunk_bytes);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}",
              name(choice.algorithm), exact_size(chunk));
   if (choice.algorithm != action.algorithm)

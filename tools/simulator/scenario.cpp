@@ -37,11 +37,10 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
   for (int rank = 0; rank < scenario.ranks(); ++rank) {
     largest = std::max({largest, input_bytes(rank), output_bytes(rank)});
   }
-  const Choice choice =
-      choose(shapes_[0], largest, scenario.algorithm);
+  const Choice choice = choose(shapes_[0], largest, scenario.algorithm);
   for (Shape& shape : shapes_) {
     shape.algorithm = choice.algorithm;
-    shape.chunk_bytes = scenario.chunk_bytes != 0 ? scenario.chunk_bytes : choice.chunk_bytes;
+    shape.chunk_bytes = choice.chunk_for(scenario.chunk_bytes);
   }
 }
 

@@ -1,0 +1,139 @@
+#include "shim/call/alltoallv.h"
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "shim/errors.h"
+
+namespace venturi {
+namespace {
+
+/// Is given a pair's bytes.
+using PairFilter = std::function<bool(std::uint64_t)>;
+
+/// The same call, with only some pairs' counts left.
+class SomePairs {
+ public:
+  SomePairs(const Passage& passage, bool keep_own_block, const PairFilter& keep)
+      : arguments_(passage.arguments) {
+    const Membership& user = passage.user;
+    const auto filter = [&](const SideFacts& side, Counts& kept) {
+      for (int peer = 0; peer < user.peers; ++peer) {
+        const bool stays = peer == user.rank ? keep_own_block : keep(side.bytes_of(peer));
+        const std::int64_t count = stays ? side.count_of(peer) : 0;
+        has_peers_ = has_peers_ || (peer != user.rank && count * side.type_bytes > 0);
+        kept.wide.push_back(count);
+        kept.plain.push_back(static_cast<int>(count));
+      }
+      return arguments_.large ? Numbers(kept.wide.data()) : Numbers(kept.plain.data());
+    };
+    arguments_.receive.counts = filter(passage.facts.receive, receive_);
+    if (!passage.facts.in_place) arguments_.send.counts = filter(passage.facts.send, send_);
+  }
+  SomePairs(const SomePairs&) = delete;
+  SomePairs& operator=(const SomePairs&) = delete;
+  ~SomePairs() = default;
+
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] bool has_peers() const { return has_peers_; }
+
+ private:
+  struct Counts {
+    std::vector<int> plain;
+    std::vector<MPI_Count> wide;
+  };
+
+  Arguments arguments_;
+  Counts send_;
+  Counts receive_;
+  bool has_peers_ = false;
+};
+
+/// What a rank receives came under the senders' rules, so only the loosest can be held against it.
+Action loosest_action(const Passage& passage) {
+  std::vector<std::int64_t> sizes(passage.user.size);
+  sizes[passage.user.rank] = static_cast<std::int64_t>(passage.bytes);
+  passage.agree_on_maximum(sizes);
+  Action loosest;
+  for (const std::int64_t size : sizes) {
+    const Bound bound = passage.decision_for(size).action.bound;
+    if (!bound.allows_loss()) continue;
+    const Bound before = loosest.bound.allows_loss() ? loosest.bound : bound;
+    const auto looser = [](double a, double b) { return a == 0 || b == 0 ? 0 : std::max(a, b); };
+    loosest.bound = {looser(before.absolute, bound.absolute),
+                     looser(before.relative, bound.relative)};
+  }
+  return loosest;
+}
+
+void exchange(const Passage& passage, const SomePairs& ours, const SomePairs& rest, Path path) {
+  Channel& channel = *passage.channel();
+  const Call call = passage.call(passage.bytes);
+  Action action = passage.decision.accelerated() ? passage.decision.action : Action{};
+  if (path == Path::raw && !action.bound.allows_loss()) action.codec = Codec::raw;
+  // Both ranks of a pair must cut it alike, whatever else they exchange.
+  action.chunk_bytes = passage.decision_for(passage.floor()).action.chunk_bytes;
+  if (action.chunk_bytes == 0) action.chunk_bytes = SharedSlots::slot_bytes;
+
+  std::optional<Operation> whole;
+  std::optional<Verification> verification;
+  if (passage.settings.mode == Mode::verify) {
+    whole.emplace(passage.arguments, passage.facts, passage.user, channel);
+    verification.emplace(passage.arguments, passage.facts, *whole, call, std::nullopt);
+  }
+  check_raised(call_native(rest.arguments()));
+  const Facts facts = facts_of(ours.arguments(), passage.user);
+  const Outcome outcome =
+      Operation(ours.arguments(), facts, passage.user, channel).run(call, action, std::nullopt);
+  passage.record(outcome, verification ? verification->judge(loosest_action(passage)) : 0);
+}
+
+Learner::Turn take_turn(const Passage& passage) {
+  const auto raced = [&](std::uint64_t bytes) {
+    return bytes >= passage.floor() && passage.raced(passage.decision_for(bytes));
+  };
+  Learner& learner = passage.communicator.learner();
+  if (passage.channel()->nodes() == 1 || learner.skip_uneven(raced(passage.bytes))) return {};
+  return learner.begin_uneven(passage.call(passage.bytes), raced, passage.senses());
+}
+
+}  // namespace
+
+std::optional<int> route_pairs(Passage& passage) {
+  const Facts& facts = passage.facts;
+  // A pair is judged as if all pairs had its size.
+  const auto ranks = static_cast<std::uint64_t>(passage.user.size);
+  const std::uint64_t largest =
+      std::max(facts.send.largest_block_bytes, facts.receive.largest_block_bytes) * ranks;
+  const bool verifying = passage.settings.mode == Mode::verify;
+  const Learner::Turn turn = take_turn(passage);
+  const bool on_trial = turn.race != nullptr;
+  if (largest < passage.floor() && !on_trial && !verifying) return passage.forward(Reason::small);
+  if (!Operation::acceptable(facts, *passage.channel()))
+    return passage.forward(Reason::invalid_argument);
+
+  const auto path_for = [&](std::uint64_t bytes) {
+    const Decision decision = bytes < passage.floor() ? Decision{} : passage.decision_for(bytes);
+    if (!passage.raced(decision)) return decision.accelerated() ? Path::compressed : Path::native;
+    return on_trial ? turn.path : passage.communicator.learner().uneven_path(bytes);
+  };
+  const auto is_ours = [&](std::uint64_t pair) { return path_for(pair * ranks) != Path::native; };
+  const SomePairs ours(passage, true, is_ours);
+
+  // A bound is the sender's affair, and follows from the one size that it knows.
+  passage.decision = passage.decision_for(passage.bytes);
+  int result = MPI_SUCCESS;
+  if (ours.has_peers() || verifying) {
+    exchange(passage, ours, SomePairs(passage, false, std::not_fn(is_ours)), path_for(largest));
+  } else if (passage.raced(passage.decision)) {
+    result = passage.run_native(on_trial ? Reason::native_on_trial : Reason::native_is_faster);
+  } else {
+    result = passage.run_native(passage.decision.accelerated() ? Reason::small
+                                                               : passage.decision.reason);
+  }
+  Learner::finish(turn, passage.senses());
+  return result;
+}
+
+}  // namespace venturi
