@@ -118,8 +118,8 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
   std::set<std::string_view> lacking;
   for (const Kind kind : kinds) lacking.insert(name(kind.collective));
   for (const Kind kind : kinds) {
-    if (choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes).algorithm !=
-        wanted) {
+    if (choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes)
+            .algorithm != wanted) {
       continue;
     }
     if (rule.match.collectives.bits == NameSet::any) return {};

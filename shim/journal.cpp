@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <cstring>
 
-
 #include "compress/float_environment.h"
 #include "config/text.h"
 #include "shim/errors.h"

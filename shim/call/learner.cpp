@@ -21,9 +21,8 @@ Lesson lesson_of(const Learner::Turn& turn) {
   const auto seconds = [&](Path path) {
     return std::chrono::duration<double>(turn.race->typical(path)).count();
   };
-  return {
-      turn.call,          turn.compressible,         seconds(Path::native),
-      seconds(Path::raw), seconds(Path::compressed), static_cast<Lesson::Path>(turn.race->next())};
+  return {turn.call,          turn.compressible,         seconds(Path::native),
+          seconds(Path::raw), seconds(Path::compressed), turn.race->next()};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 
+#include "algorithms/race.h"
 #include "config/decide.h"
 #include "shim/report/bounded_table.h"
 #include "shim/report/samples.h"
@@ -36,7 +37,7 @@ struct Lesson {
   double native_seconds = 0;
   double raw_seconds = 0;
   double compressed_seconds = 0;
-  enum class Path : std::uint8_t { compressed, raw, native } winner = Path::native;
+  Path winner = Path::native;
 };
 
 /// What the calls of one row have in common. Large calls sort first, so a full table keeps them.

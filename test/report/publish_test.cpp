@@ -54,7 +54,7 @@ TEST_CASE("the table shows the error and the lessons, and keeps names as text") 
   const auto ledger = std::make_unique<Ledger>();
   ledger->record(
       {.reason = Reason::accelerated, .rule = 0, .bound = {0.5}, .largest_error = 0.375});
-  ledger->learn({.native_seconds = 0.004, .raw_seconds = 0.002, .winner = Lesson::Path::raw});
+  ledger->learn({.native_seconds = 0.004, .raw_seconds = 0.002, .winner = Path::raw});
   const Job job{.program = "caf\xe9\n", .ranks = 4, .ranks_counted = 1};
   const std::string table = summary_table(job, settings, *ledger);
   for (const char* part : {"largest error of 0.375", "abs 0.5", R"(a\x0ab\x1b)", R"(caf\xe9\x0a)",
