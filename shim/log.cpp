@@ -36,7 +36,10 @@ void stop_job(MPI_Comm comm, bool speaks, std::string_view message) {
   say(message);
   // Launchers drop output that is still on its way when a job aborts.
   std::this_thread::sleep_for(100ms);
-  PMPI_Abort(comm, EXIT_FAILURE);
+  // MPICH ends the other ranks of a smaller communicator only when they next call it.
+  int has_world = 0;
+  PMPI_Initialized(&has_world);
+  PMPI_Abort(has_world != 0 ? MPI_COMM_WORLD : comm, EXIT_FAILURE);
   std::_Exit(EXIT_FAILURE);
 }
 
