@@ -36,6 +36,11 @@ foreach name, arguments : cases
   test(name, front_cases, args: arguments, env: front_environment, depends: front, suite: 'front')
 endforeach
 
+installed = [front, venturi_command]
+foreach mpi, backend : backends
+  installed += [backend, bench_programs[mpi]]
+endforeach
+
 foreach mpi, backend : backends
   # Debian names each MPI's programs apart; any other installation has a folder to itself.
   bin = mpis[mpi]['library'][0].get_variable('prefix') / 'bin'
@@ -88,6 +93,6 @@ foreach mpi, backend : backends
   foreach name, arguments : cases
     test(f'@name@, @mpi@', front_cases, args: arguments, suite: 'front', timeout: 240,
       env: front_environment + {'MPIEXEC': launcher.full_path()},
-      depends: [front, backend, crowded])
+      depends: [installed, crowded])
   endforeach
 endforeach
