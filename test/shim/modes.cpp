@@ -122,6 +122,7 @@ TEST_CASE("An unwritable report is announced early, and costs the job nothing", 
   Job job;
   run(job, {"VENTURI_REPORT=" + job.path("no/such/folder.json"), "VENTURI_LOG=trace"});
   CAPTURE(job.read("stderr"));
+  REQUIRE(job.count("no/such/folder.json") == 1);
   const std::string log = job.read("stderr");
   REQUIRE(log.find("no/such/folder.json") < log.find("[0] bcast"));
 }
