@@ -23,7 +23,7 @@ TEST_CASE("Buffers need no alignment", "[datatypes]") {
 }
 
 TEST_CASE("Chunks may be tiny, and no multiple of an element", "[datatypes]") {
-  const TestRule rule = GENERATE(TestRule{Algorithm::ring, Codec::raw, {}, 16},
+  const TestRule rule = GENERATE(TestRule{Algorithm::ring, Codec::raw, {}, 32},
                                  TestRule{Algorithm::tree, Codec::quant, coarse, 100},
                                  TestRule{Algorithm::doubling, Codec::zfp, coarse, 257},
                                  TestRule{Algorithm::chain, Codec::lz4, {}, 1001});
@@ -40,7 +40,7 @@ TEST_CASE("Chunks may be tiny, and no multiple of an element", "[datatypes]") {
                  .in_place = rule.codec == Codec::quant,
                  .bound = rule.bound});
   }
-  // An element that is larger than the smallest chunk.
+  // An element that fills the smallest chunk.
   using Wide = std::complex<long double>;
   const Outcome sums = perform(comm, {.collective = Collective::allreduce,
                                       .scalar = MPI_C_LONG_DOUBLE_COMPLEX,

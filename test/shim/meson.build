@@ -13,19 +13,25 @@ shim_jobs = {
   'state': {'ranks': 4},
   'pair': {'ranks': 2},
   'threads': {'ranks': 3},
-  'starved': {'ranks': 3},
   'finalize': {'ranks': 3},
   'bypass': {'ranks': 2, 'variables': ['VENTURI_MIN_NODES=1']},
   'sessions': {'ranks': 3, 'only': 'mpich', 'variables': ['VENTURI_MIN_NODES=1']},
   # Debian's MPICH cannot spawn.
   'spawn': {'ranks': 2, 'only': 'openmpi'},
-  'scratch': {'ranks': 3, 'only': 'mpich', 'suite': 'large'},
   'huge': {'ranks': 2, 'only': 'mpich', 'suite': 'large'},
-  'churn': {'ranks': 2, 'suite': 'large'},
   # These start jobs of their own.
   'jobs': {},
   'stranded': {'suite': 'large'},
 }
+
+# A sanitizer's allocator keeps freed memory, and aborts where an allocation would fail.
+if get_option('b_sanitize') == 'none'
+  shim_jobs += {
+    'starved': {'ranks': 3},
+    'scratch': {'ranks': 3, 'only': 'mpich', 'suite': 'large'},
+    'churn': {'ranks': 2, 'suite': 'large'},
+  }
+endif
 
 foreach name, version : {'cuda': '1', 'amdhip64': '6'}
   driver = shared_library(name, 'fixture/gpu_driver.c',
