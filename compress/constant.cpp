@@ -6,7 +6,7 @@ namespace venturi {
 namespace {
 
 constexpr std::size_t max_period = 16;
-constexpr std::size_t header_bytes = 2;
+constexpr std::size_t header_bytes = 6;
 
 bool has_period(ConstBytes bytes, std::size_t period) {
   return bytes[0] == bytes[period] &&
@@ -23,6 +23,8 @@ std::size_t encode_constant(ConstBytes chunk, Bytes frame) {
     if (header_bytes + period > frame_limit(frame) || !has_period(chunk, period)) return 0;
     Writer out(frame.data());
     out.put(Format::constant);
+    // Other frames fail if the receiver expects another size; without this, that would go unnoticed.
+    out.put(static_cast<std::uint32_t>(chunk.size()));
     out.put(static_cast<std::uint8_t>(period));
     out.append(chunk.first(period));
     return out.bytes_since(frame.data());
@@ -31,6 +33,7 @@ std::size_t encode_constant(ConstBytes chunk, Bytes frame) {
 }
 
 bool decode_constant(Reader body, Bytes chunk) {
+  if (body.get<std::uint32_t>() != chunk.size()) return false;
   const std::size_t period = body.get<std::uint8_t>();
   const ConstBytes pattern = body.rest();
   if (period == 0 || period != pattern.size() || period > chunk.size()) return false;

@@ -10,7 +10,7 @@ namespace venturi {
 
 static_assert(std::endian::native == std::endian::little, "frames are little-endian");
 
-/// A frame's first byte. 0xF0 and above belong to the engine.
+/// A frame's first byte.
 enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp };
 
 template <class T>
