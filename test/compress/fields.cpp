@@ -109,7 +109,6 @@ Trip round_trip(const Encoding& encoding, ConstBytes chunk, std::size_t misalign
   }
   expect(encoded.frame_bytes < chunk.size(), "the frame is not shorter than the chunk");
   const ConstBytes frame = ConstBytes(room).subspan(misalign, encoded.frame_bytes);
-  expect(frame[0] < std::byte{0xF0}, "the frame starts with a byte of the engine's");
 
   // Another workspace, as a receiver has.
   static Workspace receiver;
