@@ -131,7 +131,7 @@ TEST_CASE("Ranks race alike when their data and layouts differ", "[routes]") {
 }
 
 TEST_CASE("An Alltoallv whose sizes keep changing is raced safely", "[routes]") {
-  use_policy(default_policy);
+  use_rule({.chunk_bytes = 0, .more = "min_bytes = '64KiB'"});
   const Pretend machine({.nodes = {0, 1, 2, 2}});
   const Communicator comm = everyone();
   const Traffic traffic = traffic_of([&] {
