@@ -36,7 +36,7 @@ backends = {}
 foreach name, mpi : mpis
   backends += {name: shared_module('venturi-' + name, backend_sources, entry_sources,
     dependencies: [mpi['headers'], report, config, algorithms, fmt, dl],
-    link_args: '-Wl,--version-script=' + backend_exports,
+    link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],
     link_depends: backend_exports,
     install: true,
     install_dir: get_option('libdir') / 'venturi')}

@@ -74,7 +74,7 @@ TEST_CASE("A repeated element of up to 16 bytes costs a header") {
     Data chunk(40001);
     for (std::size_t i = 0; i < chunk.size(); ++i) chunk[i] = noise[i % period];
     for (const Codec codec : lossless_codecs) {
-      CHECK(round_trip({codec, Element::f32, {1}}, chunk).frame.size() == 2 + period);
+      CHECK(round_trip({codec, Element::f32, {1}}, chunk).frame.size() == 6 + period);
     }
     chunk.back() ^= std::byte{1};
     CHECK(ratio_of(Element::bytes, chunk) > 20);
