@@ -13,6 +13,28 @@ catch_main = declare_dependency(
     dependencies: catch2, include_directories: root, override_options: quick_build),
   dependencies: catch_runner)
 
+# Debian names each MPI's programs apart; any other installation has a folder to itself.
+mpi_bins = {}
+launchers = {}
+foreach name, mpi : mpis
+  bin = mpi['library'][0].get_variable('prefix') / 'bin'
+  mpi_bins += {name: bin}
+  launchers += {
+    name: find_program(bin / 'mpiexec.' + name, bin / 'mpiexec', 'mpiexec.' + name, 'mpiexec')}
+endforeach
+mpi_environment = {
+  # A preloaded library comes before the sanitizer's, and every MPI leaks.
+  'ASAN_OPTIONS': 'verify_asan_link_order=0:detect_leaks=0',
+  'OMPI_ALLOW_RUN_AS_ROOT': '1',
+  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+  'OMPI_MCA_rmaps_base_oversubscribe': '1',
+  'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
+  'OMPI_MCA_mpi_yield_when_idle': '1',
+  'OMPI_MCA_pml': 'ob1',
+  'OMPI_MCA_odls_base_sigkill_timeout': '0',
+  'OMPI_MCA_btl_tcp_if_include': 'lo',
+}
+
 foreach folder : ['compress', 'algorithms', 'config', 'report', 'shim', 'front', 'command', 'bench']
   subdir(folder)
 endforeach

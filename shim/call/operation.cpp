@@ -6,6 +6,7 @@
 #include "algorithms/cost.h"
 #include "compress/float_environment.h"
 #include "shim/errors.h"
+#include "shim/link/errors_return.h"
 #include "shim/runtime.h"
 
 namespace venturi {
@@ -163,6 +164,9 @@ Outcome Operation::run(const Call& call, const Action& action,
   const Plan plan = make_plan(shape, channel_.rank());
   Outcome outcome{shape.algorithm, codec_in_use(work.encoding), bound};
   try {
+    // MPICH 4.0 raises the errors of MPI_Waitsome there, whatever the requests' communicator.
+    std::optional<ErrorsReturn> quietly;
+    if (!calls_may_overlap()) quietly.emplace(MPI_COMM_WORLD);
     const ScratchLease scratch;
     outcome.tally = run_plan(plan, work, channel_.transport(), channel_.slots(), *scratch);
   } catch (...) {

@@ -80,7 +80,8 @@ void Verification::sum_magnitudes() {
   (is_single(operation_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms);
   magnitudes_.resize(operation_.output().size());
   Arguments sum = arguments_;
-  sum.send.buffer = terms.data();
+  // MPICH 4.0 rejects a null buffer even at MPI_ROOT, which sends nothing.
+  if (!terms.empty()) sum.send.buffer = terms.data();
   sum.receive.buffer = magnitudes_.data();
   check_raised(call_native(sum));
 }

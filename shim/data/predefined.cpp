@@ -186,7 +186,7 @@ std::optional<Reduction> reduction_of(MPI_Op op, MPI_Datatype type) {
     reduction.calls_mpi = true;
     reduction.combine = [op, type, size](ConstBytes a, ConstBytes b, Bytes result) {
       if (a.data() != result.data()) std::copy(a.begin(), a.end(), result.begin());
-      check_raised(
+      check(
           PMPI_Reduce_local(b.data(), result.data(), static_cast<int>(b.size() / size), type, op));
     };
   }

@@ -7,32 +7,15 @@
 #include "algorithms/schedules/routes.h"
 #include "shim/data/device.h"
 #include "shim/errors.h"
+#include "shim/link/errors_return.h"
 #include "shim/link/handshake.h"
 
 namespace venturi {
 namespace {
 
-/// Running out of communicators is our affair, and must not reach the user's error handler.
-class ErrorsReturn {
- public:
-  explicit ErrorsReturn(MPI_Comm comm) : comm_(comm) {
-    PMPI_Comm_get_errhandler(comm, &users_);
-    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  }
-  ~ErrorsReturn() {
-    PMPI_Comm_set_errhandler(comm_, users_);
-    PMPI_Errhandler_free(&users_);
-  }
-  ErrorsReturn(const ErrorsReturn&) = delete;
-  ErrorsReturn& operator=(const ErrorsReturn&) = delete;
-
- private:
-  MPI_Comm comm_;
-  MPI_Errhandler users_ = MPI_ERRHANDLER_NULL;
-};
-
 // Unlike a duplicate, a split runs none of the user's attribute callbacks.
 OwnedComm private_copy(const Membership& user) {
+  // Running out of communicators is our affair.
   const ErrorsReturn quietly(user.comm);
   return OwnedComm::from(
       [&](MPI_Comm* out) { return PMPI_Comm_split(user.comm, 0, user.rank, out); });

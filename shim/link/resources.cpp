@@ -23,6 +23,8 @@ Pool& pool() {
   return instance;
 }
 
+}  // namespace
+
 bool calls_may_overlap() {
   int initialised = 0;
   int level = MPI_THREAD_MULTIPLE;
@@ -30,8 +32,6 @@ bool calls_may_overlap() {
   if (initialised != 0) PMPI_Query_thread(&level);
   return level == MPI_THREAD_MULTIPLE;
 }
-
-}  // namespace
 
 Reservation::Reservation() noexcept {
   const bool one_each = calls_may_overlap();

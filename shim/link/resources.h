@@ -7,6 +7,9 @@
 
 namespace venturi {
 
+/// False only in a program that has MPI_COMM_WORLD and calls MPI from one thread at a time.
+bool calls_may_overlap();
+
 /// The right to one private communicator, with the promise that a call on it will find scratch.
 class Reservation {
  public:

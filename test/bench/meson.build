@@ -17,8 +17,7 @@ if not find_program('jq', required: false).found()
 endif
 
 foreach mpi, backend : backends
-  bin = mpis[mpi]['library'][0].get_variable('prefix') / 'bin'
-  launcher = find_program(bin / 'mpiexec.' + mpi, bin / 'mpiexec', 'mpiexec.' + mpi, 'mpiexec')
+  launcher = launchers[mpi]
   wrong = shared_module('wrong-' + mpi, 'wrong_collectives.cpp',
     dependencies: mpis[mpi]['library'], override_options: quick_build)
   # The last three take the same course under every MPI.

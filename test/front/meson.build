@@ -1,17 +1,8 @@
 # These tests are about loading, so each is a process or a job that `cases` starts and inspects.
 front_cases = find_program('cases')
-front_environment = {
+front_environment = mpi_environment + {
   'FRONT': front.full_path(),
   'CROWDED': crowded.full_path(),
-  # A preloaded library comes before the sanitizer's, and every MPI leaks.
-  'ASAN_OPTIONS': 'verify_asan_link_order=0:detect_leaks=0',
-  'OMPI_ALLOW_RUN_AS_ROOT': '1',
-  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
-  'OMPI_MCA_rmaps_base_oversubscribe': '1',
-  'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
-  'OMPI_MCA_mpi_yield_when_idle': '1',
-  'OMPI_MCA_pml': 'ob1',
-  'OMPI_MCA_odls_base_sigkill_timeout': '0',
 }
 
 probe = shared_library('probe', 'fixture/probe.cpp', include_directories: root, dependencies: dl)
@@ -42,9 +33,8 @@ foreach mpi, backend : backends
 endforeach
 
 foreach mpi, backend : backends
-  # Debian names each MPI's programs apart; any other installation has a folder to itself.
-  bin = mpis[mpi]['library'][0].get_variable('prefix') / 'bin'
-  launcher = find_program(bin / 'mpiexec.' + mpi, bin / 'mpiexec', 'mpiexec.' + mpi, 'mpiexec')
+  launcher = launchers[mpi]
+  bin = mpi_bins[mpi]
   fortran = find_program(bin / 'mpifort.' + mpi, bin / 'mpifort', 'mpifort.' + mpi,
     required: false)
 

@@ -1,4 +1,6 @@
 // Errors reach the program as they do natively: by class, through its own handler.
+#include <numeric>
+
 #include "test/catch.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
@@ -108,15 +110,26 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
       expect_error("null buffers",
                    [](Arguments& a) { a.send.buffer = a.receive.buffer = nullptr; });
     }
-    if (is_mpich && (collective == Collective::allreduce || collective == Collective::alltoall ||
-                     collective == Collective::reduce_scatter_block)) {
-      expect_error("aliased buffers", [](Arguments& a) { a.send.buffer = a.receive.buffer; });
-    }
     check(comm, {.collective = collective});
   }
   MPI_Op_free(&for_any_type);
   MPI_Type_free(&uncommitted);
   for (MPI_Comm fallback : fallbacks) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_ARE_FATAL);
+}
+
+// Whether MPI rejects them is a build option, so a rank that went native alone might hang the rest.
+TEST_CASE("Aliased buffers work as if in place", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  const Collective collective =
+      GENERATE(Collective::allreduce, Collective::alltoall, Collective::reduce_scatter_block);
+  ValidCall call(comm, collective);
+  std::iota(call.send.begin(), call.send.end(), comm.rank);
+  REQUIRE(invoke(call.arguments, Entry::native) == MPI_SUCCESS);
+  call.arguments.receive.buffer = call.send.data();
+  REQUIRE(invoke(call.arguments, Entry::plain) == MPI_SUCCESS);
+  const int results = ValidCall::count * (collective == Collective::alltoall ? comm.size : 1);
+  REQUIRE(std::equal(call.send.begin(), call.send.begin() + results, call.receive.begin()));
 }
 
 TEST_CASE("A message of the wrong length is an error on the program's communicator", "[state]") {

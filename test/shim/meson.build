@@ -58,23 +58,13 @@ foreach mpi, backend : backends
     export_dynamic: true,
     override_options: quick_build)
 
-  bin = mpis[mpi]['library'][0].get_variable('prefix') / 'bin'
-  launcher = find_program(bin / 'mpiexec.' + mpi, bin / 'mpiexec', 'mpiexec.' + mpi, 'mpiexec')
-  variables = {
+  launcher = launchers[mpi]
+  variables = mpi_environment + {
     'TEST_MPIEXEC': launcher.full_path(),
     'TEST_PRELOAD': shim_preload,
     'TEST_PRELOAD_WITHOUT_LIBRARY': crowded.full_path(),
     # Before Meson's own timeout, since only the launcher can end all its ranks.
     'MPIEXEC_TIMEOUT': '240',
-    'ASAN_OPTIONS': 'verify_asan_link_order=0:detect_leaks=0',
-    'OMPI_ALLOW_RUN_AS_ROOT': '1',
-    'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
-    'OMPI_MCA_rmaps_base_oversubscribe': '1',
-    'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
-    'OMPI_MCA_mpi_yield_when_idle': '1',
-    'OMPI_MCA_pml': 'ob1',
-    'OMPI_MCA_odls_base_sigkill_timeout': '0',
-    'OMPI_MCA_btl_tcp_if_include': 'lo',
   }
 
   foreach name, job : shim_jobs
