@@ -52,6 +52,8 @@ struct Reduction {
   Combine combine;
   /// Worker threads may then not use `combine`.
   bool calls_mpi = false;
+  /// Native MPI gives the same bits, so timing may choose it.
+  bool same_as_native = false;
 };
 
 }  // namespace venturi

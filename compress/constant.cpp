@@ -23,7 +23,8 @@ std::size_t encode_constant(ConstBytes chunk, Bytes frame) {
     if (header_bytes + period > frame_limit(frame) || !has_period(chunk, period)) return 0;
     Writer out(frame.data());
     out.put(Format::constant);
-    // Other frames fail if the receiver expects another size; without this, that would go unnoticed.
+    // Other frames fail if the receiver expects another size; without this, that would go
+    // unnoticed.
     out.put(static_cast<std::uint32_t>(chunk.size()));
     out.put(static_cast<std::uint8_t>(period));
     out.append(chunk.first(period));

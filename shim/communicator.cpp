@@ -1,6 +1,7 @@
 #include "shim/communicator.h"
 
 #include <atomic>
+#include <bit>
 
 #include "shim/errors.h"
 #include "shim/link/foreign.h"
@@ -69,6 +70,10 @@ Communicator::Communicator(MPI_Comm comm)
       configuration_(Runtime::start(comm).configuration()),
       foreign_(joins_other_jobs(user_)) {
   set_floors();
+  for (const Rule& rule : settings().policy.rules) {
+    bounds_pairs_ = bounds_pairs_ || (rule.match.collectives.has(Collective::alltoallv) &&
+                                      rule.action.bound.allows_loss());
+  }
 }
 
 bool Communicator::set_floors() {
@@ -97,10 +102,11 @@ void Communicator::greet() {
   quiet_ = !journal.watching() || settings().mode == Mode::off;
 }
 
-void Communicator::open() {
-  if (opened_) return;
-  opened_ = true;
-  channel_ = Channel::open(user_, [&](int nodes) {
+void Communicator::open(Need need) {
+  if (nodes_) return;
+  ++opens_asked_;
+  if (!std::has_single_bit(opens_asked_) && opens_asked_ % 1024 != 0) return;
+  channel_ = Channel::open(user_, need, [&](int nodes) {
     nodes_ = nodes;
     return set_floors() && settings().mode != Mode::observe;
   });

@@ -35,8 +35,11 @@ class Communicator {
   }
 
   void greet();
-  void open();
-  [[nodiscard]] bool opened() const { return opened_; }
+  /// After a failure, tries again on ever fewer calls.
+  void open(Need need);
+
+  /// Whether any rule lets an Alltoallv lose something.
+  [[nodiscard]] bool bounds_pairs() const { return bounds_pairs_; }
 
   /// Null before `open`, and after it if nothing can or will be accelerated.
   [[nodiscard]] Channel* channel() const { return channel_.get(); }
@@ -59,7 +62,8 @@ class Communicator {
   std::shared_ptr<const Configuration> configuration_;
   bool foreign_ = false;
   bool greeted_ = false;
-  bool opened_ = false;
+  bool bounds_pairs_ = false;
+  std::uint64_t opens_asked_ = 0;
   bool quiet_ = false;
   std::optional<int> nodes_;
   std::array<std::uint64_t, collective_names.size()> floors_{};

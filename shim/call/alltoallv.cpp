@@ -89,13 +89,13 @@ void exchange(const Passage& passage, const SomePairs& ours, const SomePairs& re
   passage.record(outcome, verification ? verification->judge(loosest_action(passage)) : 0);
 }
 
-Learner::Turn take_turn(const Passage& passage) {
+Learner::Turn take_turn(const Passage& passage, std::uint64_t largest) {
   const auto raced = [&](std::uint64_t bytes) {
     return bytes >= passage.floor() && passage.raced(passage.decision_for(bytes));
   };
   Learner& learner = passage.communicator.learner();
-  if (passage.channel()->nodes() == 1 || learner.skip_uneven(raced(passage.bytes))) return {};
-  return learner.begin_uneven(passage.call(passage.bytes), raced, passage.senses());
+  if (passage.channel()->nodes() == 1 || learner.skip_uneven(raced(largest))) return {};
+  return learner.begin_uneven(passage.call(largest), raced, passage.senses());
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ std::optional<int> route_pairs(Passage& passage) {
   const std::uint64_t largest =
       std::max(facts.send.largest_block_bytes, facts.receive.largest_block_bytes) * ranks;
   const bool verifying = passage.settings.mode == Mode::verify;
-  const Learner::Turn turn = take_turn(passage);
+  const Learner::Turn turn = take_turn(passage, largest);
   const bool on_trial = turn.race != nullptr;
   if (largest < passage.floor() && !on_trial && !verifying) return passage.forward(Reason::small);
   if (!Operation::acceptable(facts, *passage.channel()))

@@ -11,6 +11,8 @@ Call Passage::call(std::uint64_t size) const {
 }
 
 bool Passage::raced(const Decision& candidate) const {
+  // A pair's route and its sender's bound may come from different rules.
+  if (arguments.collective == Collective::alltoallv && communicator.bounds_pairs()) return false;
   const Action& action = candidate.action;
   // Only in a reduction do all ranks know the type, and so whether a bound applies.
   const Bound bound = reduction

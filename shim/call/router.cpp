@@ -75,7 +75,7 @@ class Router {
   }
 
   std::optional<int> race() {
-    const bool native_allowed = !passage_.reduction || !is_floating(passage_.reduction->scalar);
+    const bool native_allowed = !passage_.reduction || passage_.reduction->same_as_native;
     const int root =
         passage_.has_bystanders() ? root_rank(arguments_, passage_.facts, *channel_) : 0;
     const Learner::Turn turn = passage_.communicator.learner().begin(
@@ -128,8 +128,9 @@ std::optional<int> route(const Arguments& arguments, const Facts& facts,
 
   const bool may_be_large =
       facts.bytes >= passage.floor() || !all_know_size(arguments.collective, passage.user);
-  if (mode == Mode::observe || (passage.floor() != Communicator::never && may_be_large))
-    communicator.open();
+  if (mode == Mode::observe || (passage.floor() != Communicator::never && may_be_large)) {
+    communicator.open(facts.bytes >= passage.floor() ? Need::certain : Need::possible);
+  }
   if (passage.has_bystanders() && arguments.root == MPI_PROC_NULL)
     return passage.forward(Reason::bystander);
   if (passage.channel() != nullptr && arguments.collective == Collective::alltoallv)

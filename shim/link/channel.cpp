@@ -23,12 +23,12 @@ OwnedComm private_copy(const Membership& user) {
 
 }  // namespace
 
-std::unique_ptr<Channel> Channel::open(const Membership& user,
+std::unique_ptr<Channel> Channel::open(const Membership& user, Need need,
                                        const std::function<bool(int)>& wanted) {
   const auto everywhere = [&](const auto& thing) {
     return all_agree(user.comm, user.inter, static_cast<bool>(thing));
   };
-  auto channel = std::make_unique<Channel>();
+  std::unique_ptr<Channel> channel(new Channel(need));
   std::array<std::int64_t, 2> facts{channel->reservation_ ? 0 : 1, device_driver_loaded() ? 1 : 0};
   venturi::agree_on_maximum(user.comm, user.inter, facts);
   if (facts[0] != 0) return nullptr;

@@ -33,7 +33,7 @@ class Channel {
  public:
   /// Collective. Null on all ranks if any lacks what it needs, or if `wanted` declines once the
   /// nodes are counted.
-  static std::unique_ptr<Channel> open(const Membership& user,
+  static std::unique_ptr<Channel> open(const Membership& user, Need need,
                                        const std::function<bool(int nodes)>& wanted);
 
   [[nodiscard]] MPI_Comm comm() const { return comm_->get(); }
@@ -54,6 +54,7 @@ class Channel {
   void agree_on_maximum(const Group* team, std::span<std::int64_t> values) const;
 
  private:
+  explicit Channel(Need need) : reservation_(need) {}
   void map_nodes(const Membership& user, MPI_Comm node);
 
   Reservation reservation_;

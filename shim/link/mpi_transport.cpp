@@ -14,8 +14,11 @@ MpiTransport::MpiTransport(MPI_Comm comm, int rank, int ranks)
 
 void MpiTransport::send(int peer, int number, ConstBytes message, Ticket ticket) {
   posted_.push_back({ticket, false});
-  check(PMPI_Isend(message.data(), count_of(message), MPI_BYTE, peer, number, comm_,
-                   &requests_.emplace_back(MPI_REQUEST_NULL)));
+  // Frames are often small enough for MPI to send at once. Unless some waited for their receiver, a
+  // sender could run ahead until that one's memory was full.
+  check((number % 16 == 0 ? PMPI_Issend : PMPI_Isend)(message.data(), count_of(message), MPI_BYTE,
+                                                      peer, number, comm_,
+                                                      &requests_.emplace_back(MPI_REQUEST_NULL)));
 }
 
 void MpiTransport::receive(int peer, int number, Bytes room, Ticket ticket) {

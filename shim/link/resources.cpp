@@ -33,12 +33,12 @@ bool calls_may_overlap() {
   return level == MPI_THREAD_MULTIPLE;
 }
 
-Reservation::Reservation() noexcept {
+Reservation::Reservation(Need need) noexcept {
   const bool one_each = calls_may_overlap();
   try {
     Pool& shared = pool();
     const std::lock_guard lock(shared.mutex);
-    if (shared.reservations == most) return;
+    if (shared.reservations >= (need == Need::certain ? most : most / 2)) return;
     // Allocated now, when ranks can still agree to do without. Pages that no call touches cost
     // nothing.
     if (shared.scratches <= (one_each ? shared.reservations : 0)) {

@@ -10,13 +10,17 @@ namespace venturi {
 /// False only in a program that has MPI_COMM_WORLD and calls MPI from one thread at a time.
 bool calls_may_overlap();
 
+/// A call whose size some rank does not know must set up its communicator even if it is small.
+enum class Need : std::uint8_t { possible, certain };
+
 /// The right to one private communicator, with the promise that a call on it will find scratch.
 class Reservation {
  public:
   /// MPICH has about 2046 communicators in all, and programs are known to use 2000.
   static constexpr int most = 32;
 
-  Reservation() noexcept;
+  /// Half of them are kept for certain needs.
+  explicit Reservation(Need need) noexcept;
   ~Reservation();
   Reservation(const Reservation&) = delete;
   Reservation& operator=(const Reservation&) = delete;

@@ -89,6 +89,15 @@ expect 1 'as many ranks as nodes' explain bcast --bytes 1 --ranks 2 --nodes 3
 expect 0 '"default-move" (built in): ' "$venturi" info --abs-error 0.5
 also 'abs_error = 0.5'
 
+expect 0 'algorithm tree' "$venturi" simulate bcast 1m --nodes 64 --ranks-per-node 4
+also 'no deadlock'
+expect 1 'cannot be simulated' "$venturi" simulate bcast 1m --algorithm native
+expect 1 'too many to simulate' "$venturi" simulate alltoall 1g --nodes 4096 --ranks-per-node 64
+
+head -c 8192 /dev/zero >zeros.raw
+expect 0 quant "$venturi" bench codecs zeros.raw --type float --abs-error 1d-3
+expect 1 'after' "$venturi" bench --abs-error 0.5 codecs zeros.raw
+
 # Bcast at 1.8 times native and a ratio of 1.25 leaves 1.2 s of 2.7 s; at a ratio of 8, 0.19 s.
 expect 0 'without a bound: about 1.5 s (30% of the run)' \
   "$venturi" report "$report" --html page.html --write-policy start.toml

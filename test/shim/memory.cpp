@@ -71,6 +71,27 @@ TEST_CASE("A call allocates nothing per chunk", "[pair]") {
   }
 }
 
+TEST_CASE("A sender cannot run far ahead of its receiver", "[pair]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  check(comm, {});
+  std::vector<double> zeros(64);
+  const auto broadcast = [&] { MPI_Bcast(zeros.data(), 64, MPI_DOUBLE, 0, comm.handle); };
+  constexpr int calls = 200;
+  if (comm.rank == 0) {
+    for (int call = 0; call < calls; ++call) broadcast();
+    PMPI_Send(nullptr, 0, MPI_BYTE, 1, 0, comm.handle);
+    return;
+  }
+  int root_finished = 0;
+  for (const double until = PMPI_Wtime() + 0.3; PMPI_Wtime() < until && root_finished == 0;) {
+    PMPI_Iprobe(0, 0, comm.handle, &root_finished, MPI_STATUS_IGNORE);
+  }
+  REQUIRE(root_finished == 0);
+  for (int call = 0; call < calls; ++call) broadcast();
+  PMPI_Recv(nullptr, 0, MPI_BYTE, 0, 0, comm.handle, MPI_STATUS_IGNORE);
+}
+
 TEST_CASE("Scratch stays under 64 MiB and does not grow with the message", "[scratch]") {
   use_rule({.codec = Codec::quant, .bound = coarse, .chunk_bytes = 0});
   const Pretend machine({.nodes = {0, 0, 1}});

@@ -1,4 +1,6 @@
 // Which calls the policy takes, and what `auto` learns from timing them.
+#include <list>
+
 #include "test/catch.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
@@ -165,6 +167,57 @@ TEST_CASE("Timing never chooses a floating sum's order or whether to be lossy", 
   for (int call = 0; call < 30; ++call) {
     REQUIRE(difference(first, perform(comm, trial).values) == "");
   }
+}
+
+TEST_CASE("Reductions that native MPI may get wrong are not raced against it", "[routes]") {
+  use_rule({.chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  const Communicator comm = everyone();
+  const std::vector<std::uint64_t> input(4000, comm.rank == 1 ? ~std::uint64_t{0} : 0xC8);
+  for (int call = 0; call < 8; ++call) {
+    std::vector<std::uint64_t> result(input.size());
+    MPI_Allreduce(input.data(), result.data(), 4000, MPI_UNSIGNED_LONG, MPI_MAX, comm.handle);
+    REQUIRE(result.back() == ~std::uint64_t{0});
+    MPI_Allreduce(input.data(), result.data(), 32000, MPI_UNSIGNED_CHAR, MPI_SUM, comm.handle);
+    REQUIRE((result.back() & 0xFF) == (3 * 0xC8 + 0xFF) % 256);
+  }
+}
+
+/// Ranks 0 and 1 exchange `first` doubles, and ranks 2 and 3 `second`.
+Trial two_pairs(std::size_t first, std::size_t second) {
+  return {
+      .collective = Collective::alltoallv,
+      .block = [=](int from, int to) { return (from ^ 1) != to ? 0
+                                              : from < 2       ? first
+                                                               : second; },
+      .route = Route::either};
+}
+
+TEST_CASE("Timing never chooses whether an Alltoallv's pair is lossy", "[routes]") {
+  use_policy("[[rule]]\nmax_bytes = '64KiB'\nabs_error = 0.05\n[[rule]]");
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  const Communicator comm = everyone();
+  Trial trial = two_pairs(4000, 16000);
+  trial.bound = coarse;
+  for (int call = 0; call < 8; ++call) REQUIRE(check(comm, trial).changed == (comm.rank < 2));
+}
+
+TEST_CASE("A sparse Alltoallv is raced by the size that routes it", "[routes]") {
+  use_policy(default_policy);
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  REQUIRE(repeat(everyone(), two_pairs(10000, 10000), 4).trials > 0);
+}
+
+TEST_CASE("Small Alltoallv calls leave private communicators for large calls", "[routes]") {
+  use_policy(default_policy);
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  std::list<Communicator> alive;
+  for (int i = 0; i < 34; ++i) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    check(alive.emplace_back(copy), two_pairs(2, 2));
+  }
+  check(everyone(), {.values = mebibyte_of_doubles});
 }
 
 TEST_CASE("A named algorithm or codec is not raced", "[routes]") {

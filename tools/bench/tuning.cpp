@@ -43,9 +43,10 @@ std::string format_rule(std::uint64_t nodes, const Cell& cell, const Cell* small
   const std::string subject = fmt::format("{}, {}", title(c), exact_size(c.size));
   const auto& best = cell.best();
   if (!best) return comment(subject + ": not measured.");
-  std::string text = comment(fmt::format("{}: {} ran at {:.2f} times native (noise {:.0f}%).",
-                                         subject, title(best->rule.action), best->speedup.factor,
-                                         100 * best->speedup.noise));
+  std::string text = comment(
+      fmt::format("{}: {} ran at {:.2f} times native, and within the noise {:.2f} to {:.2f}.",
+                  subject, title(best->rule.action), best->speedup.factor, best->speedup.at_least(),
+                  best->speedup.at_most()));
   const bool wins = best->speedup.at_least() > margin;
   if (!wins && !cell.all_lost()) {
     return text + comment("Too close to call: left to the built-in rules.");
@@ -109,7 +110,7 @@ std::string tuned_policy(const Configuration& configuration, std::span<const Cel
   std::string text =
       comment(fmt::format("Written by `venturi tune` for {} ranks on {} nodes under {}.",
                           configuration.ranks, configuration.nodes, configuration.mpi)) +
-      comment("Calls that match no rule here fall to the built-in rules.") +
+      comment("Calls that match no rule here fall to the built-in rules, which are lossless.") +
       fmt::format("version = {}\n", policy_version);
   for (std::size_t collective = 0; collective < collective_names.size(); ++collective) {
     std::vector<const Cell*> row{nullptr};

@@ -11,7 +11,7 @@
 #include "config/settings.h"
 #include "config/text.h"
 #include "config/values.h"
-#include "tools/bench/codecs/codecs.h"
+#include "tools/bench/codecs/table.h"
 #include "tools/bench/request.h"
 #include "tools/command/commands.h"
 #include "tools/command/launch.h"
@@ -111,6 +111,35 @@ void add_launch_flags(CLI::App& command, Launch& launch) {
     throw std::runtime_error(fmt::format("Venturi was built without {}; see --mpi", mpi));
   }
   exec_preloaded({*found, bench::serialise(launch.request)});
+}
+
+void add_codecs_bench(CLI::App& bench) {
+  const auto shared = std::make_shared<CodecBenchOptions>();
+  CodecBenchOptions& options = *shared;
+  CLI::App& command = *bench.add_subcommand(
+      "codecs", "Measure each codec on a file of raw numbers, on one core and without MPI");
+  command.footer("Example:\n  venturi bench codecs ocean.f32 --abs-error 0.004");
+  command.add_option("file", options.file, "Raw little-endian numbers, named *.f32 or *.f64")
+      ->required();
+  add_parsed(command, "--type", "TYPE", "float or double, where the name does not tell",
+             [&](const std::string& v) {
+               constexpr std::array<std::string_view, 4> names{"float", "double", "f32", "f64"};
+               options.type = names.at(2 + parse_name(v, names) % 2);
+             });
+  command.add_flag("--complex", options.complex, "The numbers are real and imaginary in turn");
+  add_parsed(command, "--abs-error", "X",
+             "Absolute bound; with no bound given, 1e-4 of the valid range",
+             [&](const std::string& v) { options.absolute = parse_number(v); });
+  add_parsed(command, "--rel-error", "X", "Pointwise relative bound",
+             [&](const std::string& v) { options.relative = parse_number(v); });
+  add_parsed(command, "--chunk-bytes", "SIZE", "Encode this much at a time (128KiB)",
+             [&](const std::string& v) { options.chunk_bytes = parse_size(v); });
+  add_parsed(command, "--max-bytes", "SIZE", "Read no more of the file (64MiB)",
+             [&](const std::string& v) { options.max_bytes = parse_size(v); });
+  command.callback([shared, &bench] {
+    if (!bench.parse_order().empty()) throw std::runtime_error("put the flags after `codecs`");
+    print_codec_table(*shared, stdout);
+  });
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ constexpr double smallest_gain = 0.02;
 
 constexpr std::size_t most_sample_rows = 12;
 constexpr std::size_t most_ratio_columns = 3;
-constexpr std::size_t most_bounds = 10;
+constexpr std::size_t most_bounds = 16;
 
 /// How much less a pipelined schedule sends through the busiest link than native MPI does.
 double schedule_gain(const RowReport& row) {

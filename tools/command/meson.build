@@ -13,7 +13,7 @@ command_line = static_library('command_line',
   'commands.cpp',
   'main.cpp',
   'simulate.cpp',
-  dependencies: [bench, cli11, codecs_bench, config, simulator],
+  dependencies: [bench, cli11, codecs_table, config, simulator],
   override_options: ['optimization=0'])
 
 venturi_command = executable('venturi',

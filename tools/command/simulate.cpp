@@ -38,6 +38,8 @@ Scenario scenario_of(const SimulateOptions& options, std::uint64_t bytes) {
   Scenario scenario{static_cast<Collective>(parse_name(options.collective, collective_names)),
                     static_cast<Algorithm>(parse_name(options.algorithm, algorithm_names))};
   const Collective collective = scenario.collective;
+  if (scenario.algorithm == Algorithm::native)
+    throw std::runtime_error("native MPI cannot be simulated");
   if (options.other_nodes > 0 && !gathers_to_all(collective)) {
     throw std::runtime_error("--other-nodes is for allgather and allgatherv");
   }
@@ -83,7 +85,7 @@ void simulate(const SimulateOptions& options) {
   const Timing timing = time_schedule(shapes, graph, link);
   const double reference = static_cast<double>(bytes) / link.bytes_per_second +
                            std::log2(options.nodes + options.other_nodes) * link.latency_seconds;
-  fmt::print("{} on {} ranks: {}, chunks of {} bytes, {} steps; all delivered, no deadlock\n",
+  fmt::print("{}: ranks {}, algorithm {}, chunk bytes {}, steps {}; all delivered, no deadlock\n",
              name(scenario.collective), scenario.ranks(), name(shapes.of(0).algorithm),
              shapes.of(0).chunk_bytes, graph.size());
   fmt::print(
@@ -103,7 +105,8 @@ void add_simulate(CLI::App& app) {
   command.option_defaults()->always_capture_default();
   command.add_option("collective", options->collective, "Such as bcast")->required();
   command.add_option("size", options->size, "Of the largest buffer")->required();
-  command.add_option("--algorithm", options->algorithm);
+  command.add_option("--algorithm", options->algorithm,
+                     "As in a policy; the output names the one that ran");
   command.add_option("--nodes", options->nodes)->check(CLI::Range(1, 4096));
   command
       .add_option("--other-nodes", options->other_nodes,

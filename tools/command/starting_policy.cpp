@@ -57,7 +57,7 @@ std::string starting_policy(const Report& report) {
   std::string text = fmt::format(
       "# A starting policy for {}, from a run on {} rank{}.\n"
       "# It is lossless. To allow an error, uncomment one bound that your results can bear,\n"
-      "# and try it with --mode verify.\n"
+      "# try it with --mode verify, and compare the program's results with a lossless run's.\n"
       "version = {}\n",
       report.program, report.ranks, report.ranks == 1 ? "" : "s", policy_version);
   std::vector<const RowReport*> done;
