@@ -30,10 +30,10 @@ void write_lines(std::string_view lines) {
 
 void say(std::string_view message) { write_lines("venturi: " + std::string(message) + "\n"); }
 
-void stop_job(MPI_Comm comm, bool speaks, std::string_view message) {
+void stop_job(MPI_Comm comm, Speaker speaker, std::string_view message) {
   using namespace std::chrono_literals;
-  if (!speaks) std::this_thread::sleep_for(2s + job_rank() % 16 * 500ms);
-  say(message);
+  if (speaker != Speaker::this_rank) std::this_thread::sleep_for(4s + job_rank() % 16 * 500ms);
+  if (speaker != Speaker::another_rank) say(message);
   // Launchers drop output that is still on its way when a job aborts.
   std::this_thread::sleep_for(100ms);
   // MPICH ends the other ranks of a smaller communicator only when they next call it.

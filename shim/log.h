@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <string_view>
 
 namespace venturi {
@@ -17,8 +18,10 @@ void write_lines(std::string_view lines);
 /// One line, with "venturi: " in front.
 void say(std::string_view message);
 
-/// Where all ranks meet the same fault one `speaks`. The others give it time to end the job, and
-/// speak only if it does not.
-[[noreturn]] void stop_job(MPI_Comm comm, bool speaks, std::string_view message);
+/// Where many ranks meet the same fault, one says so at once and the others leave it time to end
+/// the job.
+enum class Speaker : std::uint8_t { this_rank, another_rank, probably_another_rank };
+
+[[noreturn]] void stop_job(MPI_Comm comm, Speaker speaker, std::string_view message);
 
 }  // namespace venturi

@@ -33,7 +33,7 @@ Runtime::Runtime(MPI_Comm comm) {
   try {
     configure(load_settings(environ));
   } catch (const ConfigError& error) {
-    stop_job(job, rank == 0, error.what());
+    stop_job(job, rank == 0 ? Speaker::this_rank : Speaker::probably_another_rank, error.what());
   }
   if (rank == 0) {
     for (const std::string& warning : configuration_->settings.warnings) say(warning);

@@ -140,7 +140,7 @@ double Verification::judge_reals(const std::vector<std::byte>& actual, Bound bou
 }
 
 void Verification::fail(const std::string& what) const {
-  stop_job(arguments_.comm, true,
+  stop_job(arguments_.comm, Speaker::this_rank,
            fmt::format("verify: a promise is broken on rank {} in {} of {} bytes: {}", job_rank(),
                        name(call_.collective), call_.bytes, what));
 }

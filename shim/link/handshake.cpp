@@ -68,7 +68,7 @@ Version publish(MPI_Comm comm, bool inter, const std::string& text, bool hold) {
     if (!std::getline(lines_a, line_a)) line_a = "nothing more";
     if (!std::getline(lines_b, line_b)) line_b = "nothing more";
   }
-  stop_job(comm, job_rank() == a.first_rank,
+  stop_job(comm, job_rank() == a.first_rank ? Speaker::this_rank : Speaker::another_rank,
            fmt::format("the ranks' settings differ: rank {} has `{}` where rank {} has `{}`. Give "
                        "all ranks the same library, policy file and VENTURI_ variables.",
                        a.first_rank, line_a, b.first_rank, line_b));
