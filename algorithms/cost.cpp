@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "algorithms/blocks.h"
+#include "algorithms/engine/shared_slots.h"
 
 namespace venturi {
 namespace {
 
 constexpr std::uint64_t smallest_chunk = 8 << 10;
-constexpr std::uint64_t largest_chunk = 128 << 10;
+constexpr std::uint64_t largest_chunk = largest_engine_chunk / 2;
+
+// Small jobs often run over TCP, where a message costs ten times as much. Their pipelines are
+// short, so larger chunks cost little where it does not.
+constexpr std::uint64_t most_nodes_on_sockets = 16;
+constexpr std::uint64_t socket_overhead = 10 * Network::overhead;
 
 // A ring keeps its links busy only while a chunk of every flow fits in the engine's window.
 constexpr std::uint64_t most_ring_flows = 64;
@@ -22,6 +28,7 @@ struct Load {
   std::uint64_t nodes;
   std::uint64_t ranks;
   std::uint64_t bytes;
+  std::uint64_t overhead = nodes <= most_nodes_on_sockets ? socket_overhead : Network::overhead;
 };
 
 std::vector<Algorithm> candidates(Collective collective, bool inter) {
@@ -51,18 +58,16 @@ Algorithm counterpart(Algorithm algorithm) {
   return automatic;
 }
 
-/// The busiest link's time for `bytes` in messages of `message` bytes.
-std::uint64_t link_time(std::uint64_t bytes, std::uint64_t message) {
-  return bytes + divide_up(bytes, std::max<std::uint64_t>(message, 1)) * Network::overhead;
-}
-
 /// In the bytes that a link carries meanwhile. Integers, so that all ranks reach the same choice.
 std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   const std::uint64_t rounds = std::bit_width(load.nodes - 1);
   const bool all_reduce = load.collective == Collective::allreduce;
   const std::uint64_t passes = all_reduce ? 2 : 1;
-  const auto hop = [](std::uint64_t message, std::uint64_t children) {
-    return Network::latency + children * (Network::overhead + message);
+  const auto link_time = [&](std::uint64_t bytes, std::uint64_t message) {
+    return bytes + divide_up(bytes, std::max<std::uint64_t>(message, 1)) * load.overhead;
+  };
+  const auto hop = [&](std::uint64_t message, std::uint64_t children) {
+    return Network::latency + children * (load.overhead + message);
   };
 
   const bool rooted = load.collective == Collective::bcast || load.collective == Collective::reduce;
@@ -108,14 +113,17 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
 
   const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
                   static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
+  // Neighbours on a node pass chunks through slots.
+  const bool shares = load.ranks > load.nodes;
+  const std::uint64_t largest = shares ? SharedSlots::slot_bytes : largest_chunk;
   Choice best;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
   for (const Algorithm algorithm : allowed) {
-    for (std::uint64_t chunk = largest_chunk; chunk >= smallest_chunk; chunk /= 2) {
+    for (std::uint64_t chunk = largest; chunk >= smallest_chunk; chunk /= 2) {
       const std::uint64_t time = estimate(load, algorithm, chunk);
       if (time < least) {
         least = time;
-        best = {algorithm, chunk};
+        best = {algorithm, chunk, shares ? std::min(2 * chunk, largest) : 2 * chunk};
       }
     }
   }

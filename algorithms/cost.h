@@ -19,10 +19,12 @@ struct Network {
 struct Choice {
   Algorithm algorithm = Algorithm::native;
   std::uint64_t chunk_bytes = 0;
+  /// Under a rule with a bound, where chunks shrink to a fraction.
+  std::uint64_t bounded_chunk_bytes = 0;
 
-  /// The chunk size nearest to a rule's `wanted` one that the engine takes; ours if that is zero.
-  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted) const {
-    if (wanted == 0) return chunk_bytes;
+  /// The size nearest to a rule's `wanted` one that the engine takes; ours if that is zero.
+  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, Bound bound) const {
+    if (wanted == 0) return bound.allows_loss() ? bounded_chunk_bytes : chunk_bytes;
     return std::clamp(wanted / cut_alignment * cut_alignment, cut_alignment, largest_engine_chunk);
   }
 };

@@ -6,7 +6,7 @@ cold_build = ['optimization=1']
 
 config = declare_dependency(
   link_with: static_library('config',
-    'decide.cpp', 'files.cpp', 'keys.cpp', 'lint.cpp', 'policy_file.cpp', 'settings.cpp',
+    'built_in.cpp', 'decide.cpp', 'files.cpp', 'keys.cpp', 'lint.cpp', 'policy_file.cpp', 'settings.cpp',
     'text.cpp', 'values.cpp',
     include_directories: root, dependencies: [fmt, toml], override_options: cold_build),
   include_directories: root,

@@ -84,7 +84,8 @@ Policy complete_policy(std::vector<Rule> rules, const Environment& environment) 
   if (const std::string problem = range_problem(variables_alone.match); !problem.empty()) {
     throw ConfigError("the VENTURI_ variables contradict each other: " + problem);
   }
-  for (Rule& rule : parse_rules(built_in_policy, "built-in policy")) {
+  const bool bounded = bound_in_force(variables_alone).allows_loss();
+  for (Rule& rule : parse_rules(built_in_policy(bounded), "built-in policy")) {
     rule.built_in = true;
     rules.push_back(std::move(rule));
   }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "algorithms/cost.h"
 #include "shim/errors.h"
 
 namespace venturi {
@@ -73,8 +74,11 @@ void exchange(const Passage& passage, const SomePairs& ours, const SomePairs& re
   Action action = passage.decision.accelerated() ? passage.decision.action : Action{};
   if (path == Path::raw && !action.bound.allows_loss()) action.codec = Codec::raw;
   // Both ranks of a pair must cut it alike, whatever else they exchange.
-  action.chunk_bytes = passage.decision_for(passage.floor()).action.chunk_bytes;
-  if (action.chunk_bytes == 0) action.chunk_bytes = SharedSlots::slot_bytes;
+  const Action common = passage.decision_for(passage.floor()).action;
+  constexpr std::uint64_t ample_block = 4 << 20;
+  action.chunk_bytes = choose(call.collective, false, channel.local().nodes(),
+                              ample_block * call.ranks, Algorithm::direct, call.ranks)
+                           .chunk_for(common.chunk_bytes, common.bound);
 
   std::optional<Operation> whole;
   std::optional<Verification> verification;

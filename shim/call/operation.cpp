@@ -147,7 +147,7 @@ Outcome Operation::run(const Call& call, const Action& action,
   describe(shape);
   const Choice choice = choose(shape, call.bytes, action.algorithm);
   shape.algorithm = choice.algorithm;
-  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes);
+  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.bound);
   shape.round_root = action.round_root && action.bound.allows_loss();
   if (!call.inter &&
       (call.collective == Collective::reduce || call.collective == Collective::allreduce)) {

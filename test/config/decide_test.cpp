@@ -27,6 +27,12 @@ TEST_CASE("the built-in rules take large calls between nodes, losslessly") {
   CHECK(smallest_accelerated(policy, Collective::bcast, false, 1, {}) == UINT64_MAX);
 }
 
+TEST_CASE("a bound lowers the built-in threshold of Allreduce") {
+  const Call call{Collective::allreduce, false, 256 << 10, 4, 4, Op::sum};
+  CHECK(decide(settings_of("").policy, call).reason == Reason::small);
+  CHECK(decide(settings_of("", {"VENTURI_ABS_ERROR=1"}).policy, call).accelerated());
+}
+
 TEST_CASE("variables can have every call accelerated") {
   const Policy policy =
       settings_of("", {"VENTURI_MIN_BYTES=0", "VENTURI_MIN_NODES=1", "VENTURI_MIN_RANKS=1"}).policy;

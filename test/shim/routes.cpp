@@ -28,7 +28,10 @@ TEST_CASE("The default policy takes large calls between nodes, without loss", "[
   const Communicator comm = everyone();
   for (const Collective collective : all_collectives) {
     check(comm, {.collective = collective,
-                 .block = [](int, int) { return mebibyte_of_doubles / 4; },
+                 .block =
+                     [&](int, int) {
+                       return (collective == Collective::allreduce ? 4 : 1) * mebibyte_of_doubles;
+                     },
                  .root = 3});
   }
 }
