@@ -127,6 +127,10 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
       }
     }
   }
+  // Where chunks may not shrink, filling a long chain with large ones costs a slow link more than
+  // their number costs a fast one.
+  const bool chained = best.algorithm == Algorithm::chain || best.algorithm == Algorithm::bipartite;
+  if (chained && load.nodes > 2) best.chunk_bytes = std::min(best.chunk_bytes, largest_chunk / 2);
   return best;
 }
 

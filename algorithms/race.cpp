@@ -14,7 +14,7 @@ constexpr std::array<Path, 3> trial_order{Path::compressed, Path::native, Path::
 constexpr auto beyond_warm_up = 30ms;
 
 // The winner runs this many times as long as the race took before it is held again.
-constexpr std::uint64_t rest_factor = 100;
+constexpr std::uint64_t rest_factor = 400;
 
 }  // namespace
 
@@ -74,8 +74,9 @@ void Race::drop_clear_losers() {
 void Race::settle() {
   Duration best = Duration::max();
   for (const Path path : trial_order) {
-    // A tie goes to native, which cannot be slower than itself.
-    const Duration time = path == Path::native ? typical(path) * 95 / 100 : typical(path);
+    // A tie goes to native, which cannot be slower than itself. Short calls are timed less well.
+    const int percent = typical(path) < 1ms ? 80 : 95;
+    const Duration time = path == Path::native ? typical(path) * percent / 100 : typical(path);
     if (runner(path).running && time < best) {
       best = time;
       next_ = path;

@@ -1,14 +1,20 @@
 #include "shim/collectives.h"
 
+#include "shim/bypass.h"
 #include "shim/call/intercept.h"
+#include "shim/call/native.h"
 
 namespace venturi {
 namespace {
 
 template <class Count>
-int enter(Collective collective, MPI_Comm comm, const Side& send, const Side& receive, int root = 0,
-          MPI_Op op = MPI_OP_NULL) {
-  return intercept({collective, sizeof(Count) > sizeof(int), comm, send, receive, root, op});
+[[gnu::always_inline]] inline int enter(Collective collective, MPI_Comm comm, const Side& send,
+                                        const Side& receive, int root = 0,
+                                        MPI_Op op = MPI_OP_NULL) {
+  constexpr bool large = sizeof(Count) > sizeof(int);
+  if (Bypass::has(comm))
+    return call_native_as<Count>({collective, large, comm, send, receive, root, op});
+  return intercept({collective, large, comm, send, receive, root, op});
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <bit>
 
+#include "shim/bypass.h"
 #include "shim/errors.h"
 #include "shim/link/foreign.h"
 #include "shim/link/handshake.h"
@@ -14,7 +15,8 @@ std::atomic<std::uint64_t> communicators_deleted = 0;
 
 int attribute_key() {
   static const int key = [] {
-    const auto on_delete = [](MPI_Comm, int, void* state, void*) {
+    const auto on_delete = [](MPI_Comm comm, int, void* state, void*) {
+      Bypass::remove(comm);
       ++communicators_deleted;
       const std::unique_ptr<Communicator> owned(static_cast<Communicator*>(state));
       return static_cast<int>(MPI_SUCCESS);
@@ -76,30 +78,31 @@ Communicator::Communicator(MPI_Comm comm)
   }
 }
 
-bool Communicator::set_floors() {
-  const bool idle = foreign_ || settings().mode == Mode::off;
-  bool any = false;
+void Communicator::set_floors() {
+  const bool forwards = foreign_ || settings().mode == Mode::off;
+  idle_ = true;
   for (std::size_t i = 0; i < floors_.size(); ++i) {
     const std::uint64_t smallest =
-        idle ? never
-             : smallest_accelerated(settings().policy, static_cast<Collective>(i), user_.inter,
-                                    user_.all_ranks(), nodes_);
+        forwards ? never
+                 : smallest_accelerated(settings().policy, static_cast<Collective>(i), user_.inter,
+                                        user_.all_ranks(), nodes_);
     floors_.at(i) = std::max<std::uint64_t>(smallest, 1);
-    any = any || smallest != never;
+    idle_ = idle_ && smallest == never;
   }
-  return any;
 }
 
 void Communicator::greet() {
-  if (greeted_) return;
   Journal& journal = Runtime::get().journal();
-  if (!foreign_) {
-    journal.note_handshake(
-        user_.all_ranks(),
-        shake_hands(user_.comm, user_.inter, configuration_->agreement, journal.counting()));
+  if (!greeted_ && !foreign_) {
+    const Greeting greeting =
+        shake_hands(user_.comm, user_.inter, configuration_->agreement, journal.counting());
+    journal.note_handshake(user_.all_ranks(), greeting.all_counting);
+    // Not at once, since some programs make a communicator for every few calls.
+    if (greeting.one_host_name && !idle()) calls_until_node_count_ = 16;
   }
   greeted_ = true;
-  quiet_ = !journal.watching() || settings().mode == Mode::off;
+  if (calls_until_node_count_ > 0 && --calls_until_node_count_ == 0) open(Need::possible);
+  quiet_ = calls_until_node_count_ == 0 && (!journal.watching() || settings().mode == Mode::off);
 }
 
 void Communicator::open(Need need) {
@@ -108,7 +111,8 @@ void Communicator::open(Need need) {
   if (!std::has_single_bit(opens_asked_) && opens_asked_ % 1024 != 0) return;
   channel_ = Channel::open(user_, need, [&](int nodes) {
     nodes_ = nodes;
-    return set_floors() && settings().mode != Mode::observe;
+    set_floors();
+    return !idle_ && settings().mode != Mode::observe;
   });
 }
 

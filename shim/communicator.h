@@ -29,11 +29,15 @@ class Communicator {
   /// Whether a call that goes native needs nothing more from us.
   [[nodiscard]] bool quiet() const { return quiet_; }
 
+  /// Whether no call of any kind will be accelerated.
+  [[nodiscard]] bool idle() const { return idle_; }
+
   /// No smaller call is accelerated.
   [[nodiscard]] std::uint64_t floor(Collective collective) const {
     return floors_[static_cast<std::size_t>(collective)];
   }
 
+  /// For every valid call until `quiet`. If the ranks seem to share a node, it soon makes sure.
   void greet();
   /// After a failure, tries again on ever fewer calls.
   void open(Need need);
@@ -55,8 +59,7 @@ class Communicator {
   explicit Communicator(MPI_Comm comm);
   static Communicator& from_attribute(MPI_Comm comm);
 
-  /// True if some call may still be accelerated.
-  bool set_floors();
+  void set_floors();
 
   Membership user_;
   std::shared_ptr<const Configuration> configuration_;
@@ -65,6 +68,8 @@ class Communicator {
   bool bounds_pairs_ = false;
   std::uint64_t opens_asked_ = 0;
   bool quiet_ = false;
+  bool idle_ = false;
+  int calls_until_node_count_ = 0;
   std::optional<int> nodes_;
   std::array<std::uint64_t, collective_names.size()> floors_{};
   std::unique_ptr<Channel> channel_;

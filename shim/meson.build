@@ -7,7 +7,6 @@ backend_sources = files(
   'call/facts.cpp',
   'call/intercept.cpp',
   'call/learner.cpp',
-  'call/native.cpp',
   'call/operation.cpp',
   'call/passage.cpp',
   'call/router.cpp',

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "algorithms/cost.h"
+#include "shim/call/native.h"
 #include "shim/errors.h"
 
 namespace venturi {

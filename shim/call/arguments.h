@@ -49,7 +49,4 @@ struct Arguments {
   MPI_Op op = MPI_OP_NULL;
 };
 
-/// The same call through PMPI.
-int call_native(const Arguments& arguments);
-
 }  // namespace venturi

@@ -4,6 +4,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include "shim/bypass.h"
+#include "shim/call/native.h"
 #include "shim/call/router.h"
 #include "shim/errors.h"
 #include "shim/log.h"
@@ -16,7 +18,10 @@ std::optional<int> take(const Arguments& arguments) {
   Communicator& communicator = Communicator::of(arguments.comm);
   const Collective collective = arguments.collective;
   const std::uint64_t floor = communicator.floor(collective);
-  if (communicator.quiet() && floor == Communicator::never) return std::nullopt;
+  if (communicator.quiet() && floor == Communicator::never) {
+    if (communicator.idle()) Bypass::add(arguments.comm);
+    return std::nullopt;
+  }
 
   const Membership& user = communicator.user();
   const Facts facts = user.inter && !has_inter_schedule(collective) ? Facts{.valid = true}

@@ -13,8 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // A look at the data costs a small Allreduce, which this much time in between makes negligible.
-constexpr auto time_between_looks = 10ms;
-constexpr std::uint64_t most_calls_between_looks = 64;
+constexpr auto time_between_looks = 40ms;
+constexpr std::uint64_t most_calls_between_looks = 512;
 
 Lesson lesson_of(const Learner::Turn& turn) {
   const FloatEnvironment standard;

@@ -1,5 +1,6 @@
 #include "shim/call/passage.h"
 
+#include "shim/call/native.h"
 #include "shim/data/predefined.h"
 
 namespace venturi {

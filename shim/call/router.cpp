@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "shim/call/alltoallv.h"
+#include "shim/call/native.h"
 #include "shim/call/passage.h"
 #include "shim/data/predefined.h"
 #include "shim/errors.h"

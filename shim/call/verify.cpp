@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "compress/float_environment.h"
+#include "shim/call/native.h"
 #include "shim/errors.h"
 #include "shim/log.h"
 

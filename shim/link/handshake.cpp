@@ -1,6 +1,7 @@
 #include "shim/link/handshake.h"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -111,16 +112,19 @@ bool all_agree(MPI_Comm comm, bool inter, bool mine) {
   return objection == 0;
 }
 
-bool shake_hands(MPI_Comm comm, bool inter, const std::string& settings, bool counting) {
+Greeting shake_hands(MPI_Comm comm, bool inter, const std::string& settings, bool counting) {
   const std::int64_t mine = fingerprint(settings);
-  std::array<std::int64_t, 3> values{mine, -mine, counting ? 0 : 1};
+  utsname machine{};
+  uname(&machine);
+  const std::int64_t host = fingerprint(machine.nodename);
+  std::array<std::int64_t, 5> values{mine, -mine, counting ? 0 : 1, host, -host};
   agree_on_maximum(comm, inter, values);
   if (values[0] != -values[1]) {
     Version highest = publish(comm, inter, settings, mine == values[0]);
     stop_over_difference(comm, std::move(highest),
                          publish(comm, inter, settings, mine == -values[1]));
   }
-  return values[2] == 0;
+  return {values[2] == 0, values[3] == -values[4]};
 }
 
 }  // namespace venturi

@@ -22,9 +22,14 @@ void agree_on_maximum(MPI_Comm comm, bool inter, std::span<std::int64_t> values)
 /// True on all ranks if it was on all.
 bool all_agree(MPI_Comm comm, bool inter, bool mine);
 
+struct Greeting {
+  bool all_counting = false;
+  /// A hint only: MPI decides what a node is.
+  bool one_host_name = false;
+};
+
 /// A communicator's first exchange: stops the job unless all ranks have the same `settings`. It is
 /// nonblocking, so a rank without the library cannot take it for a collective of its own.
-/// Returns whether `counting` holds on all ranks.
-bool shake_hands(MPI_Comm comm, bool inter, const std::string& settings, bool counting);
+Greeting shake_hands(MPI_Comm comm, bool inter, const std::string& settings, bool counting);
 
 }  // namespace venturi

@@ -1,7 +1,8 @@
-test('algorithms',
-  executable('algorithms_test', 'contributors_test.cpp', 'race_test.cpp', 'schedules_test.cpp',
-    dependencies: [catch_main, simulator], override_options: quick_build),
-  timeout: 300)
+algorithms_test = executable('algorithms_test',
+  'contributors_test.cpp', 'race_test.cpp', 'schedules_test.cpp',
+  dependencies: [catch_main, simulator], override_options: quick_build)
+test('algorithms', algorithms_test, args: '~[large]', timeout: 300)
+test('simulated scaling', algorithms_test, args: '[large]', suite: 'large', timeout: 300)
 
 test('engine',
   executable('engine_test', 'engine_test.cpp',

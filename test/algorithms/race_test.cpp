@@ -54,9 +54,9 @@ TEST_CASE("native never runs where it may give other bits") {
 TEST_CASE("a race is held again, but rarely") {
   Race race(false, true);
   settle(race, {0ms, 100ms, 300ms});
-  race.rest(300);
+  race.rest(1500);
   CHECK(race.settled());
-  race.rest(300);
+  race.rest(1500);
   REQUIRE(!race.settled());
   settle(race, {0ms, 300ms, 100ms});
   CHECK(race.next() == Path::native);

@@ -37,7 +37,8 @@ TEST_CASE("every schedule delivers, and ends under unbuffered sends") {
       scenario.idle.push_back({masks.at(below(random, 3))});
     }
     CAPTURE(seed);
-    REQUIRE_NOTHROW(checked_timing(scenario));
+    const Shapes shapes(scenario);
+    REQUIRE_NOTHROW(check_schedule(shapes, StepGraph(shapes)));
   }
 }
 
@@ -73,7 +74,7 @@ TEST_CASE("data crosses a node's link once, whatever the placement") {
   }
 }
 
-TEST_CASE("bipartite loads no link with much more than one group's data") {
+TEST_CASE("bipartite loads no link with much more than one group's data", "[large]") {
   for (const auto& [first, second] :
        {std::pair{4, 4}, {3, 5}, {2, 6}, {1, 7}, {7, 1}, {1, 63}, {24, 40}}) {
     Scenario scenario = even(Collective::allgather, first + second, 1, 0);
@@ -86,7 +87,7 @@ TEST_CASE("bipartite loads no link with much more than one group's data") {
   }
 }
 
-TEST_CASE("auto stays near the lower bound on many nodes") {
+TEST_CASE("auto stays near the lower bound on many nodes", "[large]") {
   constexpr int nodes = 256;
   for (const auto& [bytes, factor] : {std::pair{mebibyte, 2.5}, {16 * mebibyte, 1.5}}) {
     const double bound =

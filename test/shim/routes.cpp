@@ -22,6 +22,16 @@ TEST_CASE("The default policy leaves small calls and single nodes to native", "[
   check(partition(1), {.values = 4, .route = Route::native});
 }
 
+TEST_CASE("A handle that was bypassed on one node is not when it is reused", "[routes]") {
+  use_policy(default_policy);
+  {
+    const Communicator comm = everyone();
+    for (int call = 0; call < 20; ++call) check(comm, {.values = 4, .route = Route::native});
+  }
+  const Pretend machine({.nodes = {0, 1, 2, 3}});
+  check(everyone(), {.values = mebibyte_of_doubles});
+}
+
 TEST_CASE("The default policy takes large calls between nodes, without loss", "[routes]") {
   use_policy(default_policy);
   const Pretend machine({.nodes = {0, 1, 2, 2}});

@@ -1,9 +1,12 @@
+// Any intercepted call, through PMPI. Inline, so that an entry point can reduce it to one jump.
+#pragma once
+
 #include <type_traits>
 
 #include "shim/call/arguments.h"
 
 #if MPI_VERSION >= 4
-#define VENTURI_NATIVE(name) pick<Count>(PMPI_##name, PMPI_##name##_c)
+#define VENTURI_NATIVE(name) pick_form<Count>(PMPI_##name, PMPI_##name##_c)
 // A library with MPICH's ABI may be older than our headers. Its programs then make no such calls.
 #pragma weak PMPI_Bcast_c
 #pragma weak PMPI_Reduce_c
@@ -21,10 +24,9 @@
 #endif
 
 namespace venturi {
-namespace {
 
 template <class Count>
-auto pick([[maybe_unused]] auto plain, [[maybe_unused]] auto large) {
+auto pick_form([[maybe_unused]] auto plain, [[maybe_unused]] auto large) {
   if constexpr (std::is_same_v<Count, int>) {
     return plain;
   } else {
@@ -32,8 +34,8 @@ auto pick([[maybe_unused]] auto plain, [[maybe_unused]] auto large) {
   }
 }
 
-template <class Count, class Offset>
-int call(const Arguments& a) {
+template <class Count, class Offset = std::conditional_t<std::is_same_v<Count, int>, int, MPI_Aint>>
+[[gnu::always_inline]] inline int call_native_as(const Arguments& a) {
   const Side& in = a.send;
   const Side& out = a.receive;
   void* result = const_cast<void*>(out.buffer);
@@ -76,13 +78,11 @@ int call(const Arguments& a) {
                                    out.offsets.as<Offset>(), out.type, a.comm);
 }
 
-}  // namespace
-
-int call_native(const Arguments& arguments) {
+inline int call_native(const Arguments& arguments) {
 #if MPI_VERSION >= 4
-  if (arguments.large) return call<MPI_Count, MPI_Aint>(arguments);
+  if (arguments.large) return call_native_as<MPI_Count>(arguments);
 #endif
-  return call<int, int>(arguments);
+  return call_native_as<int>(arguments);
 }
 
 }  // namespace venturi
