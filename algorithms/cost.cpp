@@ -129,12 +129,25 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
   }
   // Where chunks may not shrink, filling a long chain with large ones costs a slow link more than
   // their number costs a fast one.
-  const bool chained = best.algorithm == Algorithm::chain || best.algorithm == Algorithm::bipartite;
-  if (chained && load.nodes > 2) best.chunk_bytes = std::min(best.chunk_bytes, largest_chunk / 2);
+  if (load.nodes > 2 && load.nodes <= most_nodes_on_sockets) {
+    if (best.algorithm == Algorithm::chain)
+      best.chunk_bytes = std::min(best.chunk_bytes, largest_chunk / 2);
+    if (best.algorithm == Algorithm::bipartite)
+      best.chunk_bytes = std::min(best.chunk_bytes, largest_chunk / 4);
+  }
   return best;
 }
 
 Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted) {
+  if (shape.collective == Collective::reduce && !shape.parts.empty()) {
+    int nodes = 1;
+    int ranks = 1;
+    for (const Part& part : shape.parts) {
+      nodes = std::max(nodes, part.contributors.nodes());
+      ranks = std::max(ranks, part.contributors.size());
+    }
+    return choose(shape.collective, false, nodes, bytes, wanted, ranks);
+  }
   const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
   return choose(shape.collective, shape.remote != nullptr,
                 std::max(shape.group->nodes(), other.nodes()), bytes, wanted,

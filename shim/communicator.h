@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 
+#include "shim/call/count_swaps.h"
 #include "shim/call/learner.h"
 #include "shim/link/channel.h"
 #include "shim/runtime.h"
@@ -48,6 +49,7 @@ class Communicator {
   /// Null before `open`, and after it if nothing can or will be accelerated.
   [[nodiscard]] Channel* channel() const { return channel_.get(); }
   [[nodiscard]] Learner& learner() { return learner_; }
+  [[nodiscard]] CountSwaps& count_swaps() { return count_swaps_; }
 
   /// Until `open` has counted the nodes, calls are below the floor whatever their number.
   [[nodiscard]] Call call(Collective collective, std::uint64_t bytes) const {
@@ -74,6 +76,7 @@ class Communicator {
   std::array<std::uint64_t, collective_names.size()> floors_{};
   std::unique_ptr<Channel> channel_;
   Learner learner_;
+  CountSwaps count_swaps_;
 };
 
 }  // namespace venturi

@@ -26,8 +26,10 @@ std::optional<int> take(const Arguments& arguments) {
   const Membership& user = communicator.user();
   const Facts facts = user.inter && !has_inter_schedule(collective) ? Facts{.valid = true}
                                                                     : facts_of(arguments, user);
-  if (communicator.quiet() &&
-      (!facts.valid || (all_know_size(collective, user) && facts.bytes < floor))) {
+  // Between groups, a bystander matters only until the channel is open.
+  const bool decides_alone = all_know_size(collective, user) ||
+                             (is_rooted(collective) && communicator.channel() != nullptr);
+  if (communicator.quiet() && (!facts.valid || (decides_alone && facts.bytes < floor))) {
     return std::nullopt;
   }
   return route(arguments, facts, communicator);

@@ -145,14 +145,14 @@ Outcome Operation::run(const Call& call, const Action& action,
 
   Shape shape{call.collective};
   describe(shape);
-  const Choice choice = choose(shape, call.bytes, action.algorithm);
-  shape.algorithm = choice.algorithm;
-  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.bound);
-  shape.round_root = action.round_root && action.bound.allows_loss();
   if (!call.inter &&
       (call.collective == Collective::reduce || call.collective == Collective::allreduce)) {
     find_contributors(shape, *reduction);
   }
+  const Choice choice = choose(shape, call.bytes, action.algorithm);
+  shape.algorithm = choice.algorithm;
+  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.bound);
+  shape.round_root = action.round_root && action.bound.allows_loss();
 
   const bool calls_mpi = on_device() || (reduction && reduction->calls_mpi);
   const Work work{.input = &input_,

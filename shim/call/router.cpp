@@ -21,8 +21,13 @@ class Router {
         channel_(passage.channel()) {}
 
   std::optional<int> run() {
-    if (channel_ != nullptr && user_.inter && arguments_.collective == Collective::allgatherv)
+    if (channel_ != nullptr && user_.inter && arguments_.collective == Collective::allgatherv) {
+      if (passage_.communicator.count_swaps().skip(passage_.facts.receive.bytes >=
+                                                   passage_.floor())) {
+        return passage_.forward(Reason::small);
+      }
       swap_counts();
+    }
     passage_.decision = passage_.decision_for(passage_.bytes);
     if (const Reason reason = obstacle(); reason != Reason::accelerated)
       return passage_.forward(reason);
@@ -39,12 +44,17 @@ class Router {
       theirs[peer] = static_cast<std::int64_t>(facts.receive.bytes_of(peer));
       if (peer % user_.size == user_.rank) readers.push_back(channel_->first_peer() + peer);
     }
-    own_blocks_.resize(user_.size);
+    CountSwaps& swaps = passage_.communicator.count_swaps();
+    theirs.push_back(swaps.missed() ? 1 : 0);
+    own_blocks_.resize(user_.size + 1);
     channel_->transport().swap_notes(
         readers, theirs, channel_->first_peer() + user_.rank % user_.peers, own_blocks_);
+    const bool missed = swaps.missed() || own_blocks_.back() != 0;
+    own_blocks_.pop_back();
     passage_.bytes =
         std::max(facts.receive.bytes,
                  std::accumulate(own_blocks_.begin(), own_blocks_.end(), std::uint64_t{0}));
+    swaps.heard(missed || passage_.bytes >= passage_.floor());
     if (own_blocks_[user_.rank] != static_cast<std::int64_t>(facts.send.bytes) &&
         passage_.bytes >= passage_.floor()) {
       throw MpiError(MPI_ERR_TRUNCATE);

@@ -233,6 +233,19 @@ TEST_CASE("Small Alltoallv calls leave private communicators for large calls", "
   check(everyone(), {.values = mebibyte_of_doubles});
 }
 
+TEST_CASE("Allgatherv between groups notices large calls after many small ones", "[routes]") {
+  use_rule({.codec = Codec::lz4, .more = "min_bytes = 8000\n[[rule]]\nalgorithm = 'native'"});
+  const Communicator comm = couple(1, 3);
+  const auto gather = [&](std::size_t values, Route route) {
+    const auto block = [=](int from, int) -> std::size_t { return from == 2 ? values : 1; };
+    check(comm, {.collective = Collective::allgatherv, .block = block, .route = route});
+  };
+  for (int call = 0; call < 70; ++call) gather(1, Route::native);
+  gather(2000, Route::native);
+  for (int call = 0; call < 100; ++call) gather(1, Route::native);
+  gather(2000, Route::accelerated);
+}
+
 TEST_CASE("A named algorithm or codec is not raced", "[routes]") {
   use_rule(GENERATE(TestRule{.algorithm = Algorithm::chain}, TestRule{.codec = Codec::lz4}));
   const Pretend machine({.nodes = {0, 1, 2, 3}});
