@@ -46,12 +46,12 @@ class ChunkOrder {
   }
 
   /// How many chunks to keep in flight, as far as scratch memory allows.
-  [[nodiscard]] std::size_t window() const {
+  [[nodiscard]] std::size_t window(int threads) const {
     constexpr std::size_t bytes_in_flight = 2 << 20;
     const std::size_t wanted =
         std::max<std::size_t>(steps_->size() * plan_->chunks_in_flight,
                               std::min<std::size_t>(bytes_in_flight / plan_->chunk_bytes, 64));
-    return std::clamp(wanted, smallest_window, largest_window);
+    return std::clamp(wanted * threads, smallest_window, largest_window);
   }
 
   /// A rank has at most two steps in a flow, and they must fit together.

@@ -35,7 +35,7 @@ class Pipeline {
     ChunkOrder order(plan, phase);
     unreserved_ = scratch_.buffers.reset(plan.chunk_bytes);
     spare_.clear();
-    for (std::size_t i = order.window(); i-- > 0;) spare_.push_back(&scratch_.tasks[i]);
+    for (std::size_t i = order.window(threads_); i-- > 0;) spare_.push_back(&scratch_.tasks[i]);
 
     while (!order.done() || !live_.empty()) {
       while (!order.done() && has_room_for(*order.peek().step)) {
