@@ -26,9 +26,9 @@ constexpr std::string_view scattered_sums = "collective = 'reduce_scatter, reduc
 constexpr std::array<Threshold, 11> thresholds{{
     {"inter", "communicator = 'inter'", 0, "64KiB", "64KiB"},
     {"move", "collective = 'bcast, allgather, allgatherv'", 0, "64KiB", "64KiB"},
-    {"reduce", "collective = 'reduce'", 0, "256KiB", "256KiB"},
+    {"reduce", "collective = 'reduce'", 0, "1MiB", "256KiB"},
     {"allreduce", "collective = 'allreduce'", 0, "4MiB", "256KiB"},
-    {"blocks-16", blocks, 16, "256KiB", "256KiB"},
+    {"blocks-16", blocks, 16, "1MiB", "256KiB"},
     {"blocks-256", blocks, 256, "4MiB", "4MiB"},
     {"blocks-4096", blocks, 4096, "64MiB", "64MiB"},
     {"reduce-scatter-4", scattered_sums, 4, "4MiB", "256KiB"},

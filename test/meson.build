@@ -4,7 +4,7 @@ catch2 = dependency('catch2', include_type: 'system')
 # `catch_main`, or `catch_runner` if it has a main of its own. Tests gain nothing from optimisation.
 quick_build = ['optimization=0']
 catch_runner = declare_dependency(
-  link_whole: static_library('catch_runner', 'catch_runner.cpp',
+  link_whole: static_library('catch_runner', 'catch_runner.cpp', cpp_args: '-fno-sanitize=all',
     dependencies: catch2, include_directories: root, override_options: quick_build),
   dependencies: catch2,
   include_directories: root)

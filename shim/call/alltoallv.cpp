@@ -107,10 +107,8 @@ Learner::Turn take_turn(const Passage& passage, std::uint64_t largest) {
 
 std::optional<int> route_pairs(Passage& passage) {
   const Facts& facts = passage.facts;
-  // A pair is judged as if all pairs had its size.
   const auto ranks = static_cast<std::uint64_t>(passage.user.size);
-  const std::uint64_t largest =
-      std::max(facts.send.largest_block_bytes, facts.receive.largest_block_bytes) * ranks;
+  const std::uint64_t largest = largest_pair_size(facts, passage.user);
   const bool verifying = passage.settings.mode == Mode::verify;
   const Learner::Turn turn = take_turn(passage, largest);
   const bool on_trial = turn.race != nullptr;

@@ -7,6 +7,11 @@
 
 namespace venturi {
 
+/// A pair is judged as if all pairs had its size.
+inline std::uint64_t largest_pair_size(const Facts& facts, const Membership& user) {
+  return std::max(facts.send.largest_block_bytes, facts.receive.largest_block_bytes) * user.size;
+}
+
 std::optional<int> route_pairs(Passage& passage);
 
 }  // namespace venturi

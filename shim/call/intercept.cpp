@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "shim/bypass.h"
+#include "shim/call/alltoallv.h"
 #include "shim/call/native.h"
 #include "shim/call/router.h"
 #include "shim/errors.h"
@@ -30,6 +31,10 @@ std::optional<int> take(const Arguments& arguments) {
   const bool decides_alone = all_know_size(collective, user) ||
                              (is_rooted(collective) && communicator.channel() != nullptr);
   if (communicator.quiet() && (!facts.valid || (decides_alone && facts.bytes < floor))) {
+    return std::nullopt;
+  }
+  if (communicator.quiet() && collective == Collective::alltoallv &&
+      largest_pair_size(facts, user) < floor && communicator.learner().skip_uneven(false)) {
     return std::nullopt;
   }
   return route(arguments, facts, communicator);

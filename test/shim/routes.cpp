@@ -218,7 +218,7 @@ TEST_CASE("Timing never chooses whether an Alltoallv's pair is lossy", "[routes]
 TEST_CASE("A sparse Alltoallv is raced by the size that routes it", "[routes]") {
   use_policy(default_policy);
   const Pretend machine({.nodes = {0, 1, 2, 3}});
-  REQUIRE(repeat(everyone(), two_pairs(10000, 10000), 4).trials > 0);
+  REQUIRE(repeat(everyone(), two_pairs(40000, 40000), 4).trials > 0);
 }
 
 TEST_CASE("Small Alltoallv calls leave private communicators for large calls", "[routes]") {
