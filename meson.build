@@ -18,6 +18,12 @@ add_project_arguments(
   language: 'cpp')
 
 root = include_directories('.')
+
+# Overrides of the optimisation level. The loops over data are unusable without any, and code that
+# runs once a job needs little.
+unoptimised = get_option('optimization') == '0'
+hot_build = unoptimised ? ['optimization=1'] : []
+cold_build = unoptimised ? [] : ['optimization=1']
 fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 threads = dependency('threads')

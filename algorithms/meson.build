@@ -20,5 +20,6 @@ algorithms = declare_dependency(
     'schedules/reduce_scatter.cpp',
     'schedules/routes.cpp',
     dependencies: [compress, threads],
+    override_options: hot_build,
     pic: true),
   dependencies: [compress, threads])

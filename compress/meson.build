@@ -26,5 +26,6 @@ compress = declare_dependency(
     'packing.cpp', 'sample.cpp', 'shuffle.cpp', 'zfp_frame.cpp', 'zfp_library.cpp',
     dependencies: [highway, lz4, zfp_headers, dl],
     include_directories: root,
+    override_options: hot_build,
     pic: true),
   include_directories: root)

@@ -23,11 +23,10 @@ constexpr std::string_view scattered_sums = "collective = 'reduce_scatter, reduc
 
 // No race can hand a floating sum back to native MPI, so a lossless one starts where it wins even
 // on a network so fast that only the processors count.
-constexpr std::array<Threshold, 11> thresholds{{
+constexpr std::array<Threshold, 10> thresholds{{
     {"inter", "communicator = 'inter'", 0, "64KiB", "64KiB"},
     {"move", "collective = 'bcast, allgather, allgatherv'", 0, "64KiB", "64KiB"},
-    {"reduce", "collective = 'reduce'", 0, "1MiB", "256KiB"},
-    {"allreduce", "collective = 'allreduce'", 0, "4MiB", "256KiB"},
+    {"reduce", "collective = 'reduce, allreduce'", 0, "4MiB", "256KiB"},
     {"blocks-16", blocks, 16, "1MiB", "256KiB"},
     {"blocks-256", blocks, 256, "4MiB", "4MiB"},
     {"blocks-4096", blocks, 4096, "64MiB", "64MiB"},

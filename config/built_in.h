@@ -5,7 +5,7 @@
 
 namespace venturi {
 
-/// As TOML. `bounded`: the variables give these rules a bound, with which smaller sums gain too.
+/// As TOML. `bounded`: with the lower thresholds from which calls gain under a bound.
 std::string built_in_policy(bool bounded);
 
 }  // namespace venturi

@@ -1,9 +1,6 @@
 # Only toml++'s headers are used.
 toml = dependency('tomlplusplus', include_type: 'system').partial_dependency(compile_args: true)
 
-# For code that runs once a job, where the optimiser would only cost compile time.
-cold_build = ['optimization=1']
-
 config = declare_dependency(
   link_with: static_library('config',
     'built_in.cpp', 'decide.cpp', 'files.cpp', 'keys.cpp', 'lint.cpp', 'policy_file.cpp', 'settings.cpp',

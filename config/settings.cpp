@@ -78,13 +78,14 @@ Bound bound_in_force(const Rule& rule) {
   return {rule.abs_error.value_or(0), rule.rel_error.value_or(0)};
 }
 
-Policy complete_policy(std::vector<Rule> rules, const Environment& environment) {
+Policy complete_policy(std::vector<Rule> rules, const Environment& environment, Mode mode) {
   Rule variables_alone = open_rule();
   environment.apply(variables_alone);
   if (const std::string problem = range_problem(variables_alone.match); !problem.empty()) {
     throw ConfigError("the VENTURI_ variables contradict each other: " + problem);
   }
-  const bool bounded = bound_in_force(variables_alone).allows_loss();
+  // An observed run is to show what a bound would bring.
+  const bool bounded = mode == Mode::observe || bound_in_force(variables_alone).allows_loss();
   for (Rule& rule : parse_rules(built_in_policy(bounded), "built-in policy")) {
     rule.built_in = true;
     rules.push_back(std::move(rule));
@@ -118,7 +119,7 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml) 
   } else if (const std::string& path = settings.policy_path; !path.empty()) {
     rules = parse_rules(read_text_file(path, "policy", max_policy_bytes), path);
   }
-  settings.policy = complete_policy(std::move(rules), environment);
+  settings.policy = complete_policy(std::move(rules), environment, settings.mode);
 
   std::error_code either_is_missing;
   if (std::filesystem::equivalent(settings.policy_path, settings.report_path, either_is_missing)) {

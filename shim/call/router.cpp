@@ -51,9 +51,9 @@ class Router {
         readers, theirs, channel_->first_peer() + user_.rank % user_.peers, own_blocks_);
     const bool missed = swaps.missed() || own_blocks_.back() != 0;
     own_blocks_.pop_back();
-    passage_.bytes =
-        std::max(facts.receive.bytes,
-                 std::accumulate(own_blocks_.begin(), own_blocks_.end(), std::uint64_t{0}));
+    passage_.bytes = std::max<std::uint64_t>(
+        facts.receive.bytes,
+        std::accumulate(own_blocks_.begin(), own_blocks_.end(), std::int64_t{0}));
     swaps.heard(missed || passage_.bytes >= passage_.floor());
     if (own_blocks_[user_.rank] != static_cast<std::int64_t>(facts.send.bytes) &&
         passage_.bytes >= passage_.floor()) {

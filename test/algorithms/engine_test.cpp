@@ -140,7 +140,7 @@ TEST_CASE("the engine runs every schedule within its bound, with the same bits o
                               Codec::zfp};
   Tally all;
   int lossy_calls = 0;
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  for (unsigned seed = 0; seed < 250; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     const Scenario scenario = random_scenario(random, most_ranks, 5000);

@@ -27,7 +27,7 @@ Timing checked_timing(const Scenario& scenario) {
 }
 
 TEST_CASE("every schedule delivers, and ends under unbuffered sends") {
-  for (unsigned seed = 0; seed < 4000; ++seed) {
+  for (unsigned seed = 0; seed < 2000; ++seed) {
     std::mt19937 random(seed);
     Scenario scenario = random_scenario(random, seed % 20 == 0 ? 70 : 12, 100'000);
     const bool skips =

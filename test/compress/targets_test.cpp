@@ -87,7 +87,9 @@ TEST_CASE("Every instruction set gives the same frames and the same values") {
     CHECK(sums.values.value == 0xF45E233DF9A93172);
   }
   hwy::SetSupportedTargetsForTest(0);
+#ifndef HWY_COMPILE_ONLY_STATIC
   CHECK((targets.back() & (HWY_SCALAR | HWY_EMU128)) != 0);
+#endif
 }
 
 }  // namespace

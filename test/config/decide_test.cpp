@@ -31,6 +31,7 @@ TEST_CASE("a bound lowers the built-in threshold of Allreduce") {
   const Call call{Collective::allreduce, false, 256 << 10, 4, 4, Op::sum};
   CHECK(decide(settings_of("").policy, call).reason == Reason::small);
   CHECK(decide(settings_of("", {"VENTURI_ABS_ERROR=1"}).policy, call).accelerated());
+  CHECK(decide(settings_of("", {"VENTURI_MODE=observe"}).policy, call).accelerated());
 }
 
 TEST_CASE("variables can have every call accelerated") {

@@ -35,7 +35,7 @@ TEST_CASE("Collectives work inside MPI_Finalize", "[finalize]") {
 
 /// The library starts at the first collective, with a policy from the job's variables.
 void check_without_init(const Communicator& comm) {
-  std::vector<int> values(100000, comm.rank + 1);
+  std::vector<int> values(1 << 20, comm.rank + 1);
   MPI_Bcast(values.data(), int(values.size()), MPI_INT, 1, comm.handle);
   REQUIRE(values == std::vector(values.size(), 2));
   const Traffic traffic = traffic_of([&] {

@@ -78,7 +78,7 @@ TEST_CASE("Observe mode samples the data of native calls", "[jobs]") {
 
 TEST_CASE("The trace gives each call's route and reason", "[jobs]") {
   Job job;
-  run(job, {"VENTURI_LOG=trace", "VENTURI_ALGORITHM=chain"});
+  run(job, {"VENTURI_LOG=trace", "VENTURI_ALGORITHM=chain", "VENTURI_MIN_BYTES=1KiB"});
   CAPTURE(job.read("stderr"));
   REQUIRE(job.count("[0] bcast 8 bytes") == 1);
   REQUIRE(job.count("[2] bcast 1048576 bytes, rule \"default-move\": accelerated, chain") == 1);

@@ -37,11 +37,9 @@ TEST_CASE("The default policy takes large calls between nodes, without loss", "[
   const Pretend machine({.nodes = {0, 1, 2, 2}});
   const Communicator comm = everyone();
   for (const Collective collective : all_collectives) {
+    const bool whole = collective == Collective::reduce || collective == Collective::allreduce;
     check(comm, {.collective = collective,
-                 .block =
-                     [&](int, int) {
-                       return (collective == Collective::allreduce ? 4 : 1) * mebibyte_of_doubles;
-                     },
+                 .block = [&](int, int) { return (whole ? 4 : 1) * mebibyte_of_doubles; },
                  .root = 3});
   }
 }
@@ -51,7 +49,7 @@ TEST_CASE("The default policy finds idle ranks", "[routes]") {
   const Pretend machine({.nodes = {0, 1, 2, 3}});
   const Communicator comm = everyone();
   const Traffic traffic = check(comm, {.collective = Collective::reduce,
-                                       .values = mebibyte_of_doubles,
+                                       .values = 4 * mebibyte_of_doubles,
                                        .data = comm.rank == 2 ? Data::smooth : Data::zeros})
                               .traffic;
   if (comm.rank % 2 == 1) REQUIRE(traffic.wire_bytes + traffic.received_bytes == 0);
