@@ -28,7 +28,9 @@ struct Load {
   std::uint64_t nodes;
   std::uint64_t ranks;
   std::uint64_t bytes;
-  std::uint64_t overhead = nodes <= most_nodes_on_sockets ? socket_overhead : Network::overhead;
+  [[nodiscard]] bool on_sockets() const { return nodes <= most_nodes_on_sockets; }
+  /// Neighbours on a node pass chunks through slots.
+  [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
 };
 
 std::vector<Algorithm> candidates(Collective collective, bool inter) {
@@ -61,13 +63,14 @@ Algorithm counterpart(Algorithm algorithm) {
 /// In the bytes that a link carries meanwhile. Integers, so that all ranks reach the same choice.
 std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   const std::uint64_t rounds = std::bit_width(load.nodes - 1);
+  const std::uint64_t overhead = load.on_sockets() ? socket_overhead : Network::overhead;
   const bool all_reduce = load.collective == Collective::allreduce;
   const std::uint64_t passes = all_reduce ? 2 : 1;
   const auto link_time = [&](std::uint64_t bytes, std::uint64_t message) {
-    return bytes + divide_up(bytes, std::max<std::uint64_t>(message, 1)) * load.overhead;
+    return bytes + divide_up(bytes, std::max<std::uint64_t>(message, 1)) * overhead;
   };
   const auto hop = [&](std::uint64_t message, std::uint64_t children) {
-    return Network::latency + children * (load.overhead + message);
+    return Network::latency + children * (overhead + message);
   };
 
   const bool rooted = load.collective == Collective::bcast || load.collective == Collective::reduce;
@@ -99,7 +102,35 @@ std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chun
   return busy * 9 / 8 + passes * rounds * hop(message, 1);
 }
 
+/// Fits the chunk size that the model found best to each kind of data.
+Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
+  Choice choice{algorithm, chunk, 2 * chunk, chunk};
+  if (load.shares_nodes())
+    choice.bounded_chunk_bytes = std::min(2 * chunk, SharedSlots::slot_bytes);
+  if (!load.on_sockets()) return choice;
+
+  // Where chunks may not shrink, filling a long chain with large ones costs a slow link more than
+  // their number costs a fast one.
+  if (load.nodes > 2 && (algorithm == Algorithm::chain || algorithm == Algorithm::bipartite)) {
+    choice.chunk_bytes = choice.raw_chunk_bytes =
+        std::min(chunk, largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
+  }
+  // Here every link is busy from the start, so only a codec gains from small chunks.
+  if (!load.shares_nodes() && (algorithm == Algorithm::ring || algorithm == Algorithm::direct)) {
+    choice.raw_chunk_bytes = largest_engine_chunk;
+  }
+  return choice;
+}
+
 }  // namespace
+
+std::uint64_t Choice::chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const {
+  if (wanted != 0) {
+    return std::clamp(wanted / cut_alignment * cut_alignment, cut_alignment, largest_engine_chunk);
+  }
+  if (bound.allows_loss()) return bounded_chunk_bytes;
+  return codec == Codec::raw ? raw_chunk_bytes : chunk_bytes;
+}
 
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
               int ranks) {
@@ -113,9 +144,7 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
 
   const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
                   static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
-  // Neighbours on a node pass chunks through slots.
-  const bool shares = load.ranks > load.nodes;
-  const std::uint64_t largest = shares ? SharedSlots::slot_bytes : largest_chunk;
+  const std::uint64_t largest = load.shares_nodes() ? SharedSlots::slot_bytes : largest_chunk;
   Choice best;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
   for (const Algorithm algorithm : allowed) {
@@ -123,17 +152,9 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
       const std::uint64_t time = estimate(load, algorithm, chunk);
       if (time < least) {
         least = time;
-        best = {algorithm, chunk, shares ? std::min(2 * chunk, largest) : 2 * chunk};
+        best = with_chunks(load, algorithm, chunk);
       }
     }
-  }
-  // Where chunks may not shrink, filling a long chain with large ones costs a slow link more than
-  // their number costs a fast one.
-  if (load.nodes > 2 && load.nodes <= most_nodes_on_sockets) {
-    if (best.algorithm == Algorithm::chain)
-      best.chunk_bytes = std::min(best.chunk_bytes, largest_chunk / 2);
-    if (best.algorithm == Algorithm::bipartite)
-      best.chunk_bytes = std::min(best.chunk_bytes, largest_chunk / 4);
   }
   return best;
 }

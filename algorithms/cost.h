@@ -21,12 +21,11 @@ struct Choice {
   std::uint64_t chunk_bytes = 0;
   /// Under a rule with a bound, where chunks shrink to a fraction.
   std::uint64_t bounded_chunk_bytes = 0;
+  /// Where nothing is encoded. It differs only where the chunks do not set the order of a sum.
+  std::uint64_t raw_chunk_bytes = 0;
 
   /// The size nearest to a rule's `wanted` one that the engine takes; ours if that is zero.
-  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, Bound bound) const {
-    if (wanted == 0) return bound.allows_loss() ? bounded_chunk_bytes : chunk_bytes;
-    return std::clamp(wanted / cut_alignment * cut_alignment, cut_alignment, largest_engine_chunk);
-  }
+  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const;
 };
 
 /// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm

@@ -37,7 +37,7 @@ constexpr bool is_floating(Scalar scalar) {
 /// Sets each element of `result` to `a op b`. Any alignment will do, and `result` may be `a`.
 using Combine = std::function<void(ConstBytes a, ConstBytes b, Bytes result)>;
 
-/// Empty where there is no kernel.
+/// Empty where there is no kernel. Their `result` may also be `b`.
 Combine kernel_for(Op op, Scalar scalar);
 
 /// A value repeated to the length at which schedules cut data.

@@ -176,6 +176,8 @@ class Pipeline {
     } else if (task.slot && step.to_far.empty()) {
       // A far send may still read its values when the slot's readers have let it go.
       task.place = task.shared;
+    } else if (adds_into_arrival(task, work_)) {
+      task.place = task.arrivals.front().room;
     } else {
       task.place = take_buffer(task).first(bytes);
     }

@@ -164,6 +164,15 @@ bool encodes(const Step& step, const Work& work) {
   return !step.to_far.empty() || work.encoding.bound.allows_loss();
 }
 
+bool adds_into_arrival(const Task& task, const Work& work) {
+  const Step& step = *task.chunk.step;
+  // Nothing may be written to the place before that arrival has been read.
+  return work.reduction != nullptr && !work.reduction->calls_mpi &&
+         !work.encoding.bound.allows_loss() && task.input != nullptr && step.idle == Idle::none &&
+         step.from_near.empty() && !step.from_far.empty() &&
+         task.arrivals.front().message.size() == task.chunk.range.bytes;
+}
+
 void compute(Task& task, const Work& work, Tools& tools) { Computation(task, work, tools).run(); }
 
 }  // namespace venturi

@@ -77,6 +77,9 @@ struct Tools {
 /// Whether this step may put a frame in its `frame_room`.
 bool encodes(const Step& step, const Work& work);
 
+/// Whether the first arrival's room can be the task's `place`, which spares the cache a buffer.
+bool adds_into_arrival(const Task& task, const Work& work);
+
 /// Turns the task's input and arrivals into `values` and `message`, and stores its output.
 void compute(Task& task, const Work& work, Tools& tools);
 

@@ -79,7 +79,7 @@ void exchange(const Passage& passage, const SomePairs& ours, const SomePairs& re
   constexpr std::uint64_t ample_block = 4 << 20;
   action.chunk_bytes = choose(call.collective, false, channel.local().nodes(),
                               ample_block * call.ranks, Algorithm::direct, call.ranks)
-                           .chunk_for(common.chunk_bytes, common.bound);
+                           .chunk_for(common.chunk_bytes, common.codec, common.bound);
 
   std::optional<Operation> whole;
   std::optional<Verification> verification;

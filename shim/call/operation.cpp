@@ -151,7 +151,7 @@ Outcome Operation::run(const Call& call, const Action& action,
   }
   const Choice choice = choose(shape, call.bytes, action.algorithm);
   shape.algorithm = choice.algorithm;
-  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.bound);
+  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
   shape.round_root = action.round_root && action.bound.allows_loss();
 
   const bool calls_mpi = on_device() || (reduction && reduction->calls_mpi);

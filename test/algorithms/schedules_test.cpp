@@ -113,6 +113,18 @@ TEST_CASE("an idle rank has no step in a Reduce") {
   }
 }
 
+TEST_CASE("raw and compressed sums are cut into the same lanes") {
+  const auto collective = GENERATE(Collective::reduce, Collective::allreduce);
+  const Bound bound = GENERATE(Bound{}, Bound{.absolute = 1});
+  for (const int nodes : {2, 4, 16, 64}) {
+    for (std::uint64_t bytes = 4096; bytes <= 256 * mebibyte; bytes *= 2) {
+      const Choice choice =
+          choose(collective, false, nodes, bytes, Algorithm::automatic, nodes + 1);
+      CHECK(choice.chunk_for(0, Codec::raw, bound) == choice.chunk_for(0, Codec::automatic, bound));
+    }
+  }
+}
+
 TEST_CASE("a named algorithm stands for its counterpart") {
   const auto chosen = [](Collective collective, bool inter, Algorithm wanted) {
     return choose(collective, inter, 4, 16 * mebibyte, wanted, 4).algorithm;

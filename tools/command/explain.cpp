@@ -103,7 +103,7 @@ void print_route(const Rule& rule, const Question& question) {
   const Action& action = rule.action;
   const Choice choice =
       choose(call.collective, call.inter, call.nodes, call.bytes, action.algorithm, call.ranks);
-  const std::uint64_t chunk = choice.chunk_for(action.chunk_bytes, action.bound);
+  const std::uint64_t chunk = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}",
              name(choice.algorithm), exact_size(chunk));
   if (choice.algorithm != action.algorithm)

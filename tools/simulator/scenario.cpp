@@ -40,7 +40,7 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
   const Choice choice = choose(shapes_[0], largest, scenario.algorithm);
   for (Shape& shape : shapes_) {
     shape.algorithm = choice.algorithm;
-    shape.chunk_bytes = choice.chunk_for(scenario.chunk_bytes, {});
+    shape.chunk_bytes = choice.chunk_for(scenario.chunk_bytes, Codec::raw, {});
   }
 }
 
