@@ -13,6 +13,10 @@ constexpr std::array<Path, 3> trial_order{Path::compressed, Path::native, Path::
 // A first call may pay for connections and page faults; a lead this long is not explained by them.
 constexpr auto beyond_warm_up = 30ms;
 
+// Short calls overlap when a program makes them in a row, which a call on its own does not show.
+constexpr auto streak_time = 8ms;
+constexpr Race::Duration::rep longest_streak = 8;
+
 // The winner runs this many times as long as the race took before it is held again.
 constexpr std::uint64_t rest_factor = 400;
 
@@ -34,7 +38,7 @@ Race::Duration Race::typical(Path path) const {
 
 void Race::record(Duration time) {
   Runner& ran = runner(next_);
-  ran.times.at(ran.trials++) = std::max(time, Duration{1});
+  ran.times.at(ran.trials++) = std::max(time / calls_per_trial(), Duration{1});
   for (int i = ran.trials - 1; i > 0 && ran.times.at(i) < ran.times.at(i - 1); --i) {
     std::swap(ran.times.at(i), ran.times.at(i - 1));
   }
@@ -51,13 +55,13 @@ void Race::record(Duration time) {
       next_ = path;
     }
   }
-  if (running == 1 || fewest_trials == most_trials) settle();
+  if (running == 1 || fewest_trials == most_trials) conclude();
 }
 
 void Race::drop_clear_losers() {
   Duration best = Duration::max();
   for (const Runner& entry : runners_) {
-    if (entry.trials > 0) best = std::min(best, entry.times.front());
+    if (entry.running && entry.trials > 0) best = std::min(best, entry.times.front());
   }
   for (Runner& entry : runners_) {
     const Duration time = entry.times.front();
@@ -71,19 +75,34 @@ void Race::drop_clear_losers() {
   }
 }
 
-void Race::settle() {
+void Race::conclude() {
   Duration best = Duration::max();
   for (const Path path : trial_order) {
     // A tie goes to native, which cannot be slower than itself. Short calls are timed less well.
-    const int percent = typical(path) < 1ms ? 80 : 95;
+    const int percent = typical(path) < 1ms ? 90 : 95;
     const Duration time = path == Path::native ? typical(path) * percent / 100 : typical(path);
     if (runner(path).running && time < best) {
       best = time;
       next_ = path;
     }
   }
+  if (needs_final()) return begin_final();
   settled_ = true;
   calls_to_rest_ = rest_factor * (spent_ / std::max(best, Duration{1}) + 1);
+}
+
+/// The best of a few noisy times is too good, so a narrow win over native must be won twice.
+bool Race::needs_final() const {
+  if (!with_native_ || next_ == Path::native || calls_per_final_trial_ > 0) return false;
+  const Duration winner = typical(next_);
+  return typical(Path::native) < (2 * winner <= streak_time ? 2 * winner : winner * 4 / 3);
+}
+
+void Race::begin_final() {
+  calls_per_final_trial_ =
+      static_cast<int>(std::clamp<Duration::rep>(streak_time / typical(next_), 1, longest_streak));
+  for (Runner& entry : runners_) entry.running = false;
+  runner(next_) = runner(Path::native) = {.running = true};
 }
 
 void Race::rest(std::uint64_t calls) {

@@ -4,6 +4,7 @@
 // verdict.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -23,13 +24,16 @@ class Race {
   [[nodiscard]] Path next() const { return next_; }
   [[nodiscard]] bool settled() const { return settled_; }
 
-  /// Takes the slowest rank's time for a call on the path that `next` gave while not settled.
+  /// So many calls in a row, with no agreement in between, make the next trial.
+  [[nodiscard]] int calls_per_trial() const { return std::max(calls_per_final_trial_, 1); }
+
+  /// Takes the slowest rank's time for a trial of the path that `next` gave while not settled.
   void record(Duration time);
 
   /// Counts calls on the winning path. When enough have paid for it, the race starts again.
   void rest(std::uint64_t calls);
 
-  /// Zero for a path that has not run.
+  /// Of one call. Zero for a path that has not run.
   [[nodiscard]] Duration typical(Path path) const;
 
  private:
@@ -44,12 +48,16 @@ class Race {
 
   Runner& runner(Path path) { return runners_.at(static_cast<std::size_t>(path)); }
   void drop_clear_losers();
-  void settle();
+  void conclude();
+  [[nodiscard]] bool needs_final() const;
+  void begin_final();
 
   bool with_compression_;
   bool with_native_;
   std::array<Runner, 3> runners_{};
   Path next_;
+  /// Zero before the final, in which the winner meets native MPI again.
+  int calls_per_final_trial_ = 0;
   bool settled_ = false;
   Duration spent_{};
   std::uint64_t calls_to_rest_ = 0;

@@ -1,8 +1,8 @@
 #include "shim/collectives.h"
 
-#include "shim/bypass.h"
 #include "shim/call/intercept.h"
 #include "shim/call/native.h"
+#include "shim/directory.h"
 
 namespace venturi {
 namespace {
@@ -12,87 +12,92 @@ template <class Count>
                                         const Side& receive, int root = 0,
                                         MPI_Op op = MPI_OP_NULL) {
   constexpr bool large = sizeof(Count) > sizeof(int);
-  if (Bypass::has(comm))
-    return call_native_as<Count>({collective, large, comm, send, receive, root, op});
-  return intercept({collective, large, comm, send, receive, root, op});
+  if (!Directory::bypasses(comm)) {
+    const std::optional<int> result = intercept({collective, large, comm, send, receive, root, op});
+    if (result) return *result;
+  }
+  return call_native_as<Count>({collective, large, comm, send, receive, root, op});
 }
 
 }  // namespace
 
 template <class Count>
-int bcast(void* buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
+[[gnu::hot]] int bcast(void* buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
   return enter<Count>(Collective::bcast, comm, {buffer, type, count}, {buffer, type, count}, root);
 }
 
 template <class Count>
-int reduce(const void* send, void* receive, Count count, MPI_Datatype type, MPI_Op op, int root,
-           MPI_Comm comm) {
+[[gnu::hot]] int reduce(const void* send, void* receive, Count count, MPI_Datatype type, MPI_Op op,
+                        int root, MPI_Comm comm) {
   return enter<Count>(Collective::reduce, comm, {send, type, count}, {receive, type, count}, root,
                       op);
 }
 
 template <class Count>
-int allreduce(const void* send, void* receive, Count count, MPI_Datatype type, MPI_Op op,
-              MPI_Comm comm) {
+[[gnu::hot]] int allreduce(const void* send, void* receive, Count count, MPI_Datatype type,
+                           MPI_Op op, MPI_Comm comm) {
   return enter<Count>(Collective::allreduce, comm, {send, type, count}, {receive, type, count}, 0,
                       op);
 }
 
 template <class Count>
-int reduce_scatter(const void* send, void* receive, const Count* counts, MPI_Datatype type,
-                   MPI_Op op, MPI_Comm comm) {
+[[gnu::hot]] int reduce_scatter(const void* send, void* receive, const Count* counts,
+                                MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
   return enter<Count>(Collective::reduce_scatter, comm, {send, type, 0, Numbers(counts)},
                       {receive, type}, 0, op);
 }
 
 template <class Count>
-int reduce_scatter_block(const void* send, void* receive, Count count, MPI_Datatype type, MPI_Op op,
-                         MPI_Comm comm) {
+[[gnu::hot]] int reduce_scatter_block(const void* send, void* receive, Count count,
+                                      MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
   return enter<Count>(Collective::reduce_scatter_block, comm, {send, type, count},
                       {receive, type, count}, 0, op);
 }
 
 template <class Count>
-int allgather(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
-              Count receive_count, MPI_Datatype receive_type, MPI_Comm comm) {
+[[gnu::hot]] int allgather(const void* send, Count send_count, MPI_Datatype send_type,
+                           void* receive, Count receive_count, MPI_Datatype receive_type,
+                           MPI_Comm comm) {
   return enter<Count>(Collective::allgather, comm, {send, send_type, send_count},
                       {receive, receive_type, receive_count});
 }
 
 template <class Count, class Offset>
-int allgatherv(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
-               const Count* receive_counts, const Offset* receive_offsets,
-               MPI_Datatype receive_type, MPI_Comm comm) {
+[[gnu::hot]] int allgatherv(const void* send, Count send_count, MPI_Datatype send_type,
+                            void* receive, const Count* receive_counts,
+                            const Offset* receive_offsets, MPI_Datatype receive_type,
+                            MPI_Comm comm) {
   return enter<Count>(
       Collective::allgatherv, comm, {send, send_type, send_count},
       {receive, receive_type, 0, Numbers(receive_counts), Numbers(receive_offsets)});
 }
 
 template <class Count>
-int scatter(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
-            Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm) {
+[[gnu::hot]] int scatter(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
+                         Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm) {
   return enter<Count>(Collective::scatter, comm, {send, send_type, send_count},
                       {receive, receive_type, receive_count}, root);
 }
 
 template <class Count>
-int gather(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
-           Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm) {
+[[gnu::hot]] int gather(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
+                        Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm) {
   return enter<Count>(Collective::gather, comm, {send, send_type, send_count},
                       {receive, receive_type, receive_count}, root);
 }
 
 template <class Count>
-int alltoall(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
-             Count receive_count, MPI_Datatype receive_type, MPI_Comm comm) {
+[[gnu::hot]] int alltoall(const void* send, Count send_count, MPI_Datatype send_type, void* receive,
+                          Count receive_count, MPI_Datatype receive_type, MPI_Comm comm) {
   return enter<Count>(Collective::alltoall, comm, {send, send_type, send_count},
                       {receive, receive_type, receive_count});
 }
 
 template <class Count, class Offset>
-int alltoallv(const void* send, const Count* send_counts, const Offset* send_offsets,
-              MPI_Datatype send_type, void* receive, const Count* receive_counts,
-              const Offset* receive_offsets, MPI_Datatype receive_type, MPI_Comm comm) {
+[[gnu::hot]] int alltoallv(const void* send, const Count* send_counts, const Offset* send_offsets,
+                           MPI_Datatype send_type, void* receive, const Count* receive_counts,
+                           const Offset* receive_offsets, MPI_Datatype receive_type,
+                           MPI_Comm comm) {
   return enter<Count>(
       Collective::alltoallv, comm,
       {send, send_type, 0, Numbers(send_counts), Numbers(send_offsets)},

@@ -1,9 +1,7 @@
 #include "shim/communicator.h"
 
-#include <atomic>
 #include <bit>
 
-#include "shim/bypass.h"
 #include "shim/errors.h"
 #include "shim/link/foreign.h"
 #include "shim/link/handshake.h"
@@ -11,13 +9,10 @@
 namespace venturi {
 namespace {
 
-std::atomic<std::uint64_t> communicators_deleted = 0;
-
 int attribute_key() {
   static const int key = [] {
     const auto on_delete = [](MPI_Comm comm, int, void* state, void*) {
-      Bypass::remove(comm);
-      ++communicators_deleted;
+      Directory::remove(comm);
       const std::unique_ptr<Communicator> owned(static_cast<Communicator*>(state));
       return static_cast<int>(MPI_SUCCESS);
     };
@@ -42,29 +37,18 @@ Membership membership_of(MPI_Comm comm) {
 
 }  // namespace
 
-Communicator& Communicator::of(MPI_Comm comm) {
-  // The last look-up holds until some attribute is deleted, since only then can a handle be reused.
-  struct Last {
-    MPI_Comm comm;
-    Communicator* state;
-    std::uint64_t deleted;
-  };
-  static thread_local Last last{};
-  const std::uint64_t deleted = communicators_deleted.load(std::memory_order_acquire);
-  if (last.state == nullptr || last.comm != comm || last.deleted != deleted) {
-    last = {comm, &from_attribute(comm), deleted};
-  }
-  return *last.state;
-}
-
 Communicator& Communicator::from_attribute(MPI_Comm comm) {
   void* value = nullptr;
   int found = 0;
   check_raised(PMPI_Comm_get_attr(comm, attribute_key(), static_cast<void*>(&value), &found));
-  if (found != 0) return *static_cast<Communicator*>(value);
-  std::unique_ptr<Communicator> state(new Communicator(comm));
-  check_raised(PMPI_Comm_set_attr(comm, attribute_key(), state.get()));
-  return *state.release();
+  if (found == 0) {
+    std::unique_ptr<Communicator> created(new Communicator(comm));
+    check_raised(PMPI_Comm_set_attr(comm, attribute_key(), created.get()));
+    value = created.release();
+  }
+  Communicator& state = *static_cast<Communicator*>(value);
+  Directory::add(comm, state);
+  return state;
 }
 
 Communicator::Communicator(MPI_Comm comm)
@@ -72,10 +56,6 @@ Communicator::Communicator(MPI_Comm comm)
       configuration_(Runtime::start(comm).configuration()),
       foreign_(joins_other_jobs(user_)) {
   set_floors();
-  for (const Rule& rule : settings().policy.rules) {
-    bounds_pairs_ = bounds_pairs_ || (rule.match.collectives.has(Collective::alltoallv) &&
-                                      rule.action.bound.allows_loss());
-  }
 }
 
 void Communicator::set_floors() {

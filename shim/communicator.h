@@ -12,6 +12,7 @@
 
 #include "shim/call/count_swaps.h"
 #include "shim/call/learner.h"
+#include "shim/directory.h"
 #include "shim/link/channel.h"
 #include "shim/runtime.h"
 
@@ -21,7 +22,10 @@ class Communicator {
  public:
   static constexpr std::uint64_t never = UINT64_MAX;
 
-  static Communicator& of(MPI_Comm comm);
+  static Communicator& of(MPI_Comm comm) {
+    Communicator* const known = Directory::find(comm);
+    return known != nullptr ? *known : from_attribute(comm);
+  }
 
   [[nodiscard]] const Membership& user() const { return user_; }
   [[nodiscard]] const Settings& settings() const { return configuration_->settings; }
@@ -43,8 +47,7 @@ class Communicator {
   /// After a failure, tries again on ever fewer calls.
   void open(Need need);
 
-  /// Whether any rule lets an Alltoallv lose something.
-  [[nodiscard]] bool bounds_pairs() const { return bounds_pairs_; }
+  [[nodiscard]] bool bounds_pairs() const { return configuration_->bounds_pairs; }
 
   /// Null before `open`, and after it if nothing can or will be accelerated.
   [[nodiscard]] Channel* channel() const { return channel_.get(); }
@@ -67,7 +70,7 @@ class Communicator {
   std::shared_ptr<const Configuration> configuration_;
   bool foreign_ = false;
   bool greeted_ = false;
-  bool bounds_pairs_ = false;
+
   std::uint64_t opens_asked_ = 0;
   bool quiet_ = false;
   bool idle_ = false;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "compress/float_environment.h"
 #include "shim/collectives.h"
 #include "shim/errors.h"
@@ -48,9 +50,13 @@ std::shared_ptr<const Configuration> Runtime::configuration() const {
 
 void Runtime::configure(Settings settings) {
   std::string agreement = describe_agreement(settings);
+  const std::vector<Rule>& rules = settings.policy.rules;
+  const bool bounds_pairs = std::any_of(rules.begin(), rules.end(), [](const Rule& rule) {
+    return rule.match.collectives.has(Collective::alltoallv) && rule.action.bound.allows_loss();
+  });
   const std::lock_guard lock(mutex_);
   configuration_ = std::make_shared<const Configuration>(
-      Configuration{std::move(settings), std::move(agreement)});
+      Configuration{std::move(settings), std::move(agreement), bounds_pairs});
 }
 
 Traffic Runtime::traffic() const {

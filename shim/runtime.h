@@ -18,6 +18,8 @@ struct Configuration {
   Settings settings;
   /// What `describe_agreement` makes of them.
   std::string agreement;
+  /// Whether any rule lets an Alltoallv lose something.
+  bool bounds_pairs = false;
 };
 
 class Runtime {

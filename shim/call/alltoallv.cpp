@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "algorithms/cost.h"
@@ -24,7 +25,6 @@ class SomePairs {
       for (int peer = 0; peer < user.peers; ++peer) {
         const bool stays = peer == user.rank ? keep_own_block : keep(side.bytes_of(peer));
         const std::int64_t count = stays ? side.count_of(peer) : 0;
-        has_peers_ = has_peers_ || (peer != user.rank && count * side.type_bytes > 0);
         kept.wide.push_back(count);
         kept.plain.push_back(static_cast<int>(count));
       }
@@ -38,7 +38,6 @@ class SomePairs {
   ~SomePairs() = default;
 
   [[nodiscard]] const Arguments& arguments() const { return arguments_; }
-  [[nodiscard]] bool has_peers() const { return has_peers_; }
 
  private:
   struct Counts {
@@ -49,8 +48,21 @@ class SomePairs {
   Arguments arguments_;
   Counts send_;
   Counts receive_;
-  bool has_peers_ = false;
 };
+
+/// Whether `holds` is true of the bytes that this rank sends to, or receives from, any other.
+bool any_pair(const Passage& passage, const auto& holds) {
+  // Pairs often have one size, which is then judged once.
+  std::uint64_t judged = 0;
+  for (int peer = 0; peer < passage.user.peers; ++peer) {
+    if (peer == passage.user.rank) continue;
+    for (const SideFacts* side : {&passage.facts.send, &passage.facts.receive}) {
+      const std::uint64_t bytes = side->bytes_of(peer);
+      if (bytes != 0 && bytes != std::exchange(judged, bytes) && holds(bytes)) return true;
+    }
+  }
+  return false;
+}
 
 /// What a rank receives came under the senders' rules, so only the loosest can be held against it.
 Action loosest_action(const Passage& passage) {
@@ -111,7 +123,7 @@ std::optional<int> route_pairs(Passage& passage) {
   const std::uint64_t largest = largest_pair_size(facts, passage.user);
   const bool verifying = passage.settings.mode == Mode::verify;
   const Learner::Turn turn = take_turn(passage, largest);
-  const bool on_trial = turn.race != nullptr;
+  const bool on_trial = turn.on_trial();
   if (largest < passage.floor() && !on_trial && !verifying) return passage.forward(Reason::small);
   if (!Operation::acceptable(facts, *passage.channel()))
     return passage.forward(Reason::invalid_argument);
@@ -122,13 +134,13 @@ std::optional<int> route_pairs(Passage& passage) {
     return on_trial ? turn.path : passage.communicator.learner().uneven_path(bytes);
   };
   const auto is_ours = [&](std::uint64_t pair) { return path_for(pair * ranks) != Path::native; };
-  const SomePairs ours(passage, true, is_ours);
 
   // A bound is the sender's affair, and follows from the one size that it knows.
   passage.decision = passage.decision_for(passage.bytes);
   int result = MPI_SUCCESS;
-  if (ours.has_peers() || verifying) {
-    exchange(passage, ours, SomePairs(passage, false, std::not_fn(is_ours)), path_for(largest));
+  if (verifying || any_pair(passage, is_ours)) {
+    exchange(passage, SomePairs(passage, true, is_ours),
+             SomePairs(passage, false, std::not_fn(is_ours)), path_for(largest));
   } else if (passage.raced(passage.decision)) {
     result = passage.run_native(on_trial ? Reason::native_on_trial : Reason::native_is_faster);
   } else {

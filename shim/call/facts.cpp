@@ -41,7 +41,7 @@ Arities arities_of(Collective collective, bool is_root, bool inter) {
   return {listed, listed};
 }
 
-bool measure(SideFacts& facts, const Membership& user, bool needs_offsets) {
+[[gnu::hot]] bool measure(SideFacts& facts, const Membership& user, bool needs_offsets) {
   if (facts.arity == Arity::none) return true;
   const Side& side = *facts.side;
   if (facts.buffer == MPI_IN_PLACE) return false;

@@ -47,6 +47,6 @@ constexpr bool is_rooted(Collective c) {
 }
 
 /// For any collective on an intra-communicator, and those with a schedule on an inter-communicator.
-Facts facts_of(const Arguments& arguments, const Membership& user);
+[[gnu::hot]] Facts facts_of(const Arguments& arguments, const Membership& user);
 
 }  // namespace venturi

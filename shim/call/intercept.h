@@ -1,11 +1,14 @@
 // The way of every call: facts, decision, and then native MPI or a schedule.
 #pragma once
 
+#include <optional>
+
 #include "shim/call/arguments.h"
 
 namespace venturi {
 
-/// Returns an MPI error code. The only exceptions that pass are those of the user's error handler.
-int intercept(const Arguments& arguments);
+/// An MPI error code, or nothing if the caller is to make the native call. The only exceptions that
+/// pass are those of the user's error handler.
+[[gnu::hot]] std::optional<int> intercept(const Arguments& arguments);
 
 }  // namespace venturi

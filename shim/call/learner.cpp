@@ -12,46 +12,72 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A look at the data costs a small Allreduce, which this much time in between makes negligible.
-constexpr auto time_between_looks = 40ms;
+// A look at the data costs a small Allreduce, and holds up the ranks that come early.
+constexpr auto least_time_between_looks = 40ms;
 constexpr std::uint64_t most_calls_between_looks = 512;
 
-Lesson lesson_of(const Learner::Turn& turn) {
-  const FloatEnvironment standard;
-  const auto seconds = [&](Path path) {
-    return std::chrono::duration<double>(turn.race->typical(path)).count();
-  };
-  return {turn.call,          turn.compressible,         seconds(Path::native),
-          seconds(Path::raw), seconds(Path::compressed), turn.race->next()};
+/// The longer the data has been of one kind, the less likely it is to change soon.
+std::uint64_t calls_between_looks(Race::Duration call_time, std::uint64_t steady_calls) {
+  const std::uint64_t least = std::max<std::uint64_t>(least_time_between_looks / call_time, 1);
+  return std::min(std::clamp(steady_calls / 2, least, 32 * least), most_calls_between_looks);
 }
 
 }  // namespace
 
-Learner::Cell& Learner::cell_for(const Call& call, bool native_allowed, int root) {
+Lesson Learner::lesson_of(Cell& cell) {
+  const FloatEnvironment standard;
+  const auto seconds = [&](Path path) {
+    return std::chrono::duration<double>(cell.race().typical(path)).count();
+  };
+  return {cell.trial_call,    cell.compressible,         seconds(Path::native),
+          seconds(Path::raw), seconds(Path::compressed), cell.race().next()};
+}
+
+Learner::Cell& Learner::cell_for(const Call& call, Kind kind) {
   const auto size_class = static_cast<int>(std::bit_width(call.bytes));
-  return cells_.try_emplace({call.collective, size_class, native_allowed, root}, native_allowed)
+  return cells_
+      .try_emplace({call.collective, size_class, kind.native_allowed, kind.root},
+                   kind.native_allowed)
       .first->second;
 }
 
+Learner::Turn Learner::next_trial_call(Cell& cell) {
+  --cell.trial_calls_left;
+  return {cell.race().next(), &cell, std::chrono::steady_clock::now()};
+}
+
 Learner::Turn Learner::look(Cell& cell, const Call& call, bool compressible) {
-  cell.compressible = compressible;
-  Race& race = cell.races.at(compressible ? 1 : 0);
+  const bool steady = std::exchange(cell.compressible, compressible) == compressible;
+  cell.steady_calls = steady ? cell.steady_calls + cell.calls_between_looks : 0;
+  Race& race = cell.race();
   if (race.settled()) race.rest(cell.calls_between_looks);
   if (!race.settled()) {
-    return {race.next(), &race, call, compressible, std::chrono::steady_clock::now()};
+    cell.calls_between_looks = cell.trial_calls_left = race.calls_per_trial();
+    cell.trial_call = call;
+    cell.trial_time = {};
+    return next_trial_call(cell);
   }
-  cell.calls_between_looks = std::clamp<std::uint64_t>(
-      time_between_looks / race.typical(race.next()), 1, most_calls_between_looks);
+  cell.calls_between_looks = calls_between_looks(race.typical(race.next()), cell.steady_calls);
   cell.calls_to_skip = cell.calls_between_looks - 1;
   return {race.next()};
 }
 
-Learner::Turn Learner::begin(const Call& call, bool native_allowed, int root,
-                             const Senses& senses) {
-  Cell& cell = cell_for(call, native_allowed, root);
+bool Learner::skip_to_native(const Call& call, Kind kind) {
+  Cell& cell = cell_for(call, kind);
+  if (!cell.skip_to_native()) return false;
+  // A reduction's route depends on more than its size.
+  if (!is_reduction(call.collective)) {
+    skipped_.at(static_cast<std::size_t>(call.collective)) = {call.bytes, &cell};
+  }
+  return true;
+}
+
+Learner::Turn Learner::begin(const Call& call, Kind kind, const Senses& senses) {
+  Cell& cell = cell_for(call, kind);
+  if (cell.trial_calls_left > 0) return next_trial_call(cell);
   if (cell.calls_to_skip > 0) {
     --cell.calls_to_skip;
-    return {cell.races.at(cell.compressible ? 1 : 0).next()};
+    return {cell.race().next()};
   }
   // This also lines the ranks up, so that a trial does not time their waiting for each other.
   std::int64_t compressible = senses.data_compressible() ? 1 : 0;
@@ -60,23 +86,22 @@ Learner::Turn Learner::begin(const Call& call, bool native_allowed, int root,
 }
 
 void Learner::finish(const Turn& turn, const Senses& senses) {
-  if (turn.race == nullptr) return;
-  std::int64_t time = Race::Duration(std::chrono::steady_clock::now() - turn.start).count();
-  senses.agree_on_maximum({&time, 1});
-  turn.race->record(Race::Duration(time));
+  if (!turn.on_trial()) return;
+  Cell& cell = *turn.trial;
+  cell.trial_time += std::chrono::steady_clock::now() - turn.start;
   Runtime::get().count_trial();
-  if (turn.race->settled()) Runtime::get().journal().learn(lesson_of(turn));
-}
-
-bool Learner::skip_uneven(bool large) {
-  if (uneven_to_skip_ == 0) return false;
-  --uneven_to_skip_;
-  uneven_missed_ = uneven_missed_ || large;
-  return true;
+  if (cell.trial_calls_left > 0) return;
+  std::int64_t time = cell.trial_time.count();
+  senses.agree_on_maximum({&time, 1});
+  cell.race().record(Race::Duration(time));
+  if (cell.race().settled()) Runtime::get().journal().learn(lesson_of(cell));
 }
 
 Learner::Turn Learner::begin_uneven(Call own, const std::function<bool(std::uint64_t)>& raced,
                                     const Senses& senses) {
+  if (uneven_cell_ != nullptr && uneven_cell_->trial_calls_left > 0) {
+    return next_trial_call(*uneven_cell_);
+  }
   std::array<std::int64_t, 3> facts{static_cast<std::int64_t>(own.bytes),
                                     std::exchange(uneven_missed_, false) ? 1 : 0,
                                     raced(own.bytes) && senses.data_compressible() ? 1 : 0};
@@ -87,11 +112,11 @@ Learner::Turn Learner::begin_uneven(Call own, const std::function<bool(std::uint
     uneven_to_skip_ = uneven_gap_ - 1;
     return {};
   }
-  Cell& cell = cell_for(own, true, 0);
-  const Turn turn = look(cell, own, facts[2] != 0);
+  uneven_cell_ = &cell_for(own, {});
+  const Turn turn = look(*uneven_cell_, own, facts[2] != 0);
   uneven_gap_ = 1;
-  uneven_to_skip_ = std::exchange(cell.calls_to_skip, 0);
-  if (turn.race == nullptr) {
+  uneven_to_skip_ = std::exchange(uneven_cell_->calls_to_skip, 0);
+  if (!turn.on_trial()) {
     uneven_winner_ = turn.path;
     uneven_winner_bytes_ = own.bytes;
   }

@@ -11,10 +11,13 @@
 
 #include "algorithms/race.h"
 #include "config/decide.h"
+#include "shim/report/ledger.h"
 
 namespace venturi {
 
 class Learner {
+  struct Cell;
+
  public:
   /// How the learner reaches the call's other ranks and its data.
   struct Senses {
@@ -22,22 +25,39 @@ class Learner {
     std::function<bool()> data_compressible;
   };
 
-  struct Turn {
-    Path path = Path::compressed;
-    /// Set if this call is a trial, which `finish` must follow.
-    Race* race = nullptr;
-    Call call;
-    bool compressible = false;
-    std::chrono::steady_clock::time_point start;
+  /// Calls of one size class and kind share a race.
+  struct Kind {
+    bool native_allowed = true;
+    /// Tells apart calls that different ranks take part in.
+    int root = 0;
   };
 
-  /// `root` tells apart calls that different ranks take part in.
-  Turn begin(const Call& call, bool native_allowed, int root, const Senses& senses);
+  struct Turn {
+    Path path = Path::compressed;
+    Cell* trial = nullptr;
+    std::chrono::steady_clock::time_point start;
+
+    [[nodiscard]] bool on_trial() const { return trial != nullptr; }
+  };
+
+  /// Whether the call goes native, as learnt before. If not, `begin` and `finish` are to follow.
+  bool skip_to_native(const Call& call, Kind kind);
+  /// The same, and quicker, for a call like the last that was skipped. It may miss some.
+  bool repeats_native(Collective collective, std::uint64_t bytes) {
+    const Skipped& last = skipped_[static_cast<std::size_t>(collective)];
+    return last.bytes == bytes && last.cell->skip_to_native();
+  }
+  Turn begin(const Call& call, Kind kind, const Senses& senses);
   static void finish(const Turn& turn, const Senses& senses);
 
   /// Alltoallv, whose size no rank knows: the ranks compare sizes only on some calls, which they
   /// choose by counting. False if this call is one of them; `begin_uneven` must then follow.
-  bool skip_uneven(bool large);
+  bool skip_uneven(bool large) {
+    if (uneven_to_skip_ == 0) return false;
+    --uneven_to_skip_;
+    uneven_missed_ = uneven_missed_ || large;
+    return true;
+  }
   Turn begin_uneven(Call own, const std::function<bool(std::uint64_t)>& raced,
                     const Senses& senses);
 
@@ -50,17 +70,40 @@ class Learner {
     explicit Cell(bool native_allowed)
         : races{Race(false, native_allowed), Race(true, native_allowed)} {}
 
-    std::array<Race, 2> races;
-    bool compressible = true;
-    std::uint64_t calls_between_looks = 1;
+    Race& race() { return races.at(compressible ? 1 : 0); }
+    bool skip_to_native() {
+      const bool skips = calls_to_skip > 0 && race().next() == Path::native;
+      if (skips) --calls_to_skip;
+      return skips;
+    }
+
     std::uint64_t calls_to_skip = 0;
+    bool compressible = true;
+    std::array<Race, 2> races;
+    std::uint64_t calls_between_looks = 1;
+    /// Since a look found the other kind of data.
+    std::uint64_t steady_calls = 0;
+
+    /// The trial under way: its first call, and this rank's time in its calls so far.
+    Call trial_call;
+    int trial_calls_left = 0;
+    Race::Duration trial_time{};
   };
 
-  Cell& cell_for(const Call& call, bool native_allowed, int root);
+  struct Skipped {
+    std::uint64_t bytes = UINT64_MAX;
+    Cell* cell = nullptr;
+  };
+
+  Cell& cell_for(const Call& call, Kind kind);
   static Turn look(Cell& cell, const Call& call, bool compressible);
+  static Turn next_trial_call(Cell& cell);
+  static Lesson lesson_of(Cell& cell);
 
   std::map<std::tuple<Collective, int, bool, int>, Cell> cells_;
+  std::array<Skipped, collective_names.size()> skipped_;
 
+  Cell* uneven_cell_ = nullptr;
   std::uint64_t uneven_gap_ = 1;
   std::uint64_t uneven_to_skip_ = 0;
   bool uneven_missed_ = false;

@@ -58,7 +58,7 @@ class Passage {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Clock::time_point start_ = Clock::now();
+  Clock::time_point start_ = communicator.quiet() ? Clock::time_point() : Clock::now();
 };
 
 }  // namespace venturi

@@ -29,9 +29,18 @@ class Router {
       swap_counts();
     }
     passage_.decision = passage_.decision_for(passage_.bytes);
-    if (const Reason reason = obstacle(); reason != Reason::accelerated)
+    if (const Reason reason = obstacle(); reason != Reason::accelerated) {
       return passage_.forward(reason);
-    return passage_.raced(passage_.decision) ? race() : accelerate(Path::compressed);
+    }
+    const bool raced = passage_.raced(passage_.decision);
+    if (raced && passage_.communicator.learner().skip_to_native(call(), kind())) {
+      return passage_.forward(Reason::native_is_faster);
+    }
+    if (!Operation::acceptable(passage_.facts, *channel_)) {
+      return passage_.forward(Reason::invalid_argument);
+    }
+    if (any_on_device()) return passage_.forward(Reason::device_memory);
+    return raced ? race() : accelerate(Path::compressed);
   }
 
  private:
@@ -70,14 +79,21 @@ class Router {
       if (!passage_.reduction) return Reason::unsupported_op;
     }
     if (passage_.settings.mode == Mode::observe) return Reason::observing;
-    if (channel_ == nullptr) return Reason::no_resources;
-    if (!Operation::acceptable(passage_.facts, *channel_)) return Reason::invalid_argument;
-    if (channel_->any_device_driver()) {
-      std::int64_t on_device = operation().on_device() ? 1 : 0;
-      passage_.agree_on_maximum({&on_device, 1});
-      if (on_device != 0) return Reason::device_memory;
-    }
-    return Reason::accelerated;
+    return channel_ == nullptr ? Reason::no_resources : Reason::accelerated;
+  }
+
+  bool any_on_device() {
+    if (!channel_->any_device_driver()) return false;
+    std::int64_t on_device = operation().on_device() ? 1 : 0;
+    passage_.agree_on_maximum({&on_device, 1});
+    return on_device != 0;
+  }
+
+  [[nodiscard]] Call call() const { return passage_.call(passage_.bytes); }
+
+  [[nodiscard]] Learner::Kind kind() const {
+    return {!passage_.reduction || passage_.reduction->same_as_native,
+            passage_.has_bystanders() ? root_rank(arguments_, passage_.facts, *channel_) : 0};
   }
 
   Operation& operation() {
@@ -86,13 +102,11 @@ class Router {
   }
 
   std::optional<int> race() {
-    const bool native_allowed = !passage_.reduction || passage_.reduction->same_as_native;
-    const int root =
-        passage_.has_bystanders() ? root_rank(arguments_, passage_.facts, *channel_) : 0;
-    const Learner::Turn turn = passage_.communicator.learner().begin(
-        passage_.call(passage_.bytes), native_allowed, root, passage_.senses());
-    if (turn.race == nullptr && turn.path == Path::native)
+    const Learner::Turn turn =
+        passage_.communicator.learner().begin(call(), kind(), passage_.senses());
+    if (!turn.on_trial() && turn.path == Path::native) {
       return passage_.forward(Reason::native_is_faster);
+    }
     const int result = turn.path == Path::native ? passage_.run_native(Reason::native_on_trial)
                                                  : accelerate(turn.path);
     Learner::finish(turn, passage_.senses());
@@ -100,10 +114,9 @@ class Router {
   }
 
   int accelerate(Path path) {
-    const Call call = passage_.call(passage_.bytes);
     std::optional<Verification> verification;
     if (passage_.settings.mode == Mode::verify) {
-      verification.emplace(arguments_, passage_.facts, operation(), call, passage_.reduction);
+      verification.emplace(arguments_, passage_.facts, operation(), call(), passage_.reduction);
     } else if (passage_.has_bystanders()) {
       // The MPI_PROC_NULL ranks make the native call, so the others make an empty one.
       Arguments empty = arguments_;
@@ -112,7 +125,7 @@ class Router {
     }
     Action action = passage_.decision.action;
     if (path == Path::raw) action.codec = Codec::raw;
-    const Outcome outcome = operation().run(call, action, passage_.reduction);
+    const Outcome outcome = operation().run(call(), action, passage_.reduction);
     passage_.record(outcome, verification ? verification->judge(action) : 0);
     return MPI_SUCCESS;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <initializer_list>
 
@@ -134,23 +135,25 @@ bool Envelope::predefined() const {
 
 std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm) {
   // Small calls feel even these few MPI calls. Predefined handles are never reused, so they can be
-  // kept.
+  // kept. An entry is claimed through its type, and valid once it has a size.
   struct Known {
-    MPI_Datatype type;
-    std::uint64_t size;
+    std::atomic<MPI_Datatype> type;
+    std::atomic<std::uint64_t> size;
   };
-  static thread_local std::array<Known, 8> known{};
-  for (const Known& entry : known) {
-    if (entry.type == type && entry.size != 0) return entry.size;
+  static std::array<Known, 32> known{};
+  auto* entry = known.begin();
+  for (; entry != known.end() && entry->size != 0; ++entry) {
+    if (entry->type == type) return entry->size;
   }
 
   int unused = 0;
   check_raised(PMPI_Pack_size(0, type, comm, &unused));
   MPI_Count size = 0;
   check_raised(PMPI_Type_size_x(type, &size));
-  if (Envelope(type).predefined()) {
-    std::shift_right(known.begin(), known.end(), 1);
-    known.front() = {type, static_cast<std::uint64_t>(size)};
+  MPI_Datatype unclaimed{};
+  if (entry != known.end() && size != 0 && Envelope(type).predefined() &&
+      entry->type.compare_exchange_strong(unclaimed, type)) {
+    entry->size = size;
   }
   return size;
 }

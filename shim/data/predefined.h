@@ -25,7 +25,7 @@ struct Envelope {
 };
 
 /// Of any datatype. An invalid one is raised on `comm`, as in a native call.
-std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm);
+[[gnu::hot]] std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm);
 
 /// Of a predefined datatype.
 Element element_of(MPI_Datatype type);

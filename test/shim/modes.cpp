@@ -57,6 +57,15 @@ TEST_CASE("The report says when nothing was intercepted", "[jobs]") {
   REQUIRE(job.read("report.json").find("intercepted") != std::string::npos);
 }
 
+TEST_CASE("Ranks learn in step although only one keeps a log", "[jobs]") {
+  Job job;
+  job.start({{}, {"VENTURI_LOG=trace"}, {}}, "[outrun-workload]");
+  const bool succeeded = job.succeeded();
+  CAPTURE(job.output());
+  REQUIRE(succeeded);
+  REQUIRE(job.count("native_is_faster") > 600);
+}
+
 TEST_CASE("The report shows what was learnt", "[jobs]") {
   Job job;
   run(job, {}, "[repeated-workload]");

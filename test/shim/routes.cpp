@@ -117,10 +117,11 @@ TEST_CASE("Calls that give the same bits either way are raced, then rarely", "[r
   trial.values = 8000;
   check(comm, trial);
   trial.route = Route::either;
-  const Traffic early = repeat(comm, trial, 30);
+  constexpr int longest_race = 95;
+  const Traffic early = repeat(comm, trial, longest_race);
   REQUIRE(early.trials > 0);
-  REQUIRE(early.accelerated_calls < 30);
-  REQUIRE(repeat(comm, trial, 30).trials < early.trials);
+  REQUIRE(early.accelerated_calls < longest_race);
+  REQUIRE(repeat(comm, trial, 30).trials == 0);
   // Another size class starts afresh.
   trial.values = 64000;
   trial.route = Route::accelerated;

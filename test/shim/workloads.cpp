@@ -73,7 +73,29 @@ TEST_CASE("A Bcast that native MPI gets wrong", "[corrupt-workload]") {
 TEST_CASE("The same Bcast many times between nodes", "[repeated-workload]") {
   const Pretend machine({.nodes = {0, 1, 2}});
   const Communicator comm = everyone();
-  for (int call = 0; call < 40; ++call) check(comm, {.values = 32768, .route = Route::either});
+  for (int call = 0; call < 100; ++call) check(comm, {.values = 32768, .route = Route::either});
+}
+
+TEST_CASE("Calls that native MPI wins, and then other data", "[outrun-workload]") {
+  const Pretend machine({.nodes = {0, 1, 2}, .slow_messages = true});
+  const Communicator comm = everyone();
+  std::vector<std::uint64_t> values(16384);
+  const auto broadcast = [&](int calls, bool zeros) {
+    return traffic_of([&] {
+      for (int call = 0; call < calls; ++call) {
+        for (std::size_t i = 0; i < values.size() && comm.rank == 0; ++i) {
+          values[i] = zeros ? 0 : random_bits(1, i);
+        }
+        MPI_Bcast(values.data(), int(values.size()), MPI_UINT64_T, 0, comm.handle);
+        REQUIRE(values.back() == (zeros ? 0 : random_bits(1, values.size() - 1)));
+      }
+    });
+  };
+  REQUIRE(broadcast(100, false).accelerated_calls > 0);
+  const std::uint64_t before = native_allreduces();
+  REQUIRE(broadcast(600, false).accelerated_calls == 0);
+  REQUIRE(native_allreduces() - before < 40);
+  REQUIRE(broadcast(520, true).trials > 0);
 }
 
 TEST_CASE("A Bcast that must never finish", "[stranded-workload]") {
