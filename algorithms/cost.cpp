@@ -73,8 +73,7 @@ std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chun
     return Network::latency + children * (overhead + message);
   };
 
-  const bool rooted = load.collective == Collective::bcast || load.collective == Collective::reduce;
-  if (rooted || (all_reduce && algorithm == Algorithm::tree)) {
+  if (has_one_vector(load.collective) && (!all_reduce || algorithm == Algorithm::tree)) {
     const bool trees = algorithm == Algorithm::tree;
     const std::uint64_t message = std::min(chunk, load.bytes / (trees ? 2 : 1));
     const std::uint64_t fill =

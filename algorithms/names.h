@@ -53,9 +53,21 @@ constexpr std::string_view name(Algorithm a) { return algorithm_names.at(std::si
 constexpr std::string_view name(Op op) { return op_names.at(std::size_t(op)); }
 constexpr std::string_view name(Codec codec) { return codec_names.at(std::size_t(codec)); }
 
+constexpr bool may_be_lossy(Op op) { return op == Op::sum || op == Op::min || op == Op::max; }
+
 constexpr bool is_reduction(Collective c) {
   return c == Collective::reduce || c == Collective::allreduce || c == Collective::reduce_scatter ||
          c == Collective::reduce_scatter_block;
+}
+
+constexpr bool is_rooted(Collective c) {
+  return c == Collective::bcast || c == Collective::reduce || c == Collective::scatter ||
+         c == Collective::gather;
+}
+
+/// Its buffers hold one vector, not a block for each rank.
+constexpr bool has_one_vector(Collective c) {
+  return c == Collective::bcast || c == Collective::reduce || c == Collective::allreduce;
 }
 
 constexpr bool gathers_to_all(Collective c) {

@@ -23,6 +23,10 @@ inline constexpr std::array<std::string_view, 5> codec_names{"auto", "raw", "lz4
 enum class Element : std::uint8_t { bytes, int16, int32, int64, f32, f64, c32, c64 };
 
 constexpr bool is_floating(Element element) { return element >= Element::f32; }
+constexpr bool is_single(Element element) {
+  return element == Element::f32 || element == Element::c32;
+}
+constexpr bool is_complex(Element element) { return element >= Element::c32; }
 
 /// The error allowed in each real value. A zero member states no bound of its kind, and with both
 /// zero nothing may be lost.

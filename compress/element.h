@@ -13,9 +13,7 @@ constexpr std::uint8_t word_bytes_of(Element element) {
   return bytes[static_cast<std::size_t>(element)];
 }
 
-constexpr std::uint8_t words_per_element(Element element) {
-  return element == Element::c32 || element == Element::c64 ? 2 : 1;
-}
+constexpr std::uint8_t words_per_element(Element element) { return is_complex(element) ? 2 : 1; }
 
 /// The floating type that has the size of the unsigned `Word`.
 template <class Word>

@@ -21,6 +21,13 @@ Reason near_miss(Mismatch failed, const Call& call) {
 
 }  // namespace
 
+Bound bound_for(const Action& action, Element element, std::optional<Op> op) {
+  const LossyTypes types = action.lossy_types;
+  const bool applies = is_floating(element) && (!op || may_be_lossy(*op)) &&
+                       (is_single(element) ? types.floats : types.doubles);
+  return applies ? action.bound : Bound{};
+}
+
 std::string_view name(Reason reason) { return reason_names.at(std::size_t(reason)); }
 
 Mismatch mismatch(const Match& match, const Call& call) {

@@ -43,6 +43,9 @@ struct Action {
   int threads = 1;
 };
 
+/// The part of a rule's bound that applies to such data: all of it, or none.
+Bound bound_for(const Action& action, Element element, std::optional<Op> op);
+
 /// Why a call went the way it did. `decide` gives the first seven, the shim the others.
 enum class Reason : std::uint8_t {
   accelerated,

@@ -137,9 +137,8 @@ std::string why_bound_is_idle(const Rule& rule, std::span<const Kind> kinds) {
   if (rule.abs_error == 0.0 || rule.rel_error == 0.0) {
     return "both bounds hold, and the one that is 0 allows no loss";
   }
-  const bool may_lose = std::any_of(kinds.begin(), kinds.end(), [](Kind kind) {
-    return kind.op == Op::sum || kind.op == Op::min || kind.op == Op::max;
-  });
+  const bool may_lose =
+      std::any_of(kinds.begin(), kinds.end(), [](Kind kind) { return may_be_lossy(kind.op); });
   return may_lose ? "" : "of the reductions only sum, min and max can be lossy";
 }
 

@@ -50,12 +50,7 @@ class Environment {
   template <class Take>
   void with(std::string_view name, Take take) const {
     const auto found = values_.find(name);
-    if (found == values_.end()) return;
-    try {
-      take(found->second);
-    } catch (const ConfigError& error) {
-      throw ConfigError(fmt::format("{}: {}", Variable{name}.environment_name(), error.what()));
-    }
+    if (found != values_.end()) parse_named(Variable{name}.environment_name(), take, found->second);
   }
 
   void apply(Rule& rule) const {

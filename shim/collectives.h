@@ -6,10 +6,6 @@
 
 namespace venturi {
 
-/// Call after MPI_Init, so that bad settings stop the job at once. Where nothing does, the first
-/// collective starts the library.
-void start() noexcept;
-
 template <class Count>
 int bcast(void* buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm);
 

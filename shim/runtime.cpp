@@ -5,10 +5,8 @@
 #include <algorithm>
 
 #include "compress/float_environment.h"
-#include "shim/collectives.h"
 #include "shim/errors.h"
 #include "shim/log.h"
-#include "shim/runtime_control.h"
 
 namespace venturi {
 

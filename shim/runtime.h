@@ -49,4 +49,11 @@ class Runtime {
   Traffic traffic_;
 };
 
+/// Call after MPI_Init, so that bad settings stop the job at once. Where nothing does, the first
+/// collective starts the library.
+void start() noexcept;
+
+/// What this back end gives to benchmarks and tests.
+const Control& control() noexcept;
+
 }  // namespace venturi

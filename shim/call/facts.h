@@ -41,11 +41,6 @@ struct Facts {
   SideFacts receive;
 };
 
-constexpr bool is_rooted(Collective c) {
-  return c == Collective::bcast || c == Collective::reduce || c == Collective::scatter ||
-         c == Collective::gather;
-}
-
 /// For any collective on an intra-communicator, and those with a schedule on an inter-communicator.
 [[gnu::hot]] Facts facts_of(const Arguments& arguments, const Membership& user);
 

@@ -45,13 +45,6 @@ UserBuffer buffer_of(const SideFacts& facts, int peers, const MpiTransport* tran
   return {facts.buffer, facts.side->type, blocks, transport};
 }
 
-Bound bound_for(const Action& action, Element element, std::optional<Op> op) {
-  const bool single = element == Element::f32 || element == Element::c32;
-  const bool allowed = is_floating(element) && op != Op::prod &&
-                       (single ? action.lossy_types.floats : action.lossy_types.doubles);
-  return allowed ? action.bound : Bound{};
-}
-
 int root_rank(const Arguments& arguments, const Facts& facts, const Channel& channel) {
   return facts.is_root ? channel.rank() : channel.first_peer() + arguments.root;
 }

@@ -15,9 +15,6 @@ namespace venturi {
 UserBuffer buffer_of(const SideFacts& facts, int peers, const MpiTransport* transport,
                      std::span<const int> ranks = {}, int first_rank = 0);
 
-/// The part of a rule's bound that applies to such data: all of it, or none.
-Bound bound_for(const Action& action, Element element, std::optional<Op> op);
-
 /// On the private communicator.
 int root_rank(const Arguments& arguments, const Facts& facts, const Channel& channel);
 

@@ -32,8 +32,6 @@ void restore(const UserBuffer& buffer, ConstBytes data) {
   }
 }
 
-bool is_single(Element element) { return element == Element::f32 || element == Element::c32; }
-
 template <class Real>
 Real real_at(const std::vector<std::byte>& data, std::size_t index) {
   Real value{};
@@ -108,9 +106,7 @@ template <class Real>
 double Verification::judge_reals(const std::vector<std::byte>& actual, Bound bound) const {
   using Limits = std::numeric_limits<Real>;
   constexpr double unlimited = std::numeric_limits<double>::infinity();
-  const bool complex_product =
-      call_.op == Op::prod && (operation_.output().element() == Element::c32 ||
-                               operation_.output().element() == Element::c64);
+  const bool complex_product = call_.op == Op::prod && is_complex(operation_.output().element());
   double largest = 0;
   for (std::size_t i = 0; i < actual.size() / sizeof(Real); ++i) {
     if (std::memcmp(&actual[i * sizeof(Real)], &expected_[i * sizeof(Real)], sizeof(Real)) == 0)

@@ -71,7 +71,7 @@ void UserBuffer::write(std::uint64_t offset, ConstBytes from) const {
 }
 
 std::byte* UserBuffer::address(std::int64_t offset) const {
-  return reinterpret_cast<std::byte*>(base_ + offset);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(base_ + offset);
 }
 
 inline void UserBuffer::copy(const std::byte* from, std::byte* to, std::size_t bytes) const {

@@ -7,7 +7,7 @@
 #include "shim/collectives.h"
 #include "shim/entry/fortran.h"
 #include "shim/entry/table.h"
-#include "shim/runtime_control.h"
+#include "shim/runtime.h"
 
 namespace venturi {
 namespace {

@@ -95,12 +95,12 @@ void Samples::offer(const Call& call, Element element, ConstBytes data, Workspac
   };
 
   const double lossless = encoded({});
-  const bool bounded =
-      is_floating(element) && (!is_reduction(call.collective) || (call.op && call.op != Op::prod));
+  const bool bounded = is_floating(element) &&
+                       (!is_reduction(call.collective) || (call.op && may_be_lossy(*call.op)));
   double magnitude = 0;
   if (bounded) {
-    const bool single = element == Element::f32 || element == Element::c32;
-    magnitude = single ? scan_values<float>(sample, *this) : scan_values<double>(sample, *this);
+    magnitude =
+        is_single(element) ? scan_values<float>(sample, *this) : scan_values<double>(sample, *this);
     floating_bytes += weight;
   }
   // The ranks of a sum share its absolute bound.

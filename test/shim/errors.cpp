@@ -95,8 +95,7 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
         a.send.count = a.receive.count = a.send.counts.back() = a.receive.counts.back() = -1;
       });
     }
-    if (collective == Collective::bcast || collective == Collective::reduce ||
-        collective == Collective::scatter || collective == Collective::gather) {
+    if (is_rooted(collective)) {
       expect_error("root too large", [&](Arguments& a) { a.root = comm.size; });
       expect_error("MPI_ROOT in one group", [](Arguments& a) { a.root = MPI_ROOT; });
     }

@@ -41,9 +41,7 @@ TEST_CASE("All ranks go native when one has no memory for scratch", "[starved]")
 /// A call whose largest buffer has `bytes`, within two buffers that already exist.
 Arguments call_of_size(const Communicator& comm, Collective collective, std::size_t bytes,
                        Buffer& send, Buffer& receive) {
-  const bool one_block = collective == Collective::bcast || collective == Collective::reduce ||
-                         collective == Collective::allreduce;
-  const int count = int(bytes / sizeof(float)) / (one_block ? 1 : comm.size);
+  const int count = int(bytes / sizeof(float)) / (has_one_vector(collective) ? 1 : comm.size);
   Side side{send.data(), count, MPI_FLOAT, std::vector(std::size_t(comm.size), count)};
   for (int rank = 0; rank < comm.size; ++rank) side.offsets.push_back(rank * count);
   Arguments call{collective, side, side, MPI_MAX, 0, comm.handle};

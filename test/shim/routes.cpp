@@ -84,9 +84,7 @@ TEST_CASE("The first rule that matches a call's facts wins", "[routes]") {
         {.collective = Collective::reduce, .values = 4000, .op = MPI_MAX, .route = Route::native});
   // The bytes are those of the largest buffer on any rank.
   for (const Collective collective : all_collectives) {
-    const bool one_block = collective == Collective::bcast || collective == Collective::reduce ||
-                           collective == Collective::allreduce;
-    const std::size_t least = one_block ? 4000 : 1000;
+    const std::size_t least = has_one_vector(collective) ? 4000 : 1000;
     for (const std::size_t values : {least - 1, least, 2 * least, 2 * least + 1}) {
       const bool within = values == least || values == 2 * least;
       check(comm, {.collective = collective,

@@ -115,7 +115,7 @@ std::vector<Case> vary(const std::vector<Case>& cases, const CaseKey& key,
 
 void drop_what_does_not_apply(Case& c) {
   if (!is_reduction(c.collective)) c.contributors.reset();
-  if (!has_root(c.collective)) c.root = 0;
+  if (!is_rooted(c.collective)) c.root = 0;
   if (c.collective == Collective::bcast) c.in_place = false;
   if (c.collective != Collective::allgatherv && c.collective != Collective::reduce_scatter) {
     c.proportional = false;
@@ -163,7 +163,7 @@ std::map<std::string, std::string> describe(const Case& c) {
   if (c.matrix.empty()) described["data"] = c.data;
   if (!c.matrix.empty()) described["matrix"] = c.matrix;
   if (is_reduction(c.collective)) described["op"] = name(c.op);
-  if (has_root(c.collective)) described["root"] = std::to_string(c.root);
+  if (is_rooted(c.collective)) described["root"] = std::to_string(c.root);
   if (c.in_place) described["in_place"] = "true";
   if (c.groups) described["groups"] = fmt::format("{}+{}", c.groups->first, c.groups->second);
   if (c.proportional) described["counts"] = count_names[1];

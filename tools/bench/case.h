@@ -60,11 +60,6 @@ struct Case {
   int back_to_back = 1;
 };
 
-constexpr bool has_root(Collective c) {
-  return c == Collective::bcast || c == Collective::reduce || c == Collective::scatter ||
-         c == Collective::gather;
-}
-
 struct CaseKey {
   std::string_view name;
   std::string_view help;

@@ -120,7 +120,7 @@ Layout lay_out(const Case& c, int rank, int ranks) {
   const std::size_t block = layout.input;
   const std::size_t all = layout.output;
   const bool root = rank == c.root;
-  if (has_root(c.collective)) layout.in_place = c.in_place && root;
+  if (is_rooted(c.collective)) layout.in_place = c.in_place && root;
   if (c.collective == gather) {
     layout.output = root ? all : 0;
     return layout;

@@ -31,21 +31,11 @@ constexpr std::array<std::string_view, 5> kept_by_tune{"abs_error", "rel_error",
                                                        "round_root", "threads"};
 constexpr std::array<std::string_view, 2> mpi_names{"mpich", "openmpi"};
 
-std::string flag_for(std::string_view key) {
-  std::string flag = "--" + std::string(key);
-  std::replace(flag.begin(), flag.end(), '_', '-');
-  return flag;
-}
-
 /// A flag whose value one of config's parsers reads.
 void add_parsed(CLI::App& command, const std::string& flag, const std::string& kind,
                 const std::string& help, const std::function<void(const std::string&)>& set) {
   const auto parse = [flag, set](const CLI::results_t& values) {
-    try {
-      set(values.back());
-    } catch (const ConfigError& error) {
-      throw ConfigError(fmt::format("{}: {}", flag, error.what()));
-    }
+    parse_named(flag, set, values.back());
     return true;
   };
   command.add_option(flag, parse, help)->type_name(kind);
@@ -98,7 +88,7 @@ void add_launch_flags(CLI::App& command, Launch& launch) {
     const std::string file = fmt::format("venturi-bench-{}", mpi);
     return find_own_file("venturi/" + file, "tools/bench/" + file);
   };
-  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+
   std::string mpi = launch.mpi;
   if (mpi.empty()) {
     const bool open_mpi =

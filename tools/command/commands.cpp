@@ -29,10 +29,15 @@ namespace {
 
 }  // namespace
 
+std::string flag_for(std::string_view key) {
+  std::string flag = "--" + std::string(key);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
 void add_setting_flags(CLI::App& command) {
   for (const Variable& variable : variables()) {
-    std::string flag = "--" + std::string(variable.name);
-    std::replace(flag.begin(), flag.end(), '_', '-');
+    const std::string flag = flag_for(variable.name);
     if (command.get_option_no_throw(flag) != nullptr) continue;
     const auto set = [name = variable.environment_name()](const CLI::results_t& values) {
       set_variable(name, values.back());

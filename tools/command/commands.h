@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace CLI {
@@ -9,6 +10,9 @@ class App;
 }
 
 namespace venturi {
+
+/// `--abs-error` for `abs_error`.
+std::string flag_for(std::string_view key);
 
 /// Adds a flag for each VENTURI_ variable (`--abs-error`) that sets it in this process. A flag that
 /// the subcommand already has is left as it is.

@@ -19,16 +19,6 @@ constexpr std::array<std::string_view, 4> type_names{"float", "double", "int", "
 constexpr std::array<std::string_view, 3> always_native_ops{"minloc", "maxloc", "user"};
 constexpr int default_nodes = 4;
 
-/// Names the flag if `parse` fails.
-template <class Parse, class... Arguments>
-auto read_flag(std::string_view flag, Parse parse, const Arguments&... arguments) {
-  try {
-    return parse(arguments...);
-  } catch (const ConfigError& error) {
-    throw ConfigError(fmt::format("{}: {}", flag, error.what()));
-  }
-}
-
 struct Question {
   Call call;
   std::string_view op;
@@ -43,29 +33,29 @@ void read_op(const DescribedCall& described, Question& question) {
   std::vector<std::string_view> names(op_names.begin(), op_names.end());
   names.insert(names.end(), always_native_ops.begin(), always_native_ops.end());
   const std::size_t op =
-      described.op.empty() ? 0 : read_flag("--op", parse_name, described.op, names);
+      described.op.empty() ? 0 : parse_named("--op", parse_name, described.op, names);
   question.op = names[op];
   if (op < op_names.size()) question.call.op = Op(op);
 }
 
 Question read_question(const DescribedCall& described) {
   const auto count = [](std::string_view flag, const std::string& text, int otherwise) {
-    return text.empty() ? otherwise : int(read_flag(flag, parse_count, text, INT_MAX));
+    return text.empty() ? otherwise : int(parse_named(flag, parse_count, text, INT_MAX));
   };
   Question question;
   Call& call = question.call;
   call.collective =
-      Collective(read_flag("collective", parse_name, described.collective, collective_names));
+      Collective(parse_named("collective", parse_name, described.collective, collective_names));
   call.inter =
-      read_flag("--communicator", parse_name, described.communicator, communicator_names) == 1;
-  call.bytes = read_flag("--bytes", parse_size, described.bytes);
+      parse_named("--communicator", parse_name, described.communicator, communicator_names) == 1;
+  call.bytes = parse_named("--bytes", parse_size, described.bytes);
   call.nodes = count("--nodes", described.nodes, count("--ranks", described.ranks, default_nodes));
   call.ranks = count("--ranks", described.ranks, call.nodes);
   if (call.nodes < 1 || call.nodes > call.ranks) {
     throw ConfigError("a call has at least one node, and at least as many ranks as nodes");
   }
   read_op(described, question);
-  question.type = Type(read_flag("--type", parse_name, described.type, type_names));
+  question.type = Type(parse_named("--type", parse_name, described.type, type_names));
   return question;
 }
 
@@ -94,8 +84,7 @@ std::string why_lossless(const Rule& rule, const Question& question) {
   }
   if (rule.abs_error == 0.0 || rule.rel_error == 0.0) return "the bound is 0";
   if (!action.bound.allows_loss()) return "this codec loses nothing";
-  const Op op = question.call.op.value_or(Op::sum);
-  return op == Op::sum || op == Op::min || op == Op::max ? "" : "this operation is never lossy";
+  return may_be_lossy(question.call.op.value_or(Op::sum)) ? "" : "this operation is never lossy";
 }
 
 void print_route(const Rule& rule, const Question& question) {

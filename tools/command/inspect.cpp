@@ -68,8 +68,8 @@ void print_info() {
   for (const Variable& variable : variables()) {
     const std::string name = variable.environment_name();
     const char* const value = std::getenv(name.c_str());
-    const bool is_set = value != nullptr && !trim(value).empty();
-    table.rows.push_back({name, is_set ? printable(value) : "-", std::string(variable.meaning)});
+    const bool has_value = value != nullptr && !trim(value).empty();
+    table.rows.push_back({name, has_value ? printable(value) : "-", std::string(variable.meaning)});
   }
   fmt::print("\n{}", to_text(table, ""));
   const Settings settings = current_settings();

@@ -45,10 +45,7 @@ void preload(const fs::path& library) {
   set_variable("LD_PRELOAD", join_paths(preloaded, entry));
 }
 
-bool is_rank_of_a_job() {
-  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
-  return is_set("PMI_RANK") || is_set("PMI_ID") || is_set("PMIX_RANK");
-}
+bool is_rank_of_a_job() { return is_set("PMI_RANK") || is_set("PMI_ID") || is_set("PMIX_RANK"); }
 
 void check_settings() {
   try {
@@ -66,6 +63,8 @@ void check_settings() {
 }
 
 }  // namespace
+
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
 void set_variable(const std::string& name, const std::string& value) {
   if (setenv(name.c_str(), value.c_str(), 1) != 0) throw std::bad_alloc();

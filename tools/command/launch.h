@@ -8,6 +8,7 @@
 
 namespace venturi {
 
+bool is_set(const char* variable);
 void set_variable(const std::string& name, const std::string& value);
 
 /// A file of this installation, wherever that has been moved: `installed` is relative to the

@@ -44,13 +44,12 @@ Scenario scenario_of(const SimulateOptions& options, std::uint64_t bytes) {
     throw std::runtime_error("--other-nodes is for allgather and allgatherv");
   }
   if (options.other_nodes > 0) scenario.first_group = options.nodes * options.per_node;
-  const bool whole = collective == Collective::bcast || collective == Collective::reduce ||
-                     collective == Collective::allreduce;
+
   for (const int nodes : {options.nodes, options.other_nodes}) {
     const int ranks = nodes * options.per_node;
     for (int rank = 0; rank < ranks; ++rank) {
       scenario.nodes.push_back(scenario.ranks() / options.per_node);
-      scenario.blocks.push_back(whole ? bytes : divide_up(bytes, ranks));
+      scenario.blocks.push_back(has_one_vector(collective) ? bytes : divide_up(bytes, ranks));
     }
   }
   return scenario;
