@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "test/bench/scratch_file.h"
 #include "test/catch.h"
+#include "test/config/support.h"
 #include "tools/bench/data.h"
 #include "tools/bench/layout.h"
 #include "tools/bench/request.h"
@@ -11,6 +11,14 @@
 
 namespace venturi::bench {
 namespace {
+
+using test::ScratchFolder;
+
+/// Catch2's two versions name their substring matchers differently.
+auto mentions(const std::string& part) {
+  return Catch::Matchers::Predicate<std::string>(
+      [part](const std::string& text) { return text.find(part) != std::string::npos; }, part);
+}
 
 Case only_case(const Description& description) {
   const auto cases = expand(description);
@@ -26,9 +34,10 @@ std::vector<float> floats(const Case& c, std::uint64_t seed, std::uint64_t posit
 }
 
 std::vector<double> product(const std::string& matrix, std::size_t rows) {
-  const ScratchFile file(matrix);
+  const ScratchFolder folder;
+  const std::string file = folder.write("file", matrix);
   std::vector<double> y(rows, -1);
-  SparseProduct(file.path(), 0).multiply(0, std::as_writable_bytes(std::span(y)));
+  SparseProduct(file, 0).multiply(0, std::as_writable_bytes(std::span(y)));
   return y;
 }
 
@@ -66,10 +75,12 @@ TEST_CASE("a described case reads back as itself") {
 }
 
 TEST_CASE("flags fill the gaps in a file of cases") {
-  const ScratchFile file(
-      "\xef\xbb\xbf[{\"collective\": [\"bcast\", \"gather\"]},\r\n"
-      " {\"collective\": \"reduce\", \"size\": 1e3, \"in_place\": true}]\r\n");
-  const auto cases = load_cases({.keys = {{"size", {"1MiB"}}}, .cases_file = file.path()});
+  const ScratchFolder folder;
+  const std::string file =
+      folder.write("file",
+                   "\xef\xbb\xbf[{\"collective\": [\"bcast\", \"gather\"]},\r\n"
+                   " {\"collective\": \"reduce\", \"size\": 1e3, \"in_place\": true}]\r\n");
+  const auto cases = load_cases({.keys = {{"size", {"1MiB"}}}, .cases_file = file});
   REQUIRE(cases.size() == 3);
   CHECK(cases[1].size == 1 << 20);
   CHECK(cases[2].size == 1000);
@@ -86,8 +97,9 @@ TEST_CASE("a bad file of cases is refused with its cause") {
       {R"({"size": 8})", "a list of cases"},
       {"[\n{", "line 2"},
   }));
-  const ScratchFile file(text);
-  CHECK_THROWS_WITH(load_cases({.cases_file = file.path()}), mentions(cause));
+  const ScratchFolder folder;
+  const std::string file = folder.write("file", text);
+  CHECK_THROWS_WITH(load_cases({.cases_file = file}), mentions(cause));
 }
 
 TEST_CASE("the size is that of the largest buffer") {
@@ -125,10 +137,12 @@ TEST_CASE("exactly the stated number of ranks contribute") {
 
 TEST_CASE("a short file is tiled from any position") {
   const std::array<float, 3> values{1, 2, 3};
-  const ScratchFile file({reinterpret_cast<const char*>(values.data()), sizeof values});
-  CHECK(floats({.data = file.path()}, 0, 5, 8) == std::vector<float>{3, 1, 2, 3, 1, 2, 3, 1});
-  const ScratchFile ragged("12345");
-  CHECK_THROWS_WITH(floats({.data = ragged.path()}, 0, 0, 1), mentions("5 bytes"));
+  const ScratchFolder folder;
+  const std::string file =
+      folder.write("file", {reinterpret_cast<const char*>(values.data()), sizeof values});
+  CHECK(floats({.data = file}, 0, 5, 8) == std::vector<float>{3, 1, 2, 3, 1, 2, 3, 1});
+  const std::string ragged = folder.write("ragged", "12345");
+  CHECK_THROWS_WITH(floats({.data = ragged}, 0, 0, 1), mentions("5 bytes"));
 }
 
 TEST_CASE("random operands are normal numbers of all magnitudes, and follow the seed") {
@@ -168,9 +182,10 @@ TEST_CASE("a bad matrix is refused") {
 }
 
 TEST_CASE("ranks get equal shares of the entries, and may get no rows") {
-  const ScratchFile file(
-      "%%MatrixMarket matrix coordinate real general\n4 3 3\n1 1 1\n1 2 1\n1 3 1\n");
-  CHECK(SparseProduct(file.path(), 64).counts(3) == std::vector{2, 0, 6});
+  const ScratchFolder folder;
+  const std::string file = folder.write(
+      "file", "%%MatrixMarket matrix coordinate real general\n4 3 3\n1 1 1\n1 2 1\n1 3 1\n");
+  CHECK(SparseProduct(file, 64).counts(3) == std::vector{2, 0, 6});
 }
 #endif
 

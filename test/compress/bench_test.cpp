@@ -1,32 +1,18 @@
-#include <unistd.h>
 
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 
 #include "test/catch.h"
 #include "test/compress/fields.h"
+#include "test/config/support.h"
 #include "tools/bench/codecs/accuracy.h"
 #include "tools/bench/codecs/table.h"
 
 namespace venturi::test {
 namespace {
 
-class File {
- public:
-  File(const std::string& ending, const Data& content)
-      : path_(std::filesystem::temp_directory_path() /
-              ("venturi-codecs-" + std::to_string(getpid()) + ending)) {
-    std::ofstream(path_, std::ios::binary)
-        .write(reinterpret_cast<const char*>(content.data()),
-               static_cast<std::streamsize>(content.size()));
-  }
-  ~File() { std::filesystem::remove(path_); }
-  [[nodiscard]] std::string name() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
+std::string write(const ScratchFolder& folder, const std::string& name, const Data& content) {
+  return folder.write(name, {reinterpret_cast<const char*>(content.data()), content.size()});
+}
 
 /// The table, or the complaint.
 std::string outcome(const CodecBenchOptions& options) {
@@ -43,9 +29,7 @@ std::string outcome(const CodecBenchOptions& options) {
 }
 
 void check_says(const CodecBenchOptions& options, const std::string& words) {
-  const std::string text = outcome(options);
-  CAPTURE(text, words);
-  CHECK(text.find(words) != std::string::npos);
+  check_has(outcome(options), words);
 }
 
 std::size_t violations(std::vector<float> sent, std::vector<float> got, Bound bound) {
@@ -64,29 +48,30 @@ TEST_CASE("The judge of accuracy finds each kind of fault") {
 TEST_CASE("The codec benchmark takes its bound from the valid range") {
   std::vector<float> values{-1e34F, NAN, 9.97e36F, -50};
   for (int i = 0; i <= 200; ++i) values.push_back(static_cast<float>(i));
-  const File file(".F32", bytes_of(values));
-  const std::string table = outcome({.file = file.name()});
-  CAPTURE(table);
+  const ScratchFolder folder;
+  const std::string file = write(folder, "file.F32", bytes_of(values));
+  const std::string table = outcome({.file = file});
   for (const char* words : {"1e-4 of the valid range: 0.025\n", "memcpy ", "lz4     lossless",
                             "quant   bounded", "zfp     bounded"}) {
-    CHECK(table.find(words) != std::string::npos);
+    check_has(table, words);
   }
-  check_says({.file = file.name(), .relative = 0.01, .max_bytes = 402}, "400 of 820 bytes");
+  check_says({.file = file, .relative = 0.01, .max_bytes = 402}, "400 of 820 bytes");
 }
 
 TEST_CASE("The codec benchmark names what is wrong with its input") {
-  const File odd(".f64", Data(24));
-  const File empty(".f32", {});
-  const File unnamed(".bin", Data(64));
+  const ScratchFolder folder;
+  const std::string odd = write(folder, "odd.f64", Data(24));
+  const std::string empty = write(folder, "empty.f32", {});
+  const std::string unnamed = write(folder, "unnamed.bin", Data(64));
   check_says({.file = "missing.f32"}, "failed: missing.f32: No such file");
   check_says({.file = "/"}, "Is a directory");
-  check_says({.file = empty.name()}, "the file is empty");
-  check_says({.file = odd.name(), .complex = true}, "no whole number of 16-byte values");
-  check_says({.file = unnamed.name()}, "give --type");
-  check_says({.file = unnamed.name(), .type = "f64"}, "the values have no range");
-  check_says({.file = odd.name(), .absolute = -1}, "--abs-error must be a positive number");
-  check_says({.file = odd.name(), .relative = NAN}, "--rel-error must be a positive number");
-  check_says({.file = odd.name(), .chunk_bytes = 1 << 21}, "--chunk-bytes must be");
+  check_says({.file = empty}, "the file is empty");
+  check_says({.file = odd, .complex = true}, "no whole number of 16-byte values");
+  check_says({.file = unnamed}, "give --type");
+  check_says({.file = unnamed, .type = "f64"}, "the values have no range");
+  check_says({.file = odd, .absolute = -1}, "--abs-error must be a positive number");
+  check_says({.file = odd, .relative = NAN}, "--rel-error must be a positive number");
+  check_says({.file = odd, .chunk_bytes = 1 << 21}, "--chunk-bytes must be");
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "test/compress/fields.h"
 
-#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
