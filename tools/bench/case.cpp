@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 2> count_names{"equal", "proportional"};
 
 int count_from(const std::string& text, int least) {
   const int count = int(parse_count(text, INT_MAX));
-  if (count < least) throw std::runtime_error(fmt::format("expected at least {}", least));
+  if (count < least) throw ConfigError(fmt::format("expected at least {}", least));
   return count;
 }
 
@@ -32,7 +32,7 @@ void set_data(Case& c, const std::string& value) {
 
 void set_groups(Case& c, const std::string& value) {
   const auto plus = value.find('+');
-  if (plus == std::string::npos) throw std::runtime_error("expected two group sizes, as in 3+5");
+  if (plus == std::string::npos) throw ConfigError("expected two group sizes, as in 3+5");
   c.groups = {count_from(value.substr(0, plus), 1), count_from(value.substr(plus + 1), 1)};
 }
 
@@ -83,7 +83,7 @@ std::vector<std::string> spell_out(std::string_view key, const std::string& valu
   if (key != "size" || colon == std::string::npos) return {value};
   const auto first = parse_size(value.substr(0, colon));
   const auto last = parse_size(value.substr(colon + 1));
-  if (first == 0 || first > last) throw std::runtime_error("a sweep needs 0 < FROM <= TO");
+  if (first == 0 || first > last) throw ConfigError("a sweep needs 0 < FROM <= TO");
   std::vector<std::string> sizes;
   for (auto size = first;
        size<last; size = size> last / sweep_factor ? last : size * sweep_factor) {
@@ -98,13 +98,11 @@ std::vector<Case> vary(const std::vector<Case>& cases, const CaseKey& key,
   std::vector<Case> varied;
   for (const Case& original : cases) {
     for (const std::string& value : values) {
-      try {
+      parse_named(key.name, [&] {
         for (const std::string& single : spell_out(key.name, value)) {
           key.set(varied.emplace_back(original), single);
         }
-      } catch (const std::runtime_error& error) {
-        throw std::runtime_error(fmt::format("{}: {}", key.name, error.what()));
-      }
+      });
       if (varied.size() > max_cases) {
         throw std::runtime_error(fmt::format("more than {} cases", max_cases));
       }

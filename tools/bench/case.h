@@ -79,7 +79,7 @@ std::vector<Case> expand(const Description& description);
 /// The keys that matter to this case, with values that `expand` reads back.
 std::map<std::string, std::string> describe(const Case& c);
 
-/// Such as "reduce sum float terrain.f32 root 2": all but the size.
+/// Such as "reduce sum, float, terrain.f32, root 2": all but the size.
 std::string title(const Case& c);
 
 }  // namespace venturi::bench

@@ -110,13 +110,11 @@ Layout lay_out_blocks(const Case& c, int rank, const std::vector<int>& counts) {
 Layout lay_out(const Case& c, int rank, int ranks) {
   using enum Collective;
   validate(c, ranks);
-  if (c.collective == bcast || c.collective == reduce || c.collective == allreduce) {
-    return lay_out_whole(c, rank, ranks);
-  }
+  if (has_one_vector(c.collective)) return lay_out_whole(c, rank, ranks);
   if (c.groups) return lay_out_groups(c, *c.groups, rank);
 
   Layout layout = lay_out_blocks(c, rank, split(c, ranks));
-  if (c.collective == allgather || c.collective == allgatherv) return layout;
+  if (gathers_to_all(c.collective)) return layout;
   const std::size_t block = layout.input;
   const std::size_t all = layout.output;
   const bool root = rank == c.root;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "config/keys.h"
 #include "config/policy_file.h"
@@ -19,7 +20,7 @@ std::vector<Algorithm> algorithms_for(const Case& c) {
   using enum Collective;
   if (c.collective == bcast || c.collective == reduce) return {Algorithm::chain, Algorithm::tree};
   if (c.groups) return {Algorithm::bipartite};
-  if (c.collective == allgather || c.collective == allgatherv || is_reduction(c.collective)) {
+  if (gathers_to_all(c.collective) || is_reduction(c.collective)) {
     return {Algorithm::ring, Algorithm::doubling};
   }
   return {Algorithm::direct};

@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "config/policy.h"
 #include "tools/bench/result.h"

@@ -14,7 +14,7 @@ constexpr std::string_view head =
     R"(<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
-:root { color-scheme: light dark; --ink: #1c2430; --paper: #fff; --line: #d8dde4; --grey: #8993a1 }
+:root { color-scheme: light dark; --ink: #1c2430; --paper: #fff; --line: #d8dde4 }
 @media (prefers-color-scheme: dark) { :root { --ink: #e3e8ef; --paper: #14181e; --line: #353d49 } }
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper);
        max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -161,7 +161,6 @@ std::string table_row(std::span<const std::string> cells, std::string_view tag) 
 }
 
 std::string plot_for(const Section& section, const Report& report) {
-  if (section.rows.empty()) return {};
   for (const BoundKind kind : {absolute_bounds, relative_bounds}) {
     if (section.headings.front() == kind.key) return ratio_plot(report, kind);
   }

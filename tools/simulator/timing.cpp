@@ -69,14 +69,15 @@ class Switch {
       const auto [time, arrives, index] = events_.top();
       events_.pop();
       now_ = time;
-      Node& node = nodes_[stations_[arrives ? wires_[index].to : wires_[index].from].node];
+      const Station& station = stations_[arrives ? wires_[index].to : wires_[index].from];
+      Node& node = nodes_[station.node];
       if (arrives) {
         ++wires_[index].delivered;
-        for (const Index onward : stations_[wires_[index].to].out) offer(onward);
+        for (const Index onward : station.out) offer(onward);
       } else {
         node.sending = false;
       }
-      --node.messages_left[stations_[arrives ? wires_[index].to : wires_[index].from].phase];
+      --node.messages_left[station.phase];
       send_next(node);
     }
     Timing timing{now_};

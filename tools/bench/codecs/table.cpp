@@ -8,6 +8,7 @@
 #include <fstream>
 #include <vector>
 
+#include "algorithms/names.h"
 #include "compress/element.h"
 #include "tools/bench/codecs/accuracy.h"
 #include "tools/bench/codecs/measure.h"
@@ -108,7 +109,7 @@ void print_codec_table(const CodecBenchOptions& options, std::FILE* out) {
 
   fmt::print(out, "{}: {} of {} bytes, {}{}, in chunks of {} bytes, on one core with {}\n",
              options.file, data.size(), file_bytes, options.complex ? "complex " : "",
-             word_bytes_of(element) == 4 ? "float" : "double", chunk_bytes, instruction_set());
+             is_single(element) ? "float" : "double", chunk_bytes, instruction_set());
   if (!zfp_available()) fmt::print(out, "The zfp library could not be loaded\n");
   const Bound bound = choose_bound(options, element, data, out);
 
@@ -121,8 +122,7 @@ void print_codec_table(const CodecBenchOptions& options, std::FILE* out) {
     const Accuracy accuracy = compare(element, encoding.bound, data, decoded);
     violations += accuracy.violations;
     fmt::print(out, "{:<7} {:<9} {:>8.2f} {:>12.2f} {:>12.2f} {:>14.4g} {:>13}\n",
-               encoding.codec == Codec::raw ? "memcpy"
-                                            : codec_names[static_cast<std::size_t>(encoding.codec)],
+               encoding.codec == Codec::raw ? "memcpy" : name(encoding.codec),
                encoding.bound.allows_loss() ? "bounded" : "lossless", result.ratio,
                result.encode_bytes_per_second / 1e9, result.decode_bytes_per_second / 1e9,
                accuracy.largest_error, accuracy.violations);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "tools/bench/data.h"
@@ -11,13 +12,17 @@
 namespace venturi::bench {
 namespace {
 
+Element element_of(Type type) {
+  constexpr std::array elements{Element::f32, Element::f64, Element::int32, Element::bytes};
+  return elements.at(std::size_t(type));
+}
+
 bool is_floating_reduction(const Case& c) {
   return is_reduction(c.collective) && is_floating(c.type);
 }
 
 bool has_identical_results(Collective c) {
-  return c == Collective::bcast || c == Collective::allreduce || c == Collective::allgather ||
-         c == Collective::allgatherv;
+  return c == Collective::bcast || c == Collective::allreduce || gathers_to_all(c);
 }
 
 /// MPICH 4.0 reads from the address MPI_IN_PLACE here, which would end the whole run.
@@ -77,9 +82,9 @@ void Workload::learn_expected(const Contender::Calls& native, const Action& acti
     run(native, 1);
     std::copy_n(output_.begin(), kept.size(), kept.begin());
   };
-  const bool lossy = (case_.type == Type::f32 && action.lossy_types.floats) ||
-                     (case_.type == Type::f64 && action.lossy_types.doubles);
-  expected_ = {.type = case_.type, .values = right_, .bound = lossy ? action.bound : Bound{}};
+  // Whatever the op: `check` itself holds a product to no loss.
+  const Bound bound = bound_for(action, element_of(case_.type), std::nullopt);
+  expected_ = {.type = case_.type, .values = right_, .bound = bound};
   input_may_change_ = action.round_root && case_.collective == Collective::bcast;
   if (case_.matrix.empty()) run_into(right_);
   if (!is_floating_reduction(case_)) return;
