@@ -1,4 +1,5 @@
-// The frame of a chunk that repeats one short pattern: the format byte, its length, the pattern.
+// The frame of a chunk that repeats one short pattern: the format byte, the chunk's size, the
+// pattern's length, and the pattern.
 #pragma once
 
 #include "compress/frame.h"
