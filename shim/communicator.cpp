@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "shim/errors.h"
+#include "shim/freeing.h"
 #include "shim/link/foreign.h"
 #include "shim/link/handshake.h"
 
@@ -37,7 +38,8 @@ Membership membership_of(MPI_Comm comm) {
 
 }  // namespace
 
-Communicator& Communicator::from_attribute(MPI_Comm comm) {
+Communicator* Communicator::from_attribute(MPI_Comm comm) {
+  if (Freeing::under_way(comm)) return nullptr;
   void* value = nullptr;
   int found = 0;
   check_raised(PMPI_Comm_get_attr(comm, attribute_key(), static_cast<void*>(&value), &found));
@@ -47,8 +49,9 @@ Communicator& Communicator::from_attribute(MPI_Comm comm) {
     value = created.release();
   }
   Communicator& state = *static_cast<Communicator*>(value);
-  Directory::add(comm, state);
-  return state;
+  if (state.calls_until_listed_ > 0) --state.calls_until_listed_;
+  if (state.calls_until_listed_ == 0) Directory::add(comm, state);
+  return &state;
 }
 
 Communicator::Communicator(MPI_Comm comm)
@@ -78,7 +81,7 @@ void Communicator::greet() {
         shake_hands(user_.comm, user_.inter, configuration_->agreement, journal.counting());
     journal.note_handshake(user_.all_ranks(), greeting.all_counting);
     // Not at once, since some programs make a communicator for every few calls.
-    if (greeting.one_host_name && !idle()) calls_until_node_count_ = 16;
+    if (greeting.one_host_name && !idle_) calls_until_node_count_ = 16;
   }
   greeted_ = true;
   if (calls_until_node_count_ > 0 && --calls_until_node_count_ == 0) open(Need::possible);

@@ -22,9 +22,10 @@ class Communicator {
  public:
   static constexpr std::uint64_t never = UINT64_MAX;
 
-  static Communicator& of(MPI_Comm comm) {
+  /// Null while it is being freed.
+  static Communicator* of(MPI_Comm comm) {
     Communicator* const known = Directory::find(comm);
-    return known != nullptr ? *known : from_attribute(comm);
+    return known != nullptr ? known : from_attribute(comm);
   }
 
   [[nodiscard]] const Membership& user() const { return user_; }
@@ -34,8 +35,8 @@ class Communicator {
   /// Whether a call that goes native needs nothing more from us.
   [[nodiscard]] bool quiet() const { return quiet_; }
 
-  /// Whether no call of any kind will be accelerated.
-  [[nodiscard]] bool idle() const { return idle_; }
+  /// Whether no call of any kind will be accelerated, and the directory may say so.
+  [[nodiscard]] bool idle() const { return idle_ && calls_until_listed_ == 0; }
 
   /// No smaller call is accelerated.
   [[nodiscard]] std::uint64_t floor(Collective collective) const {
@@ -62,7 +63,7 @@ class Communicator {
 
  private:
   explicit Communicator(MPI_Comm comm);
-  static Communicator& from_attribute(MPI_Comm comm);
+  static Communicator* from_attribute(MPI_Comm comm);
 
   void set_floors();
 
@@ -74,6 +75,8 @@ class Communicator {
   std::uint64_t opens_asked_ = 0;
   bool quiet_ = false;
   bool idle_ = false;
+  /// PMPI_Comm_free escapes `Freeing`, so the few calls of a callback must leave no entry behind.
+  int calls_until_listed_ = 16;
   int calls_until_node_count_ = 0;
   std::optional<int> nodes_;
   std::array<std::uint64_t, collective_names.size()> floors_{};

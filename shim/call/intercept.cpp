@@ -30,7 +30,9 @@ bool goes_native(Collective collective, const Facts& facts, Communicator& commun
 
 /// Small calls feel every instruction here, and every page: hence the `hot` marks on this path.
 std::optional<int> take(const Arguments& arguments) {
-  Communicator& communicator = Communicator::of(arguments.comm);
+  Communicator* const state = Communicator::of(arguments.comm);
+  if (state == nullptr) return std::nullopt;
+  Communicator& communicator = *state;
   const Collective collective = arguments.collective;
   if (communicator.quiet() && communicator.floor(collective) == Communicator::never) {
     if (communicator.idle()) Directory::bypass(arguments.comm);

@@ -7,6 +7,7 @@
 #include "shim/collectives.h"
 #include "shim/entry/fortran.h"
 #include "shim/entry/table.h"
+#include "shim/freeing.h"
 #include "shim/runtime.h"
 
 namespace venturi {
@@ -18,6 +19,16 @@ void start_if_initialised() noexcept {
   int initialised = 0;
   PMPI_Initialized(&initialised);
   if (initialised != 0 && !started.test_and_set()) start();
+}
+
+int free_from_c(int (*next)(MPI_Comm*), MPI_Comm* comm) {
+  const Freeing freeing(comm == nullptr ? MPI_COMM_NULL : *comm);
+  return next(comm);
+}
+
+void free_from_fortran(void (*next)(MPI_Fint*, MPI_Fint*), MPI_Fint* comm, MPI_Fint* error) {
+  const Freeing freeing(PMPI_Comm_f2c(*comm));
+  next(comm, error);
 }
 
 /// The signature of the MPI's own function picks the template's instance.
@@ -47,5 +58,7 @@ extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symb
   const std::string_view name = symbol;
   if (name == "control") return const_cast<venturi::Control*>(&venturi::control());
   if (name == "start") return venturi::address(venturi::start_if_initialised);
+  if (name == "free_from_c") return venturi::address(venturi::free_from_c);
+  if (name == "free_from_fortran") return venturi::address(venturi::free_from_fortran);
   return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);
 }

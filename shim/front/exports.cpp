@@ -38,9 +38,27 @@ template <class Names, class... Words>
 struct Init {
   static Word call(Words... words) {
     const Word result = reinterpret_cast<Word (*)(Words...)>(find_next(Names::symbol))(words...);
-    if (void* start = find_in_backend("start")) reinterpret_cast<void (*)()>(start)();
+    if (void* start = find_in_backend(Names::entry)) reinterpret_cast<void (*)()>(start)();
     return result;
   }
+};
+
+/// A form of MPI_Comm_free. The back end is given the next definition, and calls that.
+template <class Names, class... Words>
+class Free {
+ public:
+  static Word call(Words... words) {
+    if (next.load() == nullptr) {
+      around = find_in_backend(Names::entry);
+      next = find_next(Names::symbol);
+    }
+    if (around == nullptr) return reinterpret_cast<Word (*)(Words...)>(next.load())(words...);
+    return reinterpret_cast<Word (*)(void*, Words...)>(around.load())(next, words...);
+  }
+
+ private:
+  static inline std::atomic<void*> next;
+  static inline std::atomic<void*> around;
 };
 
 template <template <class...> class Kind, class Names, class... Words>
@@ -62,15 +80,15 @@ Word call(Words... words) {
 #define WORDS_8(T) WORDS_7(T), T w8
 #define WORDS_9(T) WORDS_8(T), T w9
 
-#define EXPORT(Kind, name, entry_name, parameters, arguments)          \
-  namespace {                                                          \
-  struct name##Names {                                                 \
-    static constexpr const char* symbol = #name;                       \
-    [[maybe_unused]] static constexpr const char* entry = #entry_name; \
-  };                                                                   \
-  }                                                                    \
-  extern "C" [[gnu::visibility("default")]] Word name parameters {     \
-    return call<Kind, name##Names> arguments;                          \
+#define EXPORT(Kind, name, entry_name, parameters, arguments)      \
+  namespace {                                                      \
+  struct name##Names {                                             \
+    static constexpr const char* symbol = #name;                   \
+    static constexpr const char* entry = #entry_name;              \
+  };                                                               \
+  }                                                                \
+  extern "C" [[gnu::visibility("default")]] Word name parameters { \
+    return call<Kind, name##Names> arguments;                      \
   }
 
 #define EXPORT_MANGLINGS(Kind, lower, UPPER, entry_name, parameters, arguments) \
@@ -79,14 +97,14 @@ Word call(Words... words) {
   EXPORT(Kind, lower##__, entry_name, parameters, arguments)                    \
   EXPORT(Kind, UPPER, entry_name, parameters, arguments)
 
-#define EXPORT_FORTRAN(Kind, lower, UPPER, parameters, arguments)    \
-  EXPORT_MANGLINGS(Kind, lower, UPPER, lower, parameters, arguments) \
-  EXPORT_MANGLINGS(Kind, lower##_f08, UPPER##_F08, lower, parameters, arguments)
+#define EXPORT_FORTRAN(Kind, lower, UPPER, entry_name, parameters, arguments) \
+  EXPORT_MANGLINGS(Kind, lower, UPPER, entry_name, parameters, arguments)     \
+  EXPORT_MANGLINGS(Kind, lower##_f08, UPPER##_F08, entry_name, parameters, arguments)
 
-#define EXPORT_COLLECTIVE(Name, lower, UPPER, arity)                                     \
-  EXPORT(Jump, MPI_##Name, MPI_##Name, (WORDS_##arity(Word)), (WORDS_##arity()))         \
-  EXPORT(Jump, MPI_##Name##_c, MPI_##Name##_c, (WORDS_##arity(Word)), (WORDS_##arity())) \
-  EXPORT_FORTRAN(Jump, mpi_##lower, MPI_##UPPER, (WORDS_##arity(Word), Word error),      \
+#define EXPORT_COLLECTIVE(Name, lower, UPPER, arity)                                             \
+  EXPORT(Jump, MPI_##Name, MPI_##Name, (WORDS_##arity(Word)), (WORDS_##arity()))                 \
+  EXPORT(Jump, MPI_##Name##_c, MPI_##Name##_c, (WORDS_##arity(Word)), (WORDS_##arity()))         \
+  EXPORT_FORTRAN(Jump, mpi_##lower, MPI_##UPPER, mpi_##lower, (WORDS_##arity(Word), Word error), \
                  (WORDS_##arity(), error))
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -94,7 +112,13 @@ VENTURI_COLLECTIVES(EXPORT_COLLECTIVE)
 
 EXPORT(Init, MPI_Init, start, (WORDS_2(Word)), (WORDS_2()))
 EXPORT(Init, MPI_Init_thread, start, (WORDS_4(Word)), (WORDS_4()))
-EXPORT_FORTRAN(Init, mpi_init, MPI_INIT, (WORDS_1(Word)), (WORDS_1()))
-EXPORT_FORTRAN(Init, mpi_init_thread, MPI_INIT_THREAD, (WORDS_3(Word)), (WORDS_3()))
+EXPORT_FORTRAN(Init, mpi_init, MPI_INIT, start, (WORDS_1(Word)), (WORDS_1()))
+EXPORT_FORTRAN(Init, mpi_init_thread, MPI_INIT_THREAD, start, (WORDS_3(Word)), (WORDS_3()))
+
+EXPORT(Free, MPI_Comm_free, free_from_c, (WORDS_1(Word)), (WORDS_1()))
+EXPORT(Free, MPI_Comm_disconnect, free_from_c, (WORDS_1(Word)), (WORDS_1()))
+EXPORT_FORTRAN(Free, mpi_comm_free, MPI_COMM_FREE, free_from_fortran, (WORDS_2(Word)), (WORDS_2()))
+EXPORT_FORTRAN(Free, mpi_comm_disconnect, MPI_COMM_DISCONNECT, free_from_fortran, (WORDS_2(Word)),
+               (WORDS_2()))
 
 }  // namespace venturi::front

@@ -7,15 +7,37 @@
 namespace venturi::test {
 namespace {
 
+bool sums_right(MPI_Comm comm, std::intptr_t calls) {
+  int ranks = 0;
+  MPI_Comm_size(comm, &ranks);
+  bool right = true;
+  for (std::intptr_t call = 0; call < calls; ++call) {
+    std::vector<int> ones(5000, 1);
+    MPI_Allreduce(MPI_IN_PLACE, ones.data(), int(ones.size()), MPI_INT, MPI_SUM, comm);
+    right = right && ones == std::vector(ones.size(), ranks);
+  }
+  return right;
+}
+
+int wrong_sums = 0;
+
+void sum_when_freed(MPI_Comm comm, std::intptr_t calls) {
+  const auto on_delete = [](MPI_Comm dying, int, void* count, void*) {
+    wrong_sums += int(!sums_right(dying, reinterpret_cast<std::intptr_t>(count)));
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+  MPI_Comm_set_attr(comm, key, reinterpret_cast<void*>(calls));
+}
+
 TEST_CASE("Collectives work inside MPI_Finalize", "[finalize]") {
   use_rule({.codec = Codec::lz4});
   static int callbacks = 0;
   const auto at_finalize = [](MPI_Comm, int, void* used, void*) {
     check(*static_cast<const Communicator*>(used), {.route = Route::either});
     check(everyone(), {.collective = Collective::allreduce, .route = Route::either});
-    std::vector<int> ones(5000, 1);
-    MPI_Allreduce(MPI_IN_PLACE, ones.data(), int(ones.size()), MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    callbacks += int(ones == std::vector(ones.size(), world_size()));
+    callbacks += int(sums_right(MPI_COMM_WORLD, 1));
     return MPI_SUCCESS;
   };
   Communicator comm = everyone();
@@ -28,9 +50,30 @@ TEST_CASE("Collectives work inside MPI_Finalize", "[finalize]") {
   add_callback();
   check(comm, {});
   add_callback();
+  for (MPI_Comm predefined : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
+    sum_when_freed(predefined, 1);
+    REQUIRE(sums_right(predefined, 1));
+    sum_when_freed(predefined, 1);
+  }
   MPI_Finalize();
   comm.handle = MPI_COMM_NULL;
   REQUIRE(callbacks == 2);
+  REQUIRE(wrong_sums == 0);
+}
+
+TEST_CASE("Collectives inside MPI_Comm_free leave nothing to the handle's next use", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  const bool used_before = GENERATE(false, true);
+  const bool intercepted = GENERATE(true, false);
+  for (int round = 0; round < 3; ++round) {
+    Communicator comm = everyone();
+    sum_when_freed(comm.handle, intercepted ? 20 : 2);
+    if (used_before) REQUIRE(sums_right(comm.handle, 20));
+    if (intercepted) sum_when_freed(comm.handle, 20);
+    (intercepted ? MPI_Comm_free : PMPI_Comm_free)(&comm.handle);
+    check(partition(2), {.collective = Collective::allreduce});
+  }
+  REQUIRE(wrong_sums == 0);
 }
 
 /// The library starts at the first collective, with a policy from the job's variables.
