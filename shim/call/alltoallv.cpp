@@ -135,10 +135,11 @@ std::optional<int> route_pairs(Passage& passage) {
   };
   const auto is_ours = [&](std::uint64_t pair) { return path_for(pair * ranks) != Path::native; };
 
+  const bool exchanges = verifying || any_pair(passage, is_ours);
   // A bound is the sender's affair, and follows from the one size that it knows.
-  passage.decision = passage.decision_for(passage.bytes);
+  passage.decision = passage.decision_for(exchanges ? passage.bytes : largest);
   int result = MPI_SUCCESS;
-  if (verifying || any_pair(passage, is_ours)) {
+  if (exchanges) {
     exchange(passage, SomePairs(passage, true, is_ours),
              SomePairs(passage, false, std::not_fn(is_ours)), path_for(largest));
   } else if (passage.raced(passage.decision)) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "algorithms/blocks.h"
 #include "compress/float_environment.h"
 #include "shim/runtime.h"
 
@@ -22,6 +23,14 @@ std::uint64_t calls_between_looks(Race::Duration call_time, std::uint64_t steady
   return std::min(std::clamp(steady_calls / 2, least, 32 * least), most_calls_between_looks);
 }
 
+/// Up to a quarter less, alike on all ranks, so that looks cannot fall in step with a program's
+/// loop.
+std::uint64_t staggered(std::uint64_t gap, std::uint64_t looks) {
+  return gap - (looks * 0x9e3779b97f4a7c15 >> 32) % (divide_up(gap - 1, 4) + 1);
+}
+
+int size_class(std::uint64_t bytes) { return static_cast<int>(std::bit_width(bytes)); }
+
 }  // namespace
 
 Lesson Learner::lesson_of(Cell& cell) {
@@ -29,20 +38,20 @@ Lesson Learner::lesson_of(Cell& cell) {
   const auto seconds = [&](Path path) {
     return std::chrono::duration<double>(cell.race().typical(path)).count();
   };
-  return {cell.trial_call,    cell.compressible,         seconds(Path::native),
+  return {cell.model,         cell.compressible,         seconds(Path::native),
           seconds(Path::raw), seconds(Path::compressed), cell.race().next()};
 }
 
 Learner::Cell& Learner::cell_for(const Call& call, Kind kind) {
-  const auto size_class = static_cast<int>(std::bit_width(call.bytes));
   return cells_
-      .try_emplace({call.collective, size_class, kind.native_allowed, kind.root},
+      .try_emplace({call.collective, size_class(call.bytes), kind.native_allowed, kind.root},
                    kind.native_allowed)
       .first->second;
 }
 
-Learner::Turn Learner::next_trial_call(Cell& cell) {
+Learner::Turn Learner::next_trial_call(Cell& cell, const Call& call) {
   --cell.trial_calls_left;
+  cell.trial_bytes += call.bytes;
   return {cell.race().next(), &cell, std::chrono::steady_clock::now()};
 }
 
@@ -53,11 +62,13 @@ Learner::Turn Learner::look(Cell& cell, const Call& call, bool compressible) {
   if (race.settled()) race.rest(cell.calls_between_looks);
   if (!race.settled()) {
     cell.calls_between_looks = cell.trial_calls_left = race.calls_per_trial();
-    cell.trial_call = call;
+    if (cell.model.bytes == 0) cell.model = call;
+    cell.trial_bytes = 0;
     cell.trial_time = {};
-    return next_trial_call(cell);
+    return next_trial_call(cell, call);
   }
-  cell.calls_between_looks = calls_between_looks(race.typical(race.next()), cell.steady_calls);
+  cell.calls_between_looks =
+      staggered(calls_between_looks(race.typical(race.next()), cell.steady_calls), cell.looks++);
   cell.calls_to_skip = cell.calls_between_looks - 1;
   return {race.next()};
 }
@@ -74,7 +85,7 @@ bool Learner::skip_to_native(const Call& call, Kind kind) {
 
 Learner::Turn Learner::begin(const Call& call, Kind kind, const Senses& senses) {
   Cell& cell = cell_for(call, kind);
-  if (cell.trial_calls_left > 0) return next_trial_call(cell);
+  if (cell.trial_calls_left > 0) return next_trial_call(cell, call);
   if (cell.calls_to_skip > 0) {
     --cell.calls_to_skip;
     return {cell.race().next()};
@@ -91,40 +102,56 @@ void Learner::finish(const Turn& turn, const Senses& senses) {
   cell.trial_time += std::chrono::steady_clock::now() - turn.start;
   Runtime::get().count_trial();
   if (cell.trial_calls_left > 0) return;
-  std::int64_t time = cell.trial_time.count();
-  senses.agree_on_maximum({&time, 1});
-  cell.race().record(Race::Duration(time));
+  std::array<std::int64_t, 2> facts{cell.trial_time.count(),
+                                    static_cast<std::int64_t>(cell.trial_bytes)};
+  senses.agree_on_maximum(facts);
+  // Sizes in a class differ by up to a factor of two, and each path may meet only one of them.
+  constexpr std::int64_t unit = 1024;
+  const auto model_bytes =
+      static_cast<std::int64_t>(cell.model.bytes) * cell.race().calls_per_trial();
+  cell.race().record(Race::Duration(facts[0] * unit / (facts[1] * unit / model_bytes)));
   if (cell.race().settled()) Runtime::get().journal().learn(lesson_of(cell));
 }
 
 Learner::Turn Learner::begin_uneven(Call own, const std::function<bool(std::uint64_t)>& raced,
                                     const Senses& senses) {
   if (uneven_cell_ != nullptr && uneven_cell_->trial_calls_left > 0) {
-    return next_trial_call(*uneven_cell_);
+    return next_trial_call(*uneven_cell_, own);
   }
   std::array<std::int64_t, 3> facts{static_cast<std::int64_t>(own.bytes),
                                     std::exchange(uneven_missed_, false) ? 1 : 0,
                                     raced(own.bytes) && senses.data_compressible() ? 1 : 0};
   senses.agree_on_maximum(facts);
   own.bytes = facts[0];
-  if (!raced(own.bytes)) {
-    uneven_gap_ = facts[1] != 0 ? 1 : std::min(2 * uneven_gap_, most_calls_between_looks);
-    uneven_to_skip_ = uneven_gap_ - 1;
-    return {};
+
+  // The gap grows step by step, and slowly while a race waits for calls of its size.
+  const bool race_waits = std::any_of(uneven_cells_.begin(), uneven_cells_.end(),
+                                      [](auto& entry) { return !entry.second.race().settled(); });
+  uneven_gap_ = std::min(race_waits ? uneven_gap_ + 1 : 4 * uneven_gap_, most_calls_between_looks);
+  Turn turn;
+  if (raced(own.bytes)) {
+    uneven_cell_ = &uneven_cells_.try_emplace(size_class(own.bytes), true).first->second;
+    turn = look(*uneven_cell_, own, facts[2] != 0);
+    uneven_gap_ = std::min(uneven_gap_, std::exchange(uneven_cell_->calls_to_skip, 0) + 1);
+  } else if (facts[1] != 0) {
+    uneven_gap_ = 1;
   }
-  uneven_cell_ = &cell_for(own, {});
-  const Turn turn = look(*uneven_cell_, own, facts[2] != 0);
-  uneven_gap_ = 1;
-  uneven_to_skip_ = std::exchange(uneven_cell_->calls_to_skip, 0);
-  if (!turn.on_trial()) {
-    uneven_winner_ = turn.path;
-    uneven_winner_bytes_ = own.bytes;
-  }
+  uneven_to_skip_ = staggered(uneven_gap_, uneven_looks_++) - 1;
   return turn;
 }
 
-Path Learner::uneven_path(std::uint64_t bytes) const {
-  return bytes / 2 <= uneven_winner_bytes_ ? uneven_winner_ : Path::compressed;
+Path Learner::uneven_path(std::uint64_t bytes) {
+  // A call's smaller pairs were timed with its largest. Failing that, the next class below will do.
+  Path path = Path::compressed;
+  const int own_class = size_class(bytes);
+  for (auto entry = uneven_cells_.lower_bound(own_class - 1); entry != uneven_cells_.end();
+       ++entry) {
+    const Race& race = entry->second.race();
+    if (!race.settled()) continue;
+    path = race.next();
+    if (entry->first >= own_class) break;
+  }
+  return path;
 }
 
 }  // namespace venturi

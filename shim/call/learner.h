@@ -62,7 +62,7 @@ class Learner {
                     const Senses& senses);
 
   /// For a pair of ranks in an Alltoallv that is no trial.
-  [[nodiscard]] Path uneven_path(std::uint64_t bytes) const;
+  [[nodiscard]] Path uneven_path(std::uint64_t bytes);
 
  private:
   /// Data that shrinks and data that does not have different winners, and so a race each.
@@ -80,13 +80,16 @@ class Learner {
     std::uint64_t calls_to_skip = 0;
     bool compressible = true;
     std::array<Race, 2> races;
+    std::uint64_t looks = 0;
     std::uint64_t calls_between_looks = 1;
     /// Since a look found the other kind of data.
     std::uint64_t steady_calls = 0;
 
-    /// The trial under way: its first call, and this rank's time in its calls so far.
-    Call trial_call;
+    /// The first call that was timed. All times are scaled to its size.
+    Call model;
+    /// Of the trial under way, on this rank.
     int trial_calls_left = 0;
+    std::uint64_t trial_bytes = 0;
     Race::Duration trial_time{};
   };
 
@@ -97,18 +100,19 @@ class Learner {
 
   Cell& cell_for(const Call& call, Kind kind);
   static Turn look(Cell& cell, const Call& call, bool compressible);
-  static Turn next_trial_call(Cell& cell);
+  static Turn next_trial_call(Cell& cell, const Call& call);
   static Lesson lesson_of(Cell& cell);
 
   std::map<std::tuple<Collective, int, bool, int>, Cell> cells_;
   std::array<Skipped, collective_names.size()> skipped_;
 
+  /// By size class, and the one that was looked at last.
+  std::map<int, Cell> uneven_cells_;
   Cell* uneven_cell_ = nullptr;
   std::uint64_t uneven_gap_ = 1;
   std::uint64_t uneven_to_skip_ = 0;
   bool uneven_missed_ = false;
-  Path uneven_winner_ = Path::compressed;
-  std::uint64_t uneven_winner_bytes_ = 0;
+  std::uint64_t uneven_looks_ = 0;
 };
 
 }  // namespace venturi

@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "algorithms/cost.h"
 #include "test/algorithms/scenarios.h"

@@ -1,5 +1,4 @@
 // Ranks that pass only the identity carry no payload, and change no result.
-#include <cmath>
 
 #include "test/catch.h"
 #include "test/shim/fixture/serial.h"

@@ -110,7 +110,7 @@ TEST_CASE("Groups may share nodes", "[inter]") {
   const Communicator comm = couple(3, 5);
   for (const Collective collective :
        {Collective::allgather, Collective::allgatherv, Collective::bcast, Collective::reduce}) {
-    const bool rooted = collective == Collective::bcast || collective == Collective::reduce;
+    const bool rooted = is_rooted(collective);
     for (const int root : {2, 4}) {
       check(comm, {.collective = collective,
                    .values = 5001,

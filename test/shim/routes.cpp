@@ -26,7 +26,7 @@ TEST_CASE("A handle that was bypassed on one node is not when it is reused", "[r
   use_policy(default_policy);
   {
     const Communicator comm = everyone();
-    for (int call = 0; call < 20; ++call) check(comm, {.values = 4, .route = Route::native});
+    for (int call = 0; call < 40; ++call) check(comm, {.values = 4, .route = Route::native});
   }
   const Pretend machine({.nodes = {0, 1, 2, 3}});
   check(everyone(), {.values = mebibyte_of_doubles});
@@ -216,6 +216,29 @@ TEST_CASE("A sparse Alltoallv is raced by the size that routes it", "[routes]") 
   use_policy(default_policy);
   const Pretend machine({.nodes = {0, 1, 2, 3}});
   REQUIRE(repeat(everyone(), two_pairs(40000, 40000), 4).trials > 0);
+}
+
+TEST_CASE("Alltoallv calls of two sizes in turn each keep their verdict", "[routes]") {
+  use_policy(default_policy);
+  const Pretend machine({.nodes = {0, 1, 2, 3}, .slow_messages = true});
+  const Communicator comm = everyone();
+  const bool large_first = GENERATE(false, true);
+  std::vector<double> send(140000);
+  std::vector<double> receive(send.size());
+  const auto alternate = [&](int calls) {
+    return traffic_of([&] {
+      for (int call = 0; call < calls; ++call) {
+        std::array<int, 4> counts{};
+        const std::array<int, 4> offsets{};
+        counts.at(comm.rank ^ 1) = (call % 2 == 0) == large_first ? 140000 : 33000;
+        MPI_Alltoallv(send.data(), counts.data(), offsets.data(), MPI_DOUBLE, receive.data(),
+                      counts.data(), offsets.data(), MPI_DOUBLE, comm.handle);
+      }
+    });
+  };
+  REQUIRE(alternate(8).accelerated_calls > 0);
+  REQUIRE(alternate(40).accelerated_calls <= 4);
+  REQUIRE(alternate(100).accelerated_calls == 0);
 }
 
 TEST_CASE("Small Alltoallv calls leave private communicators for large calls", "[routes]") {
