@@ -19,6 +19,9 @@ constexpr std::uint64_t largest_chunk = largest_engine_chunk / 2;
 constexpr std::uint64_t most_nodes_on_sockets = 16;
 constexpr std::uint64_t socket_overhead = 10 * Network::overhead;
 
+// A message this small needs no answer from its receiver, which would queue behind that one's data.
+constexpr std::uint64_t eager_chunk = 56 << 10;
+
 // A ring keeps its links busy only while a chunk of every flow fits in the engine's window.
 constexpr std::uint64_t most_ring_flows = 64;
 constexpr std::uint64_t most_tree_flows = 1024;
@@ -28,6 +31,7 @@ struct Load {
   std::uint64_t nodes;
   std::uint64_t ranks;
   std::uint64_t bytes;
+  Answers answers;
   [[nodiscard]] bool on_sockets() const { return nodes <= most_nodes_on_sockets; }
   /// Neighbours on a node pass chunks through slots.
   [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
@@ -108,15 +112,20 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     choice.bounded_chunk_bytes = std::min(2 * chunk, SharedSlots::slot_bytes);
   if (!load.on_sockets()) return choice;
 
-  // Where chunks may not shrink, filling a long chain with large ones costs a slow link more than
-  // their number costs a fast one.
-  if (load.nodes > 2 && (algorithm == Algorithm::chain || algorithm == Algorithm::bipartite)) {
+  // Where chunks may not shrink, filling a long pipeline with large ones costs a slow link more
+  // than their number costs a fast one.
+  const bool rooted_pipeline = is_rooted(load.collective) && has_one_vector(load.collective);
+  if (load.nodes > 2 && (rooted_pipeline || algorithm == Algorithm::bipartite)) {
     choice.chunk_bytes = choice.raw_chunk_bytes =
         std::min(chunk, largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
   }
   // Here every link is busy from the start, so only a codec gains from small chunks.
-  if (!load.shares_nodes() && (algorithm == Algorithm::ring || algorithm == Algorithm::direct)) {
-    choice.raw_chunk_bytes = largest_engine_chunk;
+  if (!load.shares_nodes() &&
+      (load.nodes == 2 || algorithm == Algorithm::ring || algorithm == Algorithm::direct)) {
+    // A raw Alltoall gains only on slow links, where the number of messages matters little.
+    const bool eager = load.collective == Collective::alltoall ||
+                       (algorithm == Algorithm::ring && load.answers == Answers::slow);
+    choice.raw_chunk_bytes = eager ? eager_chunk : largest_engine_chunk;
   }
   return choice;
 }
@@ -132,7 +141,7 @@ std::uint64_t Choice::chunk_for(std::uint64_t wanted, Codec codec, Bound bound) 
 }
 
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks) {
+              int ranks, Answers answers) {
   std::vector<Algorithm> allowed = candidates(collective, inter);
   for (const Algorithm named : {wanted, counterpart(wanted)}) {
     if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
@@ -142,7 +151,7 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
   }
 
   const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
-                  static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes};
+                  static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes, answers};
   const std::uint64_t largest = load.shares_nodes() ? SharedSlots::slot_bytes : largest_chunk;
   Choice best;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
@@ -158,20 +167,20 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
   return best;
 }
 
-Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted) {
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted, Answers answers) {
   if (shape.collective == Collective::reduce && !shape.parts.empty()) {
-    int nodes = 1;
-    int ranks = 1;
+    int nodes = 2;
+    int neighbours = 0;
     for (const Part& part : shape.parts) {
       nodes = std::max(nodes, part.contributors.nodes());
-      ranks = std::max(ranks, part.contributors.size());
+      neighbours = std::max(neighbours, part.contributors.size() - part.contributors.nodes());
     }
-    return choose(shape.collective, false, nodes, bytes, wanted, ranks);
+    return choose(shape.collective, false, nodes, bytes, wanted, nodes + neighbours, answers);
   }
   const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
   return choose(shape.collective, shape.remote != nullptr,
                 std::max(shape.group->nodes(), other.nodes()), bytes, wanted,
-                std::max(shape.group->size(), other.size()));
+                std::max(shape.group->size(), other.size()), answers);
 }
 
 }  // namespace venturi

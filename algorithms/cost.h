@@ -16,6 +16,9 @@ struct Network {
   static constexpr std::uint64_t overhead = 6'250;
 };
 
+/// How the MPI fares over sockets with large messages, whose senders wait for an answer.
+enum class Answers : std::uint8_t { quick, slow };
+
 struct Choice {
   Algorithm algorithm = Algorithm::native;
   std::uint64_t chunk_bytes = 0;
@@ -32,9 +35,10 @@ struct Choice {
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`.
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks);
+              int ranks, Answers answers = Answers::quick);
 
 /// The same for a shape's collective and groups; both groups of a call get the same answer.
-Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted);
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted,
+              Answers answers = Answers::quick);
 
 }  // namespace venturi

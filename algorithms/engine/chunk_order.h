@@ -47,7 +47,8 @@ class ChunkOrder {
 
   /// How many chunks to keep in flight, as far as scratch memory allows.
   [[nodiscard]] std::size_t window(int threads) const {
-    constexpr std::size_t bytes_in_flight = 2 << 20;
+    // Open MPI interleaves all messages in flight, so each hop of a chain delays by a whole window.
+    constexpr std::size_t bytes_in_flight = 512 << 10;
     const std::size_t wanted =
         std::max<std::size_t>(steps_->size() * plan_->chunks_in_flight,
                               std::min<std::size_t>(bytes_in_flight / plan_->chunk_bytes, 64));

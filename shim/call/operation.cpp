@@ -12,6 +12,12 @@
 namespace venturi {
 namespace {
 
+#ifdef OPEN_MPI
+constexpr Answers answers = Answers::slow;
+#else
+constexpr Answers answers = Answers::quick;
+#endif
+
 /// Whether a result may land on input that has not been sent yet.
 bool overlaps(Collective c, const Facts& facts) {
   return facts.send.buffer == facts.receive.buffer &&
@@ -142,7 +148,7 @@ Outcome Operation::run(const Call& call, const Action& action,
       (call.collective == Collective::reduce || call.collective == Collective::allreduce)) {
     find_contributors(shape, *reduction);
   }
-  const Choice choice = choose(shape, call.bytes, action.algorithm);
+  const Choice choice = choose(shape, call.bytes, action.algorithm, answers);
   shape.algorithm = choice.algorithm;
   shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
   shape.round_root = action.round_root && action.bound.allows_loss();

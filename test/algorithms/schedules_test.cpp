@@ -124,6 +124,14 @@ TEST_CASE("raw and compressed sums are cut into the same lanes") {
   }
 }
 
+TEST_CASE("a Reduce with neighbours in one part has the same lanes, raw or compressed") {
+  const Group apart = Group::flat(2, 0);
+  const Group together(std::array{0, 0}, 0);
+  const Shape shape{.collective = Collective::reduce, .parts = {{{}, apart}, {{}, together}}};
+  const Choice choice = choose(shape, 16 * mebibyte, Algorithm::automatic);
+  CHECK(choice.raw_chunk_bytes == choice.chunk_bytes);
+}
+
 TEST_CASE("a named algorithm stands for its counterpart") {
   const auto chosen = [](Collective collective, bool inter, Algorithm wanted) {
     return choose(collective, inter, 4, 16 * mebibyte, wanted, 4).algorithm;
