@@ -71,7 +71,6 @@ class Communicator {
   std::shared_ptr<const Configuration> configuration_;
   bool foreign_ = false;
   bool greeted_ = false;
-
   std::uint64_t opens_asked_ = 0;
   bool quiet_ = false;
   bool idle_ = false;
