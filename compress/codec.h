@@ -28,15 +28,22 @@ constexpr bool is_single(Element element) {
 }
 constexpr bool is_complex(Element element) { return element >= Element::c32; }
 
-/// The error allowed in each real value. A zero member states no bound of its kind, and with both
+/// The error allowed in each real value. A zero member states no bound of its kind, and with all
 /// zero nothing may be lost.
 struct Bound {
   double absolute = 0;
   double relative = 0;
+  /// A share of the `largest_magnitude` of the data.
+  double range = 0;
 
-  [[nodiscard]] constexpr bool allows_loss() const { return absolute > 0 || relative > 0; }
+  [[nodiscard]] constexpr bool allows_loss() const {
+    return absolute > 0 || relative > 0 || range > 0;
+  }
   friend bool operator==(const Bound&, const Bound&) = default;
 };
+
+/// Under `Bound::range`, magnitudes from here on mark missing data and arrive exactly.
+inline constexpr double smallest_fill_value = 1e20;
 
 struct Encoding {
   Codec codec = Codec::automatic;
@@ -85,6 +92,10 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
 /// grid of `quant`; what cannot be moved there is kept exactly. Under a purely absolute bound a
 /// floating sum of grid values is a sum of integers: exact, and again on the grid.
 void snap(Element element, Bound bound, ConstBytes values, Bytes snapped);
+
+/// The scale of `Bound::range`, which leaves out NaN, infinities and fill values. `values` may have
+/// any size and alignment. Zero if the element is not floating.
+[[nodiscard]] double largest_magnitude(Element element, ConstBytes values);
 
 /// Guesses from a small sample whether lossless encoding would shrink `data`, of any size.
 [[nodiscard]] bool looks_compressible(Element element, ConstBytes data, Workspace& workspace);

@@ -42,7 +42,7 @@ bool is_usable_step(double step, std::size_t word_bytes) {
 }
 
 std::optional<Packing> bounded_packing(Element element, Bound bound) {
-  if (!is_floating(element) || !bound.allows_loss()) return std::nullopt;
+  if (!is_floating(element) || !bound.allows_loss() || bound.range > 0) return std::nullopt;
   Packing packing{
       .word_bytes = word_bytes_of(element), .stride = words_per_element(element), .exact = false};
   const Precision precision = precision_of(packing.word_bytes);
