@@ -1,3 +1,4 @@
+subdir('datatype')
 subdir('report')
 subdir('entry')
 subdir('front')
@@ -13,11 +14,6 @@ backend_sources = files(
   'call/verify.cpp',
   'collectives.cpp',
   'communicator.cpp',
-  'data/datatype.cpp',
-  'data/device.cpp',
-  'data/predefined.cpp',
-  'data/type_map.cpp',
-  'data/user_buffer.cpp',
   'journal.cpp',
   'link/channel.cpp',
   'link/foreign.cpp',
@@ -33,7 +29,7 @@ backend_sources = files(
 backend_exports = meson.current_source_dir() / 'backend.map'
 backends = {}
 foreach name, mpi : mpis
-  backends += {name: shared_module('venturi-' + name, backend_sources, entry_sources,
+  backends += {name: shared_module('venturi-' + name, backend_sources, datatype_sources, entry_sources,
     dependencies: [mpi['headers'], report, config, algorithms, fmt, dl],
     link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],
     link_depends: backend_exports,

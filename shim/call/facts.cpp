@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "shim/data/predefined.h"
+#include "shim/datatype/predefined.h"
+#include "shim/errors.h"
 
 namespace venturi {
 namespace {
@@ -57,7 +58,9 @@ Arities arities_of(Collective collective, bool is_root, bool inter) {
   }
   if (total <= 0) return total == 0;
   if (side.type == MPI_DATATYPE_NULL) return false;
-  facts.type_bytes = type_size(side.type, user.comm);
+  const auto type_bytes = type_size(side.type, user.comm);
+  if (!type_bytes) throw RaisedError(MPI_ERR_TYPE);
+  facts.type_bytes = *type_bytes;
   facts.bytes = total * facts.type_bytes;
   facts.largest_block_bytes = largest * facts.type_bytes;
   return true;

@@ -5,6 +5,7 @@
 #include "algorithms/contributors.h"
 #include "algorithms/cost.h"
 #include "compress/float_environment.h"
+#include "shim/datatype/predefined.h"
 #include "shim/errors.h"
 #include "shim/link/errors_return.h"
 #include "shim/runtime.h"
@@ -34,21 +35,24 @@ Codec codec_in_use(const Encoding& encoding) {
 
 UserBuffer buffer_of(const SideFacts& facts, int peers, const MpiTransport* transport,
                      std::span<const int> ranks, int first_rank) {
-  if (facts.arity == Arity::none) return {};
+  if (facts.arity == Arity::none || facts.bytes == 0) return {};
+  MPI_Datatype type = facts.side->type;
+  const std::int64_t extent = type_extent(type);
   std::vector<UserBuffer::Block> blocks;
   if (facts.arity == Arity::one) {
-    blocks.push_back({facts.first, facts.count});
+    blocks.push_back({facts.first * extent, facts.count, type});
   } else {
     std::int64_t next = 0;
     for (int i = 0; i < peers; ++i) {
       const int peer = ranks.empty() ? i : ranks[i] - first_rank;
       std::int64_t first = facts.side->offsets ? facts.side->offsets[peer] : next;
       if (facts.arity == Arity::per_peer) first = peer * facts.count;
-      blocks.push_back({first, facts.count_of(peer)});
+      blocks.push_back({first * extent, facts.count_of(peer), type});
       next += facts.count_of(peer);
     }
   }
-  return {facts.buffer, facts.side->type, blocks, transport};
+  return {facts.buffer, blocks,
+          [transport](ConstBytes from, Bytes to) { transport->copy(from, to); }};
 }
 
 int root_rank(const Arguments& arguments, const Facts& facts, const Channel& channel) {

@@ -7,7 +7,7 @@
 #include "algorithms/engine/engine.h"
 #include "config/decide.h"
 #include "shim/call/facts.h"
-#include "shim/data/user_buffer.h"
+#include "shim/datatype/user_buffer.h"
 
 namespace venturi {
 

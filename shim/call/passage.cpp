@@ -1,7 +1,7 @@
 #include "shim/call/passage.h"
 
 #include "shim/call/native.h"
-#include "shim/data/predefined.h"
+#include "shim/datatype/predefined.h"
 
 namespace venturi {
 

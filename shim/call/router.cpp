@@ -5,7 +5,7 @@
 #include "shim/call/alltoallv.h"
 #include "shim/call/native.h"
 #include "shim/call/passage.h"
-#include "shim/data/predefined.h"
+#include "shim/datatype/predefined.h"
 #include "shim/errors.h"
 
 namespace venturi {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "algorithms/schedules/routes.h"
-#include "shim/data/device.h"
+#include "shim/datatype/device.h"
 #include "shim/errors.h"
 #include "shim/link/errors_return.h"
 #include "shim/link/handshake.h"

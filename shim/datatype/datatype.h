@@ -4,7 +4,7 @@
 #include <mpi.h>
 
 #include "compress/codec.h"
-#include "shim/data/type_map.h"
+#include "shim/datatype/type_map.h"
 
 namespace venturi {
 
@@ -14,6 +14,9 @@ struct Datatype {
   /// `bytes` unless all its members are of one kind.
   Element element = Element::bytes;
 };
+
+/// What values of both kinds count as.
+Element common_element(Element a, Element b);
 
 /// In time and memory that grow with the type's description, not with its size.
 Datatype decode_datatype(MPI_Datatype type);

@@ -2,31 +2,40 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "algorithms/engine/transport.h"
-#include "shim/data/datatype.h"
-#include "shim/link/mpi_transport.h"
+#include "shim/datatype/datatype.h"
 
 namespace venturi {
 
 class UserBuffer final : public Stream {
  public:
-  /// `count` elements that start `first` extents into the buffer.
+  /// `count` elements that start `offset` bytes into the buffer. If there are none, `type` may be
+  /// anything.
   struct Block {
-    std::int64_t first = 0;
+    std::int64_t offset = 0;
     std::int64_t count = 0;
+    MPI_Datatype type = MPI_DATATYPE_NULL;
   };
+
+  /// Copies where either side may be device memory.
+  using DeviceCopy = std::function<void(ConstBytes from, Bytes to)>;
 
   UserBuffer() = default;
 
-  /// The blocks in the order given. Device memory is moved only by MPI, through `transport`.
-  UserBuffer(const void* base, MPI_Datatype type, std::span<const Block> blocks,
-             const MpiTransport* transport);
+  /// The blocks in the order given. Without `device_copy`, one on a device cannot be read or
+  /// written.
+  UserBuffer(const void* base, std::span<const Block> blocks, DeviceCopy device_copy = {});
 
   [[nodiscard]] std::uint64_t size() const { return map_.size(); }
+  /// What all its values are, or else `bytes`.
   [[nodiscard]] Element element() const { return element_; }
   [[nodiscard]] bool on_device() const { return on_device_; }
+  /// If so, `read` and `write` are only for the thread that made the call.
+  [[nodiscard]] bool calls_mpi() const { return on_device_; }
   /// The standard forbids that in a receive buffer, but native MPI does not mind.
   [[nodiscard]] bool overlaps_itself() const { return overlaps_itself_; }
 
@@ -47,7 +56,7 @@ class UserBuffer final : public Stream {
   Element element_ = Element::bytes;
   bool on_device_ = false;
   bool overlaps_itself_ = false;
-  const MpiTransport* transport_ = nullptr;
+  DeviceCopy device_copy_;
 };
 
 }  // namespace venturi

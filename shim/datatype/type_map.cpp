@@ -1,4 +1,4 @@
-#include "shim/data/type_map.h"
+#include "shim/datatype/type_map.h"
 
 namespace venturi {
 

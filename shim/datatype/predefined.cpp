@@ -1,4 +1,4 @@
-#include "shim/data/predefined.h"
+#include "shim/datatype/predefined.h"
 
 #include <algorithm>
 #include <array>
@@ -133,7 +133,7 @@ bool Envelope::predefined() const {
          combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
 }
 
-std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm) {
+std::optional<std::uint64_t> type_size(MPI_Datatype type, MPI_Comm private_comm) {
   // Small calls feel even these few MPI calls. Predefined handles are never reused, so they can be
   // kept. An entry is claimed through its type, and valid once it has a size.
   struct Known {
@@ -143,11 +143,11 @@ std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm) {
   static std::array<Known, 32> known{};
   auto* entry = known.begin();
   for (; entry != known.end() && entry->size != 0; ++entry) {
-    if (entry->type == type) return entry->size;
+    if (entry->type == type) return entry->size.load();
   }
 
   int unused = 0;
-  check_raised(PMPI_Pack_size(0, type, comm, &unused));
+  if (PMPI_Pack_size(0, type, private_comm, &unused) != MPI_SUCCESS) return std::nullopt;
   MPI_Count size = 0;
   check_raised(PMPI_Type_size_x(type, &size));
   MPI_Datatype unclaimed{};
@@ -156,6 +156,13 @@ std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm) {
     entry->size = size;
   }
   return size;
+}
+
+std::int64_t type_extent(MPI_Datatype type) {
+  MPI_Count lower = 0;
+  MPI_Count extent = 0;
+  check_raised(PMPI_Type_get_extent_x(type, &lower, &extent));
+  return extent;
 }
 
 Element element_of(MPI_Datatype type) {

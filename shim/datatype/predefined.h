@@ -24,8 +24,11 @@ struct Envelope {
   int combiner = MPI_COMBINER_NAMED;
 };
 
-/// Of any datatype. An invalid one is raised on `comm`, as in a native call.
-[[gnu::hot]] std::uint64_t type_size(MPI_Datatype type, MPI_Comm comm);
+/// Of any datatype, or nothing for an invalid one. Errors must return on `private_comm`.
+[[gnu::hot]] std::optional<std::uint64_t> type_size(MPI_Datatype type, MPI_Comm private_comm);
+
+/// Of any valid datatype.
+std::int64_t type_extent(MPI_Datatype type);
 
 /// Of a predefined datatype.
 Element element_of(MPI_Datatype type);

@@ -1,37 +1,40 @@
-#include "shim/data/user_buffer.h"
+#include "shim/datatype/user_buffer.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "algorithms/blocks.h"
-#include "shim/data/device.h"
+#include "shim/datatype/device.h"
 
 namespace venturi {
 namespace {
 
-bool any_overlap(std::vector<UserBuffer::Block> blocks) {
-  using Block = UserBuffer::Block;
-  std::erase_if(blocks, [](Block block) { return block.count == 0; });
-  std::sort(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.first < b.first; });
-  return std::adjacent_find(blocks.begin(), blocks.end(), [](Block a, Block b) {
-           return a.first + a.count > b.first;
-         }) != blocks.end();
+/// From a block's offset to that of the element after it.
+using Range = std::pair<std::int64_t, std::int64_t>;
+
+bool any_overlap(std::vector<Range> ranges) {
+  std::sort(ranges.begin(), ranges.end());
+  return std::adjacent_find(ranges.begin(), ranges.end(),
+                            [](Range a, Range b) { return a.second > b.first; }) != ranges.end();
 }
 
 }  // namespace
 
-UserBuffer::UserBuffer(const void* base, MPI_Datatype type, std::span<const Block> blocks,
-                       const MpiTransport* transport)
-    : base_(reinterpret_cast<std::uintptr_t>(base)), transport_(transport) {
-  // Without elements the type may be anything.
-  if (std::all_of(blocks.begin(), blocks.end(), [](Block block) { return block.count == 0; }))
-    return;
-  const Datatype decoded = decode_datatype(type);
-  element_ = decoded.element;
-  overlaps_itself_ = any_overlap({blocks.begin(), blocks.end()});
-  for (const Block block : blocks) {
-    map_.append(block.first * decoded.extent, block.count, decoded.extent, decoded.map);
+UserBuffer::UserBuffer(const void* base, std::span<const Block> blocks, DeviceCopy device_copy)
+    : base_(reinterpret_cast<std::uintptr_t>(base)), device_copy_(std::move(device_copy)) {
+  std::vector<Range> ranges;
+  MPI_Datatype last = MPI_DATATYPE_NULL;
+  Datatype decoded;
+  for (const Block& block : blocks) {
+    if (block.count == 0) continue;
+    if (block.type != last) decoded = decode_datatype(block.type);
+    last = block.type;
+    if (decoded.map->size() == 0) continue;
+    element_ = size() == 0 ? decoded.element : common_element(element_, decoded.element);
+    map_.append(block.offset, block.count, decoded.extent, decoded.map);
+    ranges.emplace_back(std::minmax({block.offset, block.offset + block.count * decoded.extent}));
   }
+  overlaps_itself_ = any_overlap(std::move(ranges));
   if (size() == 0 || !device_driver_loaded()) return;
   // With MPI_BOTTOM one type can reach into several allocations.
   auto look = [&](std::int64_t offset, std::size_t) {
@@ -77,7 +80,7 @@ std::byte* UserBuffer::address(std::int64_t offset) const {
 inline void UserBuffer::copy(const std::byte* from, std::byte* to, std::size_t bytes) const {
   // A strided type's runs are often one element, which a copy of fixed size moves without a call.
   if (on_device_) {
-    transport_->copy({from, bytes}, {to, bytes});
+    device_copy_({from, bytes}, {to, bytes});
   } else if (bytes == 8) {
     std::memmove(to, from, 8);
   } else if (bytes == 4) {

@@ -1,4 +1,4 @@
-#include "shim/data/device.h"
+#include "shim/datatype/device.h"
 
 #include <dlfcn.h>
 #include <link.h>

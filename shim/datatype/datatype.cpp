@@ -1,9 +1,9 @@
-#include "shim/data/datatype.h"
+#include "shim/datatype/datatype.h"
 
 #include <span>
 #include <vector>
 
-#include "shim/data/predefined.h"
+#include "shim/datatype/predefined.h"
 #include "shim/errors.h"
 
 namespace venturi {
@@ -164,14 +164,6 @@ TypeMap::Shared darray_map(Contents& contents, const Datatype& unit) {
       });
 }
 
-Element common_element(Element a, Element b) {
-  const auto real_part = [](Element e) {
-    return e == Element::c32 ? Element::f32 : e == Element::c64 ? Element::f64 : e;
-  };
-  if (a == b) return a;
-  return real_part(a) == real_part(b) ? real_part(a) : Element::bytes;
-}
-
 void decode_struct(Contents& contents, Datatype& result) {
   const std::int64_t count = contents.next();
   const Numbers lengths = contents.next(count);
@@ -214,6 +206,14 @@ TypeMap::Shared derived_map(Contents& contents, const Datatype& unit, int combin
 }
 
 }  // namespace
+
+Element common_element(Element a, Element b) {
+  const auto real_part = [](Element e) {
+    return e == Element::c32 ? Element::f32 : e == Element::c64 ? Element::f64 : e;
+  };
+  if (a == b) return a;
+  return real_part(a) == real_part(b) ? real_part(a) : Element::bytes;
+}
 
 Datatype decode_datatype(MPI_Datatype type) {
   MPI_Count lower = 0;

@@ -1,0 +1,7 @@
+datatype_sources = files(
+  'datatype.cpp',
+  'device.cpp',
+  'predefined.cpp',
+  'type_map.cpp',
+  'user_buffer.cpp',
+)
