@@ -12,6 +12,7 @@ namespace venturi {
 namespace {
 
 constexpr std::uint64_t smallest_chunk = 8 << 10;
+constexpr std::uint64_t ample_block = 4 << 20;
 constexpr std::uint64_t largest_chunk = largest_engine_chunk / 2;
 
 // Small jobs often run over TCP, where a message costs ten times as much. Their pipelines are
@@ -36,26 +37,6 @@ struct Load {
   /// Neighbours on a node pass chunks through slots.
   [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
 };
-
-std::vector<Algorithm> candidates(Collective collective, bool inter) {
-  using enum Algorithm;
-  switch (collective) {
-    case Collective::bcast:
-    case Collective::reduce:
-      return {chain, tree};
-    case Collective::allgather:
-    case Collective::allgatherv:
-      if (inter) return {bipartite};
-      [[fallthrough]];
-    case Collective::allreduce:
-      return {ring, tree, doubling};
-    case Collective::reduce_scatter:
-    case Collective::reduce_scatter_block:
-      return {ring, doubling};
-    default:
-      return {direct};
-  }
-}
 
 Algorithm counterpart(Algorithm algorithm) {
   using enum Algorithm;
@@ -125,12 +106,34 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     // A raw Alltoall gains only on slow links, where the number of messages matters little.
     const bool eager = load.collective == Collective::alltoall ||
                        (algorithm == Algorithm::ring && load.answers == Answers::slow);
-    choice.raw_chunk_bytes = eager ? eager_chunk : largest_engine_chunk;
+    // Each sender of an edge chooses its own codec.
+    if (!is_routed_by_edge(load.collective)) {
+      choice.raw_chunk_bytes = eager ? eager_chunk : largest_engine_chunk;
+    }
   }
   return choice;
 }
 
 }  // namespace
+
+std::vector<Algorithm> candidates(Collective collective, bool inter) {
+  using enum Algorithm;
+  switch (traits(collective).schedule) {
+    case Schedule::bcast:
+    case Schedule::reduce:
+      return {chain, tree};
+    case Schedule::allgather:
+      if (inter) return {bipartite};
+      [[fallthrough]];
+    case Schedule::allreduce:
+      return {ring, tree, doubling};
+    case Schedule::reduce_scatter:
+      return {ring, doubling};
+    case Schedule::direct:
+      break;
+  }
+  return {direct};
+}
 
 std::uint64_t Choice::chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const {
   if (wanted != 0) {
@@ -150,6 +153,8 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
     }
   }
 
+  // Both ends of an edge must cut it alike, whatever else they exchange.
+  if (is_routed_by_edge(collective)) bytes = ample_block * static_cast<std::uint64_t>(ranks);
   const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
                   static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes, answers};
   const std::uint64_t largest = load.shares_nodes() ? SharedSlots::slot_bytes : largest_chunk;

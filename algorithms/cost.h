@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "algorithms/plan.h"
 
@@ -30,6 +31,9 @@ struct Choice {
   /// The size nearest to a rule's `wanted` one that the engine takes; ours if that is zero.
   [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const;
 };
+
+/// The algorithms that a collective has.
+std::vector<Algorithm> candidates(Collective collective, bool inter);
 
 /// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)

@@ -6,30 +6,23 @@ namespace venturi {
 namespace {
 
 Plan schedule(const Shape& shape, int rank) {
-  switch (shape.collective) {
-    case Collective::bcast:
+  switch (traits(shape.collective).schedule) {
+    case Schedule::bcast:
       return plan_bcast(shape, rank);
-    case Collective::reduce:
+    case Schedule::reduce:
       return plan_reduce(shape, rank);
-    case Collective::allreduce:
+    case Schedule::allreduce:
       return plan_allreduce(shape, rank);
-    case Collective::allgather:
-    case Collective::allgatherv:
+    case Schedule::allgather:
       if (shape.remote != nullptr) return plan_bipartite(shape, rank);
       return shape.algorithm == Algorithm::doubling ? plan_doubling(shape, rank)
                                                     : plan_allgather(shape, rank);
-    case Collective::reduce_scatter:
-    case Collective::reduce_scatter_block:
+    case Schedule::reduce_scatter:
       return plan_reduce_scatter(shape, rank);
-    case Collective::scatter:
-      return plan_scatter(shape, rank);
-    case Collective::gather:
-      return plan_gather(shape, rank);
-    case Collective::alltoall:
-    case Collective::alltoallv:
+    case Schedule::direct:
       break;
   }
-  return plan_alltoall(shape, rank);
+  return plan_direct(shape, rank);
 }
 
 }  // namespace

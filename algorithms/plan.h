@@ -27,6 +27,13 @@ struct Part {
   Idle others = Idle::none;
 };
 
+/// A block that goes straight to a peer, or comes from one.
+struct Edge {
+  int peer = 0;
+  /// In the stream that this rank sends, or receives.
+  ByteRange range;
+};
+
 /// The facts of a call that its schedule depends on. All ranks that exchange data know them alike.
 struct Shape {
   Collective collective = Collective::bcast;
@@ -37,14 +44,16 @@ struct Shape {
   /// The other group, for `bipartite`.
   const Group* remote = nullptr;
 
-  /// Of the vector in Bcast, Reduce and Allreduce; of one rank's block in Scatter and Gather.
+  /// Of the vector in Bcast, Reduce and Allreduce.
   std::uint64_t bytes = 0;
-  /// Allgather(v): the group's blocks, by position. Reduce_scatter: by rank. Alltoall(v): those
-  /// that this rank sends, by rank.
+  /// Allgather(v): the group's blocks, by position. Reduce_scatter: by rank.
   Blocks blocks;
-  /// `bipartite`: the other group's blocks, by position. Alltoall(v): those that this rank
-  /// receives.
+  /// `bipartite`: the other group's blocks, by position.
   Blocks remote_blocks;
+  /// `direct`: this rank's own edges. The n-th send from one rank to another, or to itself, meets
+  /// the n-th receive from that rank there.
+  std::vector<Edge> sends;
+  std::vector<Edge> receives;
   /// Reduce and Allreduce. Empty if everyone contributes everywhere.
   std::vector<Part> parts;
 

@@ -34,6 +34,16 @@ constexpr bool is_floating(Scalar scalar) {
   return (scalar >= Scalar::f32 && scalar <= Scalar::c64) || scalar == Scalar::other_floating;
 }
 
+/// Whether timing may choose native MPI for a reduction. It adds floating values in another order;
+/// MPICH 4.0 and Open MPI 4.1 compare unsigned integers as signed, and the latter's sums of short
+/// ones saturate.
+constexpr bool native_gives_same_bits(Op op, Scalar scalar) {
+  using enum Scalar;
+  if (is_floating(scalar)) return false;
+  if (op == Op::min || op == Op::max) return scalar < u8 || scalar > u64;
+  return op != Op::sum || (scalar != i8 && scalar != i16 && scalar != u8 && scalar != u16);
+}
+
 /// Sets each element of `result` to `a op b`. Any alignment will do, and `result` may be `a`.
 using Combine = std::function<void(ConstBytes a, ConstBytes b, Bytes result)>;
 

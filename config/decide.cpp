@@ -7,8 +7,14 @@
 namespace venturi {
 namespace {
 
-bool contains(Range range, int value) {
-  return range.min <= std::uint64_t(value) && std::uint64_t(value) <= range.max;
+bool overlap(Range a, Range b) { return a.min <= b.max && b.min <= a.max; }
+
+bool covers(Range outer, Range inner) { return outer.min <= inner.min && inner.max <= outer.max; }
+
+bool any_rule_bounds(const Policy& policy, Collective collective) {
+  return std::any_of(policy.rules.begin(), policy.rules.end(), [&](const Rule& rule) {
+    return rule.match.collectives.has(collective) && rule.action.bound.allows_loss();
+  });
 }
 
 /// Why an accelerating rule missed a call, in the user's terms.
@@ -61,31 +67,47 @@ Decision decide(const Policy& policy, const Call& call) {
 }
 
 std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
-                                   int ranks, std::optional<int> nodes) {
+                                   Range ranks, Range nodes) {
   std::uint64_t smallest = UINT64_MAX;
   if (inter && !has_inter_schedule(collective)) return smallest;
-  const Range possible_nodes{std::uint64_t(nodes.value_or(1)),
-                             std::uint64_t(nodes.value_or(ranks))};
   std::uint64_t native_below = 0;
   for (const Rule& rule : policy.rules) {
     const Match& match = rule.match;
     const bool any_op = match.ops.bits == NameSet::any;
     if (!match.collectives.has(collective) || !match.communicators.has(inter) ||
-        !contains(match.ranks, ranks) || (!any_op && !is_reduction(collective)) ||
-        match.nodes.min > possible_nodes.max || match.nodes.max < possible_nodes.min) {
+        !overlap(match.ranks, ranks) || !overlap(match.nodes, nodes) ||
+        (!any_op && !is_reduction(collective))) {
       continue;
     }
     const std::uint64_t first = std::max(match.bytes.min, native_below);
     if (first > match.bytes.max) continue;
     if (!rule.is_native()) {
       smallest = std::min(smallest, first);
-    } else if (any_op && first == native_below && match.nodes.min <= possible_nodes.min &&
-               match.nodes.max >= possible_nodes.max) {
+    } else if (any_op && first == native_below && covers(match.ranks, ranks) &&
+               covers(match.nodes, nodes)) {
       if (match.bytes.max == UINT64_MAX) break;
       native_below = match.bytes.max + 1;
     }
   }
   return smallest;
+}
+
+Timed timed_paths(const Policy& policy, const Call& call, const Decision& decision,
+                  std::optional<ReducedData> reduced) {
+  const Action& action = decision.action;
+  // Only in a reduction do all ranks know the type, and so whether a bound applies.
+  const Bound bound = reduced ? bound_for(action, reduced->element, call.op) : action.bound;
+  if (!decision.accelerated() || action.algorithm != Algorithm::automatic ||
+      action.codec != Codec::automatic || bound.allows_loss() || call.nodes == 1) {
+    return Timed::nothing;
+  }
+  if (is_routed_by_edge(call.collective)) {
+    // An edge's route and its sender's bound may come from different rules.
+    if (any_rule_bounds(policy, call.collective)) return Timed::nothing;
+    // Choosing native takes all ranks, and those with small blocks must not wait for the root.
+    if (is_rooted(call.collective)) return Timed::own_paths;
+  }
+  return !reduced || reduced->native_gives_same_bits ? Timed::with_native : Timed::own_paths;
 }
 
 }  // namespace venturi

@@ -12,6 +12,12 @@ namespace venturi {
 
 struct Policy;
 
+/// Both ends count.
+struct Range {
+  std::uint64_t min = 0;
+  std::uint64_t max = UINT64_MAX;
+};
+
 /// The facts about a call that every rank knows alike.
 struct Call {
   Collective collective = Collective::bcast;
@@ -58,7 +64,8 @@ enum class Reason : std::uint8_t {
   unsupported_op,        ///< A user-defined op, MINLOC, MAXLOC, or an op that the type lacks.
   invalid_argument,      ///< Native MPI reports the error.
   foreign_communicator,  ///< It joins processes from spawn or connect.
-  no_resources,          ///< No private communicator or scratch memory could be had.
+  not_set_up,            ///< The communicator has not yet carried enough to repay its set-up.
+  no_resources,          ///< No scratch memory or message tags could be had.
   device_memory,
   native_is_faster,  ///< Learnt from earlier calls.
   native_on_trial,   ///< Timed, to learn which is faster.
@@ -66,11 +73,11 @@ enum class Reason : std::uint8_t {
   observing,
 };
 
-inline constexpr std::array<std::string_view, 16> reason_names{
-    "accelerated",  "native_rule",   "single_rank",      "single_node",      "small",
-    "no_rule",      "no_schedule",   "unsupported_op",   "invalid_argument", "foreign_communicator",
-    "no_resources", "device_memory", "native_is_faster", "native_on_trial",  "bystander",
-    "observing"};
+inline constexpr std::array<std::string_view, 17> reason_names{
+    "accelerated", "native_rule",  "single_rank",    "single_node",      "small",
+    "no_rule",     "no_schedule",  "unsupported_op", "invalid_argument", "foreign_communicator",
+    "not_set_up",  "no_resources", "device_memory",  "native_is_faster", "native_on_trial",
+    "bystander",   "observing"};
 static_assert(reason_names.size() == std::size_t(Reason::observing) + 1);
 
 std::string_view name(Reason reason);
@@ -89,9 +96,22 @@ struct Decision {
 /// Allocates nothing and does no floating-point arithmetic.
 Decision decide(const Policy& policy, const Call& call);
 
-/// No call of this kind with fewer bytes is accelerated, whatever its op; UINT64_MAX if none is.
-/// Without `nodes` that holds for every node count.
+/// No call of this kind with fewer bytes is accelerated, whatever its op and whichever of these
+/// numbers of ranks and nodes it has; UINT64_MAX if none is.
 std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
-                                   int ranks, std::optional<int> nodes);
+                                   Range ranks, Range nodes);
+
+/// What all ranks of a reduction know of its data.
+struct ReducedData {
+  Element element = Element::bytes;
+  bool native_gives_same_bits = false;
+};
+
+/// The paths that are timed against each other on a program's calls, with the mode on.
+enum class Timed : std::uint8_t { nothing, own_paths, with_native };
+
+/// Only paths that give the same bits are timed, and only if the rule leaves the choice open.
+Timed timed_paths(const Policy& policy, const Call& call, const Decision& decision,
+                  std::optional<ReducedData> reduced);
 
 }  // namespace venturi

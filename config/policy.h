@@ -10,12 +10,6 @@
 
 namespace venturi {
 
-/// Both ends count.
-struct Range {
-  std::uint64_t min = 0;
-  std::uint64_t max = UINT64_MAX;
-};
-
 /// A bit for each value of an enumeration.
 struct NameSet {
   static constexpr std::uint32_t any = UINT32_MAX;

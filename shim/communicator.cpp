@@ -64,11 +64,14 @@ Communicator::Communicator(MPI_Comm comm)
 void Communicator::set_floors() {
   const bool forwards = foreign_ || settings().mode == Mode::off;
   idle_ = true;
+  const auto ranks = static_cast<std::uint64_t>(user_.all_ranks());
+  const Range nodes =
+      nodes_ ? Range{std::uint64_t(*nodes_), std::uint64_t(*nodes_)} : Range{1, ranks};
   for (std::size_t i = 0; i < floors_.size(); ++i) {
     const std::uint64_t smallest =
         forwards ? never
                  : smallest_accelerated(settings().policy, static_cast<Collective>(i), user_.inter,
-                                        user_.all_ranks(), nodes_);
+                                        {ranks, ranks}, nodes);
     floors_.at(i) = std::max<std::uint64_t>(smallest, 1);
     idle_ = idle_ && smallest == never;
   }

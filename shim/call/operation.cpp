@@ -23,7 +23,7 @@ constexpr Answers answers = Answers::quick;
 bool overlaps(Collective c, const Facts& facts) {
   return facts.send.buffer == facts.receive.buffer &&
          (c == Collective::reduce_scatter || c == Collective::reduce_scatter_block ||
-          exchanges_pairwise(c));
+          (is_direct(c) && !is_rooted(c)));
 }
 
 Codec codec_in_use(const Encoding& encoding) {
@@ -113,9 +113,20 @@ void Operation::describe(Shape& shape) const {
       if (own_blocks_.empty()) return facts_.send.bytes;
       return own_blocks_[channel_.local().ranks()[position] - channel_.first_local()];
     });
-  } else if (!is_rooted(shape.collective) && shape.collective != Collective::allreduce) {
+  } else if (is_direct(shape.collective)) {
+    const auto edges = [&](const SideFacts& side) {
+      if (side.arity == Arity::one) return std::vector<Edge>{{shape.root, {0, side.bytes}}};
+      std::vector<Edge> list;
+      const Blocks blocks = by_rank(side);
+      for (int peer = 0; side.arity != Arity::none && peer < user_.peers; ++peer) {
+        list.push_back({peer, blocks[peer]});
+      }
+      return list;
+    };
+    shape.sends = edges(facts_.send);
+    shape.receives = edges(facts_.receive);
+  } else if (!has_one_vector(shape.collective)) {
     shape.blocks = by_rank(facts_.send);
-    if (!is_reduction(shape.collective)) shape.remote_blocks = by_rank(facts_.receive);
   }
 }
 

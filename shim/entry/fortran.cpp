@@ -100,7 +100,7 @@ void* find_subroutine(std::string_view name) {
 #define VENTURI_FIND(Name, lower, UPPER, arity) \
   if (name == "mpi_" #lower)                    \
     return reinterpret_cast<void*>(&Binding<decltype(PMPI_##Name)>::subroutine<lower>);
-  VENTURI_COLLECTIVES(VENTURI_FIND)
+  VENTURI_ENTRY_POINTS(VENTURI_FIND)
 #undef VENTURI_FIND
   return nullptr;
 }

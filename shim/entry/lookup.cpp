@@ -40,12 +40,12 @@ void* address(Signature* function) {
 void* find_c_entry(std::string_view name) {
 #define VENTURI_FIND(Name, lower, UPPER, arity) \
   if (name == "MPI_" #Name) return address<decltype(PMPI_##Name)>(lower);
-  VENTURI_COLLECTIVES(VENTURI_FIND)
+  VENTURI_ENTRY_POINTS(VENTURI_FIND)
 #undef VENTURI_FIND
 #if MPI_VERSION >= 4
 #define VENTURI_FIND(Name, lower, UPPER, arity) \
   if (name == "MPI_" #Name "_c") return address<decltype(PMPI_##Name##_c)>(lower);
-  VENTURI_COLLECTIVES(VENTURI_FIND)
+  VENTURI_ENTRY_POINTS(VENTURI_FIND)
 #undef VENTURI_FIND
 #endif
   return nullptr;

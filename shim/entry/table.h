@@ -3,7 +3,7 @@
 
 /// Calls X(C name, lower case, upper case, number of C arguments) for each. The lower-case name is
 /// also that of the template in shim/collectives.h.
-#define VENTURI_COLLECTIVES(X)                                           \
+#define VENTURI_ENTRY_POINTS(X)                                          \
   X(Allgather, allgather, ALLGATHER, 7)                                  \
   X(Allgatherv, allgatherv, ALLGATHERV, 8)                               \
   X(Allreduce, allreduce, ALLREDUCE, 6)                                  \

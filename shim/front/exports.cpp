@@ -108,7 +108,7 @@ Word call(Words... words) {
                  (WORDS_##arity(), error))
 // NOLINTEND(bugprone-macro-parentheses)
 
-VENTURI_COLLECTIVES(EXPORT_COLLECTIVE)
+VENTURI_ENTRY_POINTS(EXPORT_COLLECTIVE)
 
 EXPORT(Init, MPI_Init, start, (WORDS_2(Word)), (WORDS_2()))
 EXPORT(Init, MPI_Init_thread, start, (WORDS_4(Word)), (WORDS_4()))

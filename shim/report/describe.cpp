@@ -114,8 +114,10 @@ std::string_view reason_meaning(std::string_view reason) {
       return "an argument is invalid, which MPI reports";
     case Reason::foreign_communicator:
       return "the communicator joins processes from spawn or connect";
+    case Reason::not_set_up:
+      return "the communicator had not yet carried enough to repay its set-up";
     case Reason::no_resources:
-      return "no private communicator or scratch memory could be had";
+      return "no scratch memory or message tags could be had";
     case Reason::device_memory:
       return "a buffer is in GPU memory";
     case Reason::native_is_faster:

@@ -23,8 +23,8 @@ TEST_CASE("the built-in rules take large calls between nodes, losslessly") {
   CHECK(decide(policy, {.bytes = 1 << 20, .ranks = 4}).reason == Reason::single_node);
   CHECK(decide(policy, {.bytes = 8, .ranks = 4, .nodes = 4}).reason == Reason::small);
   CHECK(decide(policy, {Collective::gather, true, 1 << 20, 4, 4}).reason == Reason::no_schedule);
-  CHECK(smallest_accelerated(policy, Collective::bcast, false, 4, 1) == UINT64_MAX);
-  CHECK(smallest_accelerated(policy, Collective::bcast, false, 1, {}) == UINT64_MAX);
+  CHECK(smallest_accelerated(policy, Collective::bcast, false, {4, 4}, {1, 1}) == UINT64_MAX);
+  CHECK(smallest_accelerated(policy, Collective::bcast, false, {1, 1}, {}) == UINT64_MAX);
 }
 
 TEST_CASE("a bound lowers the built-in threshold of Allreduce") {
@@ -39,7 +39,7 @@ TEST_CASE("variables can have every call accelerated") {
       settings_of("", {"VENTURI_MIN_BYTES=0", "VENTURI_MIN_NODES=1", "VENTURI_MIN_RANKS=1"}).policy;
   for (std::size_t index = 0; index < collective_names.size(); ++index) {
     CHECK(decide(policy, {.collective = Collective(index)}).accelerated());
-    CHECK(smallest_accelerated(policy, Collective(index), false, 1, {}) == 0);
+    CHECK(smallest_accelerated(policy, Collective(index), false, {1, 1}, {}) == 0);
   }
 }
 

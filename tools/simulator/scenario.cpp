@@ -45,9 +45,20 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
 }
 
 Plan Shapes::plan(int rank) const {
-  if (!exchanges_pairwise(scenario_.collective)) return make_plan(of(rank), rank);
+  const Collective collective = scenario_.collective;
+  if (!is_direct(collective)) return make_plan(of(rank), rank);
   Shape shape = of(rank);
-  shape.remote_blocks = Blocks(scenario_.ranks(), [&](int) { return scenario_.blocks[rank]; });
+  const Root root = traits(collective).root;
+  const auto has_edge = [&](int from, int to) {
+    return root == Root::none || (root == Root::sends ? from : to) == scenario_.root;
+  };
+  const auto add = [](std::vector<Edge>& edges, int peer, std::uint64_t bytes) {
+    edges.push_back({peer, {edges.empty() ? 0 : edges.back().range.end(), bytes}});
+  };
+  for (int peer = 0; peer < scenario_.ranks(); ++peer) {
+    if (has_edge(rank, peer)) add(shape.sends, peer, scenario_.blocks[peer]);
+    if (has_edge(peer, rank)) add(shape.receives, peer, scenario_.blocks[rank]);
+  }
   return make_plan(shape, rank);
 }
 
