@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "algorithms/names.h"
+#include "shim/loader/backend_symbol.h"
 
 namespace venturi {
 
@@ -33,11 +34,6 @@ struct Control {
   /// has run yet. False, with a message on stderr, if the text is no valid policy.
   bool (*use_policy)(const char* toml);
 };
-
-/// The one symbol that a back end exports: an entry point by its name, "control" for its Control,
-/// or null.
-using BackendLookup = void* (*)(const char* name);
-inline constexpr const char* backend_symbol = "venturi_backend";
 
 /// Null unless libventuri.so is preloaded and MPI has been initialised through it.
 inline const Control* find_control() {

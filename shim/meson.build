@@ -1,7 +1,7 @@
 subdir('datatype')
 subdir('report')
 subdir('entry')
-subdir('front')
+subdir('loader')
 
 backend_sources = files(
   'call/alltoallv.cpp',

@@ -19,8 +19,8 @@ void* venturi::find_fortran_entry(std::string_view /*name*/) { return nullptr; }
 #include <vector>
 
 #include "shim/collectives.h"
-#include "shim/entry/loaded_objects.h"
 #include "shim/entry/table.h"
+#include "shim/loader/loaded_objects.h"
 
 namespace venturi {
 namespace {
@@ -29,7 +29,7 @@ namespace {
 class Sentinel {
  public:
   /// A library that was loaded with RTLD_LOCAL may have its own copy of the block, so all count.
-  /// Those loaded from now on bind to one of these, since the front has made the MPI global.
+  /// Those loaded from now on bind to one of these, since the loader has made the MPI global.
   Sentinel(const std::string& lower, const std::string& upper) {
     for (const std::string& symbol : {lower, lower + "_", lower + "__", upper}) {
       find_definition(symbol.c_str(), [this](const void* copy) {

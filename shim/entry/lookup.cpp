@@ -1,4 +1,4 @@
-// The one symbol that a back end exports, through which the front finds all the others.
+// The one symbol that a back end exports, through which the loader finds all the others.
 #include <mpi.h>
 
 #include <atomic>

@@ -1,4 +1,4 @@
-// The intercepted collectives, from which the front makes its exports and a back end its lookup.
+// The intercepted collectives, from which the loader makes its exports and a back end its lookup.
 #pragma once
 
 /// Calls X(C name, lower case, upper case, number of C arguments) for each. The lower-case name is

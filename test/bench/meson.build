@@ -4,7 +4,7 @@ test('bench', executable('bench_test', 'cases_test.cpp', 'judging_test.cpp',
   override_options: quick_build), suite: 'bench')
 
 bench_jobs = find_program('jobs')
-bench_environment = front_environment + {
+bench_environment = loader_environment + {
   'VENTURI': venturi_command.full_path(),
   'HAS_CHOLMOD': cholmod.found().to_string(),
 }
@@ -28,6 +28,6 @@ foreach mpi, backend : backends
   foreach job : jobs
     test(f'bench @job@, @mpi@', bench_jobs, args: job, suite: 'bench', timeout: 240,
       env: bench_environment + {'MPIEXEC': launcher.full_path(), 'WRONG': wrong.full_path()},
-      depends: [venturi_command, bench_programs[mpi], front, backend, crowded, wrong])
+      depends: [venturi_command, bench_programs[mpi], loader, backend, crowded, wrong])
   endforeach
 endforeach

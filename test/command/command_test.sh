@@ -38,9 +38,9 @@ done
 # A library built with a sanitizer cannot be preloaded into a shell, so an empty one stands in, in
 # a copy of the build tree's layout.
 relocated() {
-  mkdir -p "$1/tools/command" "$1/shim/front"
+  mkdir -p "$1/tools/command" "$1/shim/loader"
   cp "$venturi" "$1/tools/command/"
-  cc -shared -x c /dev/null -o "$1/shim/front/libventuri.so"
+  cc -shared -x c /dev/null -o "$1/shim/loader/libventuri.so"
   echo "$scratch/$1/tools/command/venturi"
 }
 moved=$(relocated plain)
@@ -62,7 +62,7 @@ expect 1 'name the program' "$moved" run --
 expect 1 'did you mean --abs-error?' "$moved" run --abs_error 1 -- touch ran
 expect 1 'is negative' "$moved" run --abs-error -1 -- touch ran
 [[ ! -e ran ]] || fail 'the program ran'
-expect 0 'with space/shim/front/libventuri.so' "$(relocated 'with space')" run -- cat /proc/self/maps
+expect 0 'with space/shim/loader/libventuri.so' "$(relocated 'with space')" run -- cat /proc/self/maps
 expect 1 colon "$(relocated 'with:colon')" run -- true
 
 for example in "${examples[@]}"; do expect 0 '0 warnings' "$venturi" check --strict "$example"; done

@@ -1,2 +1,2 @@
 test('command', find_program('command_test.sh'),
-  args: [venturi_command, front, meson.project_source_root()])
+  args: [venturi_command, loader, meson.project_source_root()])

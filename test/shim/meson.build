@@ -48,7 +48,7 @@ shim_test_values = static_library('values',
   'fixture/job.cpp', 'fixture/serial.cpp', 'fixture/values.cpp',
   include_directories: root, override_options: 'optimization=1')
 
-shim_preload = front.full_path() + ':' + crowded.full_path()
+shim_preload = loader.full_path() + ':' + crowded.full_path()
 
 foreach mpi, backend : backends
   program = executable('shim-' + mpi,
@@ -78,7 +78,7 @@ foreach mpi, backend : backends
     endif
     test(f'@name@, @mpi@', find_program('env'), args: command, env: variables,
       suite: ['shim', job.get('suite', [])],
-      depends: [front, backend, crowded, job.get('depends', [])],
+      depends: [loader, backend, crowded, job.get('depends', [])],
       timeout: 260)
   endforeach
 endforeach

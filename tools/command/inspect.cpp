@@ -24,7 +24,7 @@ void print_rules(std::span<const Rule> rules) {
 }
 
 void print_installation() {
-  const auto library = find_own_file("libventuri.so", "shim/front/libventuri.so");
+  const auto library = find_own_file("libventuri.so", "shim/loader/libventuri.so");
   fmt::print("venturi {}\nlibrary: {}\n", VENTURI_VERSION,
              library ? printable(library->string()) : "not found");
   for (const auto& [mpi, title] : {std::pair("mpich", "MPICH"), std::pair("openmpi", "Open MPI")}) {

@@ -79,7 +79,7 @@ std::optional<fs::path> find_own_file(const fs::path& installed, const fs::path&
 }
 
 fs::path find_library() {
-  if (const auto library = find_own_file("libventuri.so", "shim/front/libventuri.so")) {
+  if (const auto library = find_own_file("libventuri.so", "shim/loader/libventuri.so")) {
     return *library;
   }
   throw std::runtime_error(

@@ -1,6 +1,6 @@
 // Nothing here takes a lock, which could deadlock against the loader's. Threads that race through
 // their first calls repeat the same steps and get the same answers.
-#include "shim/front/backend.h"
+#include "shim/loader/backend.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -12,10 +12,11 @@
 #include <cstring>
 #include <string_view>
 
-#include "shim/control.h"
-#include "shim/entry/loaded_objects.h"
+#include "shim/loader/backend_symbol.h"
+#include "shim/loader/first_rank.h"
+#include "shim/loader/loaded_objects.h"
 
-namespace venturi::front {
+namespace venturi::loader {
 namespace {
 
 struct Family {
@@ -39,14 +40,6 @@ Dl_info object_of(const void* address) {
 }
 
 Dl_info this_library() { return object_of(&chosen_backend); }
-
-/// As far as the launcher tells: an unknown MPI cannot be asked.
-bool is_first_rank() {
-  for (const char* variable : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = std::getenv(variable)) return std::strcmp(rank, "0") == 0;
-  }
-  return true;
-}
 
 BackendLookup forward_all(const char* cause, const char* detail) {
   if (!has_spoken.test_and_set()) {
@@ -83,7 +76,7 @@ bool locate_backend(const Family& family, Path& path) {
   if (!set_path("%s/%s", folder.data(), basename(loaded_as))) return false;
   if (realpath(path.data(), folder.data()) == nullptr) return false;
   *std::strrchr(folder.data(), '/') = '\0';
-  const bool in_build_tree = std::string_view(folder.data()).ends_with("/shim/front");
+  const bool in_build_tree = std::string_view(folder.data()).ends_with("/shim/loader");
   return set_path("%s/%s/libventuri-%s.so", folder.data(), in_build_tree ? ".." : "venturi",
                   family.backend) &&
          access(path.data(), F_OK) == 0;
@@ -142,4 +135,4 @@ void* find_next(const char* symbol) {
   return next;
 }
 
-}  // namespace venturi::front
+}  // namespace venturi::loader

@@ -1,5 +1,5 @@
 // Finds symbols that the global scope hides, in libraries that were loaded with RTLD_LOCAL.
-// The front uses this too, so it needs nothing from the C++ run-time library.
+// The loader uses this too, so it needs nothing from the C++ run-time library.
 #pragma once
 
 #include <dlfcn.h>

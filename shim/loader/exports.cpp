@@ -6,9 +6,9 @@
 #include <cstdint>
 
 #include "shim/entry/table.h"
-#include "shim/front/backend.h"
+#include "shim/loader/backend.h"
 
-namespace venturi::front {
+namespace venturi::loader {
 namespace {
 
 using Word = std::uintptr_t;
@@ -121,4 +121,4 @@ EXPORT_FORTRAN(Free, mpi_comm_free, MPI_COMM_FREE, free_from_fortran, (WORDS_2(W
 EXPORT_FORTRAN(Free, mpi_comm_disconnect, MPI_COMM_DISCONNECT, free_from_fortran, (WORDS_2(Word)),
                (WORDS_2()))
 
-}  // namespace venturi::front
+}  // namespace venturi::loader

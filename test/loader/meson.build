@@ -1,7 +1,7 @@
 # These tests are about loading, so each is a process or a job that `cases` starts and inspects.
-front_cases = find_program('cases')
-front_environment = mpi_environment + {
-  'FRONT': front.full_path(),
+loader_cases = find_program('cases')
+loader_environment = mpi_environment + {
+  'LOADER': loader.full_path(),
   'CROWDED': crowded.full_path(),
 }
 
@@ -24,10 +24,10 @@ foreach kind, flags : {'unknown_mpi': ['-DHAS_PMPI'], 'serial_stub': []}
   }
 endforeach
 foreach name, arguments : cases
-  test(name, front_cases, args: arguments, env: front_environment, depends: front, suite: 'front')
+  test(name, loader_cases, args: arguments, env: loader_environment, depends: loader, suite: 'loader')
 endforeach
 
-installed = [front, venturi_command]
+installed = [loader, venturi_command]
 foreach mpi, backend : backends
   installed += [backend, bench_programs[mpi]]
 endforeach
@@ -81,8 +81,8 @@ foreach mpi, backend : backends
     'moved installation': ['moved_installation', meson.project_build_root(), c_program],
   }
   foreach name, arguments : cases
-    test(f'@name@, @mpi@', front_cases, args: arguments, suite: 'front', timeout: 240,
-      env: front_environment + {'MPIEXEC': launcher.full_path()},
+    test(f'@name@, @mpi@', loader_cases, args: arguments, suite: 'loader', timeout: 240,
+      env: loader_environment + {'MPIEXEC': launcher.full_path()},
       depends: [installed, crowded])
   endforeach
 endforeach
