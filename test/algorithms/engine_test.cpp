@@ -65,15 +65,23 @@ Values expected_on(const Shapes& shapes, int rank) {
   const std::uint64_t bytes = shapes.output_bytes(rank);
   if (bytes == 0) return expected;
   const Collective collective = shape.collective;
-  if (collective == Collective::bcast || collective == Collective::scatter) {
-    append(shape.root, {collective == Collective::scatter ? rank * bytes : 0, bytes});
+  if (is_direct(collective)) {
+    std::vector<Values> inputs(shape.group->size());
+    for (int source = 0; source < shape.group->size(); ++source) {
+      inputs[source] = input_of(shapes, source);
+    }
+    for (std::uint64_t offset = 0; offset < bytes; offset += 8) {
+      const Origin origin = shapes.origin(rank, offset);
+      expected.push_back(inputs.at(origin.rank).at(origin.offset / 8));
+    }
+  } else if (collective == Collective::bcast) {
+    append(shape.root, {0, bytes});
   } else if (gathers_to_all(collective)) {
     for (const int source : (shape.remote != nullptr ? shape.remote : shape.group)->ranks()) {
       append(source, {0, shapes.input_bytes(source)});
     }
   } else {
-    const bool whole = collective == Collective::reduce || collective == Collective::allreduce ||
-                       collective == Collective::gather;
+    const bool whole = has_one_vector(collective);
     for (int source = 0; source < shape.group->size(); ++source) {
       append(source, whole ? ByteRange{0, shape.bytes} : shape.blocks[rank]);
     }

@@ -9,6 +9,27 @@ namespace venturi {
 
 inline int below(std::mt19937& random, int limit) { return static_cast<int>(random() % limit); }
 
+/// A multigraph with repeated edges and edges from a rank to itself, and perhaps with no edge.
+inline std::vector<Transfer> random_topology(std::mt19937& random, const Scenario& scenario) {
+  const bool listed = traits(scenario.collective).sends == BlockCount::listed;
+  const int ranks = scenario.ranks();
+  std::vector<Transfer> transfers(below(random, 4 * ranks));
+  Transfer last;
+  for (Transfer& transfer : transfers) {
+    const int from = below(random, ranks);
+    const std::array<Transfer, 6> choices{{{from, below(random, ranks)},
+                                           {from, below(random, ranks)},
+                                           {last.from, below(random, ranks)},
+                                           {from, from},
+                                           {last.to, last.from},
+                                           last}};
+    transfer = choices.at(below(random, choices.size()));
+    transfer.bytes = scenario.blocks.at(listed ? below(random, ranks) : transfer.from);
+    last = transfer;
+  }
+  return transfers;
+}
+
 /// Blocks are multiples of 8 bytes, and may be empty where the collective allows it.
 inline Scenario random_scenario(std::mt19937& random, int most_ranks, int most_values) {
   constexpr std::array algorithms{Algorithm::automatic, Algorithm::chain, Algorithm::tree,
@@ -18,9 +39,8 @@ inline Scenario random_scenario(std::mt19937& random, int most_ranks, int most_v
   const int ranks = 1 + below(random, most_ranks);
   const int nodes = 1 + below(random, ranks);
   const int placement = below(random, 4);
-  const bool uneven = scenario.collective == Collective::allgatherv ||
-                      scenario.collective == Collective::reduce_scatter ||
-                      scenario.collective == Collective::alltoallv;
+  const CollectiveTraits& row = traits(scenario.collective);
+  const bool uneven = row.sends == BlockCount::listed || row.receives == BlockCount::listed;
   const int values = 1 + below(random, below(random, 3) == 0 ? 8 : most_values);
   for (int rank = 0; rank < ranks; ++rank) {
     const std::array choices{rank, rank % nodes, rank * nodes / ranks, below(random, nodes)};
@@ -30,6 +50,9 @@ inline Scenario random_scenario(std::mt19937& random, int most_ranks, int most_v
   }
   if (gathers_to_all(scenario.collective) && ranks > 1 && below(random, 2) == 0) {
     scenario.first_group = 1 + below(random, ranks - 1);
+  }
+  if (is_neighbourhood(scenario.collective) && below(random, 4) != 0) {
+    scenario.topology = random_topology(random, scenario);
   }
   scenario.root = below(random, ranks);
   scenario.round_root = below(random, 2) == 0;

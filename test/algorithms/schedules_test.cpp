@@ -26,7 +26,7 @@ Timing checked_timing(const Scenario& scenario) {
 }
 
 TEST_CASE("every schedule delivers, and ends under unbuffered sends") {
-  for (unsigned seed = 0; seed < 2000; ++seed) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
     std::mt19937 random(seed);
     Scenario scenario = random_scenario(random, seed % 20 == 0 ? 70 : 12, 100'000);
     const bool skips =
@@ -52,6 +52,14 @@ TEST_CASE("the check notices a schedule that answers another call") {
     REQUIRE_THROWS_WITH(check_schedule(Shapes(other), StepGraph(Shapes(planned))),
                         "an output gets the wrong data");
   }
+  SECTION("repeated edges in the wrong order") {
+    planned.collective = Collective::neighbor_alltoall;
+    Scenario other = planned;
+    planned.topology = {{0, 5, 64}, {0, 6, 64}, {0, 5, 64}};
+    other.topology = {{0, 5, 64}, {0, 5, 64}, {0, 6, 64}};
+    REQUIRE_THROWS_WITH(check_schedule(Shapes(other), StepGraph(Shapes(planned))),
+                        "an output gets the wrong data");
+  }
   SECTION("missing data") {
     planned.blocks.assign(8, 2048);
     REQUIRE_THROWS_WITH(check_schedule(Shapes(asked), StepGraph(Shapes(planned))),
@@ -70,6 +78,16 @@ TEST_CASE("data crosses a node's link once, whatever the placement") {
       scenario.root = 13;
       CHECK(checked_timing(scenario).link_bytes == (gathers ? 5 : 6) * mebibyte);
     }
+  }
+}
+
+TEST_CASE("on a periodic ring a node's link carries a block for each neighbouring node") {
+  for (const Collective collective : collectives) {
+    if (!is_neighbourhood(collective)) continue;
+    CAPTURE(name(collective));
+    CHECK(checked_timing(even(collective, 5, 3, mebibyte)).link_bytes == 2 * mebibyte);
+    CHECK(checked_timing(even(collective, 2, 1, mebibyte)).link_bytes == 2 * mebibyte);
+    CHECK(checked_timing(even(collective, 1, 1, mebibyte)).link_bytes == 0);
   }
 }
 

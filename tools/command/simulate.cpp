@@ -15,6 +15,7 @@
 namespace venturi {
 namespace {
 
+constexpr int ring_neighbours = 2;
 constexpr double model_gigabits = 100;
 constexpr double bytes_per_gigabit = 1e9 / 8;
 
@@ -47,9 +48,12 @@ Scenario scenario_of(const SimulateOptions& options, std::uint64_t bytes) {
 
   for (const int nodes : {options.nodes, options.other_nodes}) {
     const int ranks = nodes * options.per_node;
+    const int blocks = has_one_vector(collective)     ? 1
+                       : is_neighbourhood(collective) ? ring_neighbours
+                                                      : ranks;
     for (int rank = 0; rank < ranks; ++rank) {
       scenario.nodes.push_back(scenario.ranks() / options.per_node);
-      scenario.blocks.push_back(has_one_vector(collective) ? bytes : divide_up(bytes, ranks));
+      scenario.blocks.push_back(divide_up(bytes, blocks));
     }
   }
   return scenario;
@@ -102,7 +106,10 @@ void add_simulate(CLI::App& app) {
       *app.add_subcommand("simulate", "Check a schedule and time it on a model network");
   command.footer("Example:\n  venturi simulate bcast 16MiB --nodes 512 --ranks-per-node 64");
   command.option_defaults()->always_capture_default();
-  command.add_option("collective", options->collective, "Such as bcast")->required();
+  command
+      .add_option("collective", options->collective,
+                  "Such as bcast; neighbours form a periodic ring")
+      ->required();
   command.add_option("size", options->size, "Of the largest buffer")->required();
   command.add_option("--algorithm", options->algorithm,
                      "As in a policy; the output names the one that ran");

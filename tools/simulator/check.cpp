@@ -30,27 +30,22 @@ class Meaning {
 
   [[nodiscard]] std::uint64_t of_output(int rank, std::uint64_t offset) const {
     const Shape& shape = shapes_.of(rank);
-    switch (shape.collective) {
-      case Collective::bcast:
+    switch (traits(shape.collective).schedule) {
+      case Schedule::bcast:
         return mark(shape.root) + offset;
-      case Collective::scatter:
-        return mark(shape.root) + rank * shape.bytes + offset;
-      case Collective::gather:
-        return mark(static_cast<int>(offset / shape.bytes)) + offset % shape.bytes;
-      case Collective::allgather:
-      case Collective::allgatherv:
+      case Schedule::allgather:
         return mark((shape.remote != nullptr ? shape.remote : shape.group)->ranks().front()) +
                offset;
-      case Collective::reduce:
-      case Collective::allreduce:
+      case Schedule::reduce:
+      case Schedule::allreduce:
         return sum_at(offset);
-      case Collective::reduce_scatter:
-      case Collective::reduce_scatter_block:
+      case Schedule::reduce_scatter:
         return sum_at(shape.blocks.start(rank) + offset);
-      default:
-        return mark(static_cast<int>(offset / scenario_.blocks[rank])) + shape.blocks.start(rank) +
-               offset % scenario_.blocks[rank];
+      case Schedule::direct:
+        break;
     }
+    const Origin origin = shapes_.origin(rank, offset);
+    return mark(origin.rank) + origin.offset;
   }
 
  private:

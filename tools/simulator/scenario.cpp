@@ -5,6 +5,33 @@
 #include "algorithms/cost.h"
 
 namespace venturi {
+namespace {
+
+std::uint64_t end_of(const std::vector<Edge>& edges) {
+  return edges.empty() ? 0 : edges.back().range.end();
+}
+
+/// Of a rooted or a neighbourhood collective.
+std::vector<Transfer> transfers_of(const Scenario& scenario) {
+  const Root root = traits(scenario.collective).root;
+  if (root == Root::none && scenario.topology) return *scenario.topology;
+  const int ranks = scenario.ranks();
+  std::vector<Transfer> transfers;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const std::uint64_t bytes = scenario.blocks.at(rank);
+    if (root == Root::sends) {
+      transfers.push_back({scenario.root, rank, bytes});
+    } else if (root == Root::receives) {
+      transfers.push_back({rank, scenario.root, bytes});
+    } else {
+      transfers.push_back({rank, (rank + ranks - 1) % ranks, bytes});
+      transfers.push_back({rank, (rank + 1) % ranks, bytes});
+    }
+  }
+  return transfers;
+}
+
+}  // namespace
 
 Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
   const bool inter = scenario.first_group > 0;
@@ -32,6 +59,9 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
     shapes_[0].parts = split_by_contributors(groups_[0], scenario.idle, shapes_[0].bytes,
                                              rooted ? std::optional(scenario.root) : std::nullopt);
   }
+  const Collective collective = scenario.collective;
+  if (is_direct(collective) && (is_rooted(collective) || is_neighbourhood(collective)))
+    list_edges();
 
   std::uint64_t largest = 0;
   for (int rank = 0; rank < scenario.ranks(); ++rank) {
@@ -44,64 +74,73 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
   }
 }
 
-Plan Shapes::plan(int rank) const {
-  const Collective collective = scenario_.collective;
-  if (!is_direct(collective)) return make_plan(of(rank), rank);
-  Shape shape = of(rank);
-  const Root root = traits(collective).root;
-  const auto has_edge = [&](int from, int to) {
-    return root == Root::none || (root == Root::sends ? from : to) == scenario_.root;
-  };
-  const auto add = [](std::vector<Edge>& edges, int peer, std::uint64_t bytes) {
-    edges.push_back({peer, {edges.empty() ? 0 : edges.back().range.end(), bytes}});
-  };
-  for (int peer = 0; peer < scenario_.ranks(); ++peer) {
-    if (has_edge(rank, peer)) add(shape.sends, peer, scenario_.blocks[peer]);
-    if (has_edge(peer, rank)) add(shape.receives, peer, scenario_.blocks[rank]);
+void Shapes::list_edges() {
+  const bool same_block = traits(scenario_.collective).sends == BlockCount::one;
+  edges_.resize(scenario_.ranks());
+  for (const auto& [from, to, bytes] : transfers_of(scenario_)) {
+    Edges& sender = edges_.at(from);
+    Edges& receiver = edges_.at(to);
+    const std::uint64_t offset = same_block ? 0 : end_of(sender.sends);
+    sender.sends.push_back({to, {offset, bytes}});
+    receiver.receives.push_back({from, {end_of(receiver.receives), bytes}});
+    receiver.origins.push_back(offset);
   }
-  return make_plan(shape, rank);
+}
+
+Shapes::Edges Shapes::edges_of(int rank) const {
+  if (!edges_.empty()) return edges_[rank];
+  Edges edges;
+  for (int peer = 0; peer < scenario_.ranks(); ++peer) {
+    edges.sends.push_back({peer, of(rank).blocks[peer]});
+    edges.receives.push_back({peer, {end_of(edges.receives), scenario_.blocks[rank]}});
+  }
+  return edges;
+}
+
+Origin Shapes::origin(int rank, std::uint64_t offset) const {
+  if (edges_.empty()) {
+    const ByteRange block = of(rank).blocks[rank];
+    return {static_cast<int>(offset / block.bytes), block.offset + offset % block.bytes};
+  }
+  const Edges& edges = edges_[rank];
+  const auto edge = std::partition_point(edges.receives.begin(), edges.receives.end(),
+                                         [&](const Edge& e) { return e.range.end() <= offset; });
+  const std::uint64_t start = edges.origins.at(edge - edges.receives.begin());
+  return {edge->peer, start + offset - edge->range.offset};
+}
+
+Plan Shapes::plan(int rank) const {
+  if (!is_direct(scenario_.collective)) return make_plan(of(rank), rank);
+  Edges edges = edges_of(rank);
+  return make_plan({.collective = scenario_.collective,
+                    .algorithm = of(rank).algorithm,
+                    .chunk_bytes = of(rank).chunk_bytes,
+                    .group = of(rank).group,
+                    .sends = std::move(edges.sends),
+                    .receives = std::move(edges.receives),
+                    .root = scenario_.root},
+                   rank);
 }
 
 std::uint64_t Shapes::input_bytes(int rank) const {
+  if (!edges_.empty()) return end_of(edges_[rank].sends);
   const Shape& shape = of(rank);
-  switch (shape.collective) {
-    case Collective::bcast:
-      return rank == shape.root ? shape.bytes : 0;
-    case Collective::scatter:
-      return rank == shape.root ? shape.bytes * scenario_.ranks() : 0;
-    case Collective::reduce:
-    case Collective::allreduce:
-    case Collective::gather:
-      return shape.bytes;
-    case Collective::allgather:
-    case Collective::allgatherv:
-      return scenario_.blocks[rank];
-    default:
-      return shape.blocks.total();
-  }
+  const CollectiveTraits& row = traits(shape.collective);
+  if (row.root == Root::sends && rank != shape.root) return 0;
+  if (has_one_vector(shape.collective)) return shape.bytes;
+  return row.sends == BlockCount::one ? scenario_.blocks[rank] : shape.blocks.total();
 }
 
 std::uint64_t Shapes::output_bytes(int rank) const {
+  if (!edges_.empty()) return end_of(edges_[rank].receives);
   const Shape& shape = of(rank);
-  switch (shape.collective) {
-    case Collective::bcast:
-      return rank != shape.root || shape.round_root ? shape.bytes : 0;
-    case Collective::reduce:
-      return rank == shape.root ? shape.bytes : 0;
-    case Collective::gather:
-      return rank == shape.root ? shape.bytes * scenario_.ranks() : 0;
-    case Collective::allreduce:
-    case Collective::scatter:
-      return shape.bytes;
-    case Collective::allgather:
-    case Collective::allgatherv:
-      return (shape.remote != nullptr ? shape.remote_blocks : shape.blocks).total();
-    case Collective::reduce_scatter:
-    case Collective::reduce_scatter_block:
-      return scenario_.blocks[rank];
-    default:
-      return scenario_.blocks[rank] * scenario_.ranks();
-  }
+  const CollectiveTraits& row = traits(shape.collective);
+  if (row.root == Root::receives && rank != shape.root) return 0;
+  if (row.root == Root::sends && rank == shape.root && !shape.round_root) return 0;
+  if (has_one_vector(shape.collective)) return shape.bytes;
+  if (row.receives == BlockCount::one) return scenario_.blocks[rank];
+  if (is_direct(shape.collective)) return scenario_.blocks[rank] * scenario_.ranks();
+  return (shape.remote != nullptr ? shape.remote_blocks : shape.blocks).total();
 }
 
 }  // namespace venturi
