@@ -1,52 +1,71 @@
 #include "config/built_in.h"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <string_view>
+
+#include "config/keys.h"
 
 namespace venturi {
 namespace {
 
+constexpr std::uint64_t kib = 1024;
+constexpr std::uint64_t mib = 1024 * kib;
+
+/// Calls that share their thresholds.
+enum class Family : std::uint8_t { inter, move, reduce, pairwise, reduce_scatter };
+
 struct Threshold {
   std::string_view name;
-  std::string_view match;
-  /// Zero for any number.
-  int max_ranks;
-  std::string_view lossless;
-  std::string_view bounded;
+  Family family;
+  /// The bytes of one pair for `pairwise`, and of the call for the others.
+  std::uint64_t lossless;
+  std::uint64_t bounded;
+  std::uint64_t max_ranks = Range().max;
 };
-
-// These send a message for each rank, so their thresholds grow with the ranks.
-constexpr std::string_view blocks = "collective = 'scatter, gather, alltoall, alltoallv'";
-constexpr std::string_view scattered_sums = "collective = 'reduce_scatter, reduce_scatter_block'";
 
 // No race can hand a floating sum back to native MPI, so a lossless one starts where it wins even
 // on a network so fast that only the processors count.
-constexpr std::array<Threshold, 10> thresholds{{
-    {"inter", "communicator = 'inter'", 0, "64KiB", "64KiB"},
-    {"move", "collective = 'bcast, allgather, allgatherv'", 0, "64KiB", "64KiB"},
-    {"reduce", "collective = 'reduce, allreduce'", 0, "4MiB", "256KiB"},
-    {"blocks-16", blocks, 16, "1MiB", "256KiB"},
-    {"blocks-256", blocks, 256, "4MiB", "4MiB"},
-    {"blocks-4096", blocks, 4096, "64MiB", "64MiB"},
-    {"reduce-scatter-4", scattered_sums, 4, "4MiB", "256KiB"},
-    {"reduce-scatter-16", scattered_sums, 16, "16MiB", "1MiB"},
-    {"reduce-scatter-256", scattered_sums, 256, "256MiB", "16MiB"},
-    {"reduce-scatter-4096", scattered_sums, 4096, "4GiB", "256MiB"},
+constexpr std::array<Threshold, 8> thresholds{{
+    {"default-inter", Family::inter, 64 * kib, 64 * kib},
+    {"default-move", Family::move, 64 * kib, 64 * kib},
+    {"default-reduce", Family::reduce, 4 * mib, 256 * kib},
+    {"default-pairwise", Family::pairwise, 32 * kib, 16 * kib},
+    {"default-reduce-scatter-4", Family::reduce_scatter, 4 * mib, 256 * kib, 4},
+    {"default-reduce-scatter-16", Family::reduce_scatter, 16 * mib, 1 * mib, 16},
+    {"default-reduce-scatter-256", Family::reduce_scatter, 256 * mib, 16 * mib, 256},
+    {"default-reduce-scatter-4096", Family::reduce_scatter, 4096 * mib, 256 * mib, 4096},
 }};
+
+Family family_of(Collective collective) {
+  if (is_direct(collective)) return Family::pairwise;
+  if (!is_reduction(collective)) return Family::move;
+  return has_one_vector(collective) ? Family::reduce : Family::reduce_scatter;
+}
+
+Match match_for(const Threshold& threshold, bool bounded) {
+  Match match{.ranks = {2, threshold.max_ranks}, .nodes = {.min = 2}};
+  if (threshold.family == Family::inter) {
+    match.communicators.bits = NameSet::bit(true);
+  } else {
+    match.collectives = collectives_that(
+        [&](Collective collective) { return family_of(collective) == threshold.family; });
+  }
+  (threshold.family == Family::pairwise ? match.pair_bytes : match.bytes).min =
+      bounded ? threshold.bounded : threshold.lossless;
+  return match;
+}
 
 }  // namespace
 
-std::string built_in_policy(bool bounded) {
-  std::string toml;
-  for (const Threshold& rule : thresholds) {
-    toml += fmt::format(
-        "[[rule]]\nname = 'default-{}'\n{}\nmin_bytes = '{}'\nmin_ranks = 2\nmin_nodes = 2\n",
-        rule.name, rule.match, bounded ? rule.bounded : rule.lossless);
-    if (rule.max_ranks != 0) toml += fmt::format("max_ranks = {}\n", rule.max_ranks);
+std::vector<Rule> built_in_rules(bool bounded) {
+  std::vector<Rule> rules;
+  for (const Threshold& threshold : thresholds) {
+    Rule& rule = rules.emplace_back(open_rule());
+    rule.name = threshold.name;
+    rule.match = match_for(threshold, bounded);
+    rule.built_in = true;
   }
-  return toml;
+  return rules;
 }
 
 }  // namespace venturi

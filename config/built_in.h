@@ -1,11 +1,13 @@
 // The rules that follow the user's. What none of them matches goes to native MPI.
 #pragma once
 
-#include <string>
+#include <vector>
+
+#include "config/policy.h"
 
 namespace venturi {
 
-/// As TOML. `bounded`: with the lower thresholds from which calls gain under a bound.
-std::string built_in_policy(bool bounded);
+/// `bounded`: with the lower thresholds from which calls gain under a bound.
+std::vector<Rule> built_in_rules(bool bounded);
 
 }  // namespace venturi

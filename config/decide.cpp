@@ -1,6 +1,7 @@
 #include "config/decide.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "config/policy.h"
 
@@ -17,9 +18,19 @@ bool any_rule_bounds(const Policy& policy, Collective collective) {
   });
 }
 
+/// The size from which a call has pairs as large as `match` asks.
+std::uint64_t bytes_for_pairs(const Match& match, Collective collective, std::uint64_t ranks) {
+  if (!is_direct(collective)) return 0;
+  const int most_ranks = int(std::clamp<std::uint64_t>(ranks, 1, INT_MAX));
+  std::uint64_t bytes = 0;
+  const bool overflows =
+      __builtin_mul_overflow(match.pair_bytes.min, size_by_edge(collective, 1, most_ranks), &bytes);
+  return overflows ? UINT64_MAX : bytes;
+}
+
 /// Why an accelerating rule missed a call, in the user's terms.
 Reason near_miss(Mismatch failed, const Call& call) {
-  if (failed == Mismatch::min_bytes) return Reason::small;
+  if (failed == Mismatch::min_bytes || failed == Mismatch::min_pair_bytes) return Reason::small;
   if (failed == Mismatch::min_ranks && call.ranks == 1) return Reason::single_rank;
   if (failed == Mismatch::min_nodes && call.nodes == 1) return Reason::single_node;
   return Reason::no_rule;
@@ -46,6 +57,9 @@ Mismatch mismatch(const Match& match, const Call& call) {
   if (std::uint64_t(call.nodes) > match.nodes.max) return Mismatch::max_nodes;
   if (call.bytes < match.bytes.min) return Mismatch::min_bytes;
   if (call.bytes > match.bytes.max) return Mismatch::max_bytes;
+  if (call.bytes < bytes_for_pairs(match, call.collective, std::uint64_t(call.ranks))) {
+    return Mismatch::min_pair_bytes;
+  }
   return Mismatch::none;
 }
 
@@ -56,8 +70,10 @@ Decision decide(const Policy& policy, const Call& call) {
     const Rule& rule = policy.rules[index];
     const Mismatch failed = mismatch(rule.match, call);
     if (failed == Mismatch::none) {
-      return {rule.is_native() ? Reason::native_rule : Reason::accelerated, int(index),
-              rule.action};
+      Decision decision{rule.is_native() ? Reason::native_rule : Reason::accelerated, int(index),
+                        rule.action};
+      if (call.bytes < smallest_bounded_bytes) decision.action.bound = {};
+      return decision;
     }
     // Size is the last obstacle, so a rule that fails on it alone came nearest.
     const Reason missed = rule.is_native() ? Reason::no_rule : near_miss(failed, call);
@@ -79,7 +95,11 @@ std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, 
         (!any_op && !is_reduction(collective))) {
       continue;
     }
-    const std::uint64_t first = std::max(match.bytes.min, native_below);
+    // To stay a lower bound, take the rank count at which the rule leaves the least to native MPI.
+    const std::uint64_t at_ranks =
+        rule.is_native() ? ranks.max : std::max(ranks.min, match.ranks.min);
+    const std::uint64_t first =
+        std::max({match.bytes.min, bytes_for_pairs(match, collective, at_ranks), native_below});
     if (first > match.bytes.max) continue;
     if (!rule.is_native()) {
       smallest = std::min(smallest, first);

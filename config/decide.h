@@ -39,7 +39,8 @@ struct LossyTypes {
 struct Action {
   Algorithm algorithm = Algorithm::native;
   Codec codec = Codec::automatic;
-  /// Allows no loss where the codec is `raw` or `lz4`, or where the user's bound is zero.
+  /// Allows no loss where the codec is `raw` or `lz4`, or where the user's bound is zero; nor in
+  /// the decision for a call below `smallest_bounded_bytes`.
   Bound bound;
   LossyTypes lossy_types;
   bool round_root = false;
@@ -48,6 +49,10 @@ struct Action {
   /// Threads that run codecs, the calling one included.
   int threads = 1;
 };
+
+/// Smaller calls carry time steps, norms and counts rather than fields, so `decide` gives them no
+/// bound, whatever their rule.
+inline constexpr std::uint64_t smallest_bounded_bytes = 1024;
 
 /// The part of a rule's bound that applies to such data: all of it, or none.
 Bound bound_for(const Action& action, Element element, std::optional<Op> op);

@@ -32,23 +32,49 @@ std::string toml_string(Text text) {
   return result + '"';
 }
 
+std::string toml_list(std::uint32_t bits, std::span<const Text> names) {
+  if (bits == NameSet::any) return {};
+  std::vector<std::string> members;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (NameSet{bits}.has(i)) members.push_back(toml_string(names[i]));
+  }
+  return members.size() == 1 ? members[0] : fmt::format("[{}]", fmt::join(members, ", "));
+}
+
+/// The collectives, and then one name for all the neighbourhood ones.
+constexpr auto collective_key_names = [] {
+  std::array<Text, collective_names.size() + 1> names;
+  *std::copy(collective_names.begin(), collective_names.end(), names.begin()) = "neighbor";
+  return names;
+}();
+static_assert(collective_key_names.size() < 32, "NameSet has a bit for each");
+constexpr std::uint32_t neighbor_bit = NameSet::bit(collective_names.size());
+constexpr std::uint32_t neighbourhood_bits = collectives_that(is_neighbourhood).bits;
+
+void set_collectives(Rule& rule, Text text) {
+  std::uint32_t bits = parse_names(text, collective_key_names);
+  if ((bits & neighbor_bit) != 0) bits = (bits & ~neighbor_bit) | neighbourhood_bits;
+  rule.match.collectives.bits = bits;
+}
+
+std::string show_collectives(const Rule& rule) {
+  std::uint32_t bits = rule.match.collectives.bits;
+  if (bits != NameSet::any && (bits & neighbourhood_bits) == neighbourhood_bits) {
+    bits = (bits & ~neighbourhood_bits) | neighbor_bit;
+  }
+  return toml_list(bits, collective_key_names);
+}
+
 template <NameSet Match::*set, const auto& names>
 constexpr Key names_key(Text name, Text meaning) {
   return {name, "NAMES", meaning,
           [](Rule& rule, Text text) { (rule.match.*set).bits = parse_names(text, names); },
-          [](const Rule& rule) -> std::string {
-            if ((rule.match.*set).bits == NameSet::any) return {};
-            std::vector<std::string> members;
-            for (std::size_t i = 0; i < names.size(); ++i) {
-              if ((rule.match.*set).has(i)) members.push_back(toml_string(names.at(i)));
-            }
-            return members.size() == 1 ? members[0] : fmt::format("[{}]", fmt::join(members, ", "));
-          }};
+          [](const Rule& rule) { return toml_list((rule.match.*set).bits, names); }};
 }
 
 template <Range Match::*range, std::uint64_t Range::*end>
 constexpr Key limit_key(Text name, Text meaning) {
-  constexpr bool is_size = range == &Match::bytes;
+  constexpr bool is_size = range == &Match::bytes || range == &Match::pair_bytes;
   return {name, is_size ? "SIZE" : "COUNT", meaning,
           [](Rule& rule, Text text) {
             rule.match.*range.*end = is_size ? parse_size(text) : parse_count(text, INT_MAX);
@@ -75,7 +101,7 @@ constexpr Key bound_key(Text name, Text meaning) {
   return {name, "NUMBER", meaning,
           [](Rule& rule, Text text) {
             const double bound = parse_number(text);
-            if (error == &Rule::rel_error && bound >= 1) {
+            if (error != &Rule::abs_error && bound >= 1) {
               throw ConfigError(in_quotes(text) + " is not a fraction below 1: 0.01 means 1%");
             }
             rule.*error = std::min(bound, (rule.*error).value_or(bound));
@@ -104,11 +130,13 @@ void set_chunk_bytes(Rule& rule, Text text) {
 }
 
 constexpr std::array keys{
-    names_key<&Match::collectives, collective_names>("collective", "Only these collectives"),
+    Key{"collective", "NAMES", "Only these collectives", set_collectives, show_collectives},
     names_key<&Match::communicators, communicator_names>("communicator", "Only intra or inter"),
     names_key<&Match::ops, op_names>("op", "Only reductions with these operations"),
     limit_key<&Match::bytes, &Range::min>("min_bytes", "Only calls this large or larger"),
     limit_key<&Match::bytes, &Range::max>("max_bytes", "Only calls up to this size"),
+    limit_key<&Match::pair_bytes, &Range::min>(
+        "min_pair_bytes", "Only pairwise exchanges with this much for each pair of ranks"),
     limit_key<&Match::ranks, &Range::min>("min_ranks", "Only this many ranks or more"),
     limit_key<&Match::ranks, &Range::max>("max_ranks", "Only up to this many ranks"),
     limit_key<&Match::nodes, &Range::min>("min_nodes", "Only this many nodes or more"),
@@ -118,6 +146,8 @@ constexpr std::array keys{
     choice_key<Codec, &Action::codec, codec_names>("codec", "auto, raw, lz4, quant or zfp"),
     bound_key<&Rule::abs_error>("abs_error", "Largest absolute error of each value"),
     bound_key<&Rule::rel_error>("rel_error", "Largest error of each value, as a fraction of it"),
+    bound_key<&Rule::range_error>("range_error",
+                                  "Largest error, as a fraction of the data's largest magnitude"),
     Key{"lossy_types", "NAMES", "The types that a bound applies to: float, double", set_lossy_types,
         show_lossy_types},
     Key{"round_root", "BOOL", "Give a lossy Bcast's root the values that the others get",

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "algorithms/cost.h"
+#include "config/text.h"
 
 namespace venturi {
 namespace {
@@ -79,6 +80,10 @@ std::set<int> shadowing_lines(const Rule& rule, std::span<const Kind> kinds,
     for (const Rule& other : earlier) {
       if (left.empty() || left.size() > most_pieces) break;
       if (!covers(other.match, kind)) continue;
+      // The calls that it leaves for their small pairs form no box, so assume that it takes none.
+      if (is_direct(kind.collective) && other.match.pair_bytes.min > rule.match.pair_bytes.min) {
+        continue;
+      }
       rest.clear();
       for (const Box& box : left) {
         if (subtract(box, box_of(other.match), rest)) lines.insert(other.line);
@@ -129,13 +134,14 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
 }
 
 std::string why_bound_is_idle(const Rule& rule, std::span<const Kind> kinds) {
-  if (rule.abs_error.value_or(0) == 0 && rule.rel_error.value_or(0) == 0) return {};
+  if (!rule.stated_bound().allows_loss()) return {};
   if (rule.is_native()) return "the rule is native";
   if (rule.action.codec == Codec::raw || rule.action.codec == Codec::lz4) {
     return fmt::format("the codec {} is lossless", name(rule.action.codec));
   }
-  if (rule.abs_error == 0.0 || rule.rel_error == 0.0) {
-    return "both bounds hold, and the one that is 0 allows no loss";
+  if (rule.states_zero_bound()) return "all bounds hold, and the one that is 0 allows no loss";
+  if (rule.match.bytes.max < smallest_bounded_bytes) {
+    return fmt::format("calls under {} are always lossless", exact_size(smallest_bounded_bytes));
   }
   const bool may_lose =
       std::any_of(kinds.begin(), kinds.end(), [](Kind kind) { return may_be_lossy(kind.op); });
@@ -159,6 +165,11 @@ std::vector<std::string> lint_last(std::span<const Rule> rules) {
   }
   if (const std::string why = why_bound_is_idle(rule, kinds); !why.empty()) {
     findings.push_back("has a bound that never applies: " + why);
+  }
+  if (rule.match.pair_bytes.min > 0 && std::none_of(kinds.begin(), kinds.end(), [](Kind kind) {
+        return is_direct(kind.collective);
+      })) {
+    findings.emplace_back("states min_pair_bytes, but none of its calls is a pairwise exchange");
   }
   const auto namesake = std::find_if(earlier.begin(), earlier.end(),
                                      [&](const Rule& other) { return other.name == rule.name; });

@@ -16,10 +16,24 @@ struct NameSet {
   std::uint32_t bits = any;
 
   template <class Value>
+  static constexpr std::uint32_t bit(Value value) {
+    return 1U << static_cast<unsigned>(value);
+  }
+
+  template <class Value>
   [[nodiscard]] constexpr bool has(Value value) const {
-    return (bits >> static_cast<unsigned>(value) & 1U) != 0;
+    return (bits & bit(value)) != 0;
   }
 };
+
+template <class Predicate>
+constexpr NameSet collectives_that(Predicate holds) {
+  NameSet set{0};
+  for (const Collective collective : collectives) {
+    if (holds(collective)) set.bits |= NameSet::bit(collective);
+  }
+  return set;
+}
 
 inline constexpr std::array<std::string_view, 2> communicator_names{"intra", "inter"};
 
@@ -30,6 +44,8 @@ struct Match {
   /// Where it is stated, only reductions match.
   NameSet ops;
   Range bytes;
+  /// What one rank sends to one other. Only `min` has a key, and only direct collectives heed it.
+  Range pair_bytes;
   Range ranks;
   Range nodes;
 };
@@ -42,11 +58,20 @@ struct Rule {
   /// As the user gave them; `action.bound` is what comes of them.
   std::optional<double> abs_error;
   std::optional<double> rel_error;
+  std::optional<double> range_error;
   bool built_in = false;
   /// Where it starts in the policy file.
   int line = 0;
 
   [[nodiscard]] bool is_native() const { return action.algorithm == Algorithm::native; }
+  [[nodiscard]] bool states_bound() const { return abs_error || rel_error || range_error; }
+  /// All bounds hold, so one that is zero allows no loss.
+  [[nodiscard]] bool states_zero_bound() const {
+    return abs_error == 0.0 || rel_error == 0.0 || range_error == 0.0;
+  }
+  [[nodiscard]] Bound stated_bound() const {
+    return {abs_error.value_or(0), rel_error.value_or(0), range_error.value_or(0)};
+  }
 };
 
 struct Policy {
@@ -65,10 +90,11 @@ enum class Mismatch : std::uint8_t {
   max_nodes,
   min_bytes,
   max_bytes,
+  min_pair_bytes,
 };
-inline constexpr std::array<std::string_view, 10> mismatch_keys{
-    "",          "collective", "communicator", "op",        "min_ranks",
-    "max_ranks", "min_nodes",  "max_nodes",    "min_bytes", "max_bytes"};
+inline constexpr std::array<std::string_view, 11> mismatch_keys{
+    "",          "collective", "communicator", "op",        "min_ranks",     "max_ranks",
+    "min_nodes", "max_nodes",  "min_bytes",    "max_bytes", "min_pair_bytes"};
 
 Mismatch mismatch(const Match& match, const Call& call);
 

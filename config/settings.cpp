@@ -66,11 +66,10 @@ class Environment {
 Bound bound_in_force(const Rule& rule) {
   const Action& action = rule.action;
   if (rule.is_native() || action.codec == Codec::raw || action.codec == Codec::lz4 ||
-      rule.abs_error == 0.0 || rule.rel_error == 0.0 ||
-      !(action.lossy_types.floats || action.lossy_types.doubles)) {
+      rule.states_zero_bound() || !(action.lossy_types.floats || action.lossy_types.doubles)) {
     return {};
   }
-  return {rule.abs_error.value_or(0), rule.rel_error.value_or(0)};
+  return rule.stated_bound();
 }
 
 Policy complete_policy(std::vector<Rule> rules, const Environment& environment, Mode mode) {
@@ -81,8 +80,9 @@ Policy complete_policy(std::vector<Rule> rules, const Environment& environment, 
   }
   // An observed run is to show what a bound would bring.
   const bool bounded = mode == Mode::observe || bound_in_force(variables_alone).allows_loss();
-  for (Rule& rule : parse_rules(built_in_policy(bounded), "built-in policy")) {
-    rule.built_in = true;
+  for (Rule& rule : built_in_rules(bounded)) {
+    // The variable replaces a built-in threshold, however that is counted.
+    environment.with("min_bytes", [&](auto) { rule.match.pair_bytes = {}; });
     rules.push_back(std::move(rule));
   }
   for (Rule& rule : rules) {

@@ -115,4 +115,14 @@ std::string rough_size(double bytes) {
   return fmt::format("{:.3g} {}", bytes, size_units.at(unit));
 }
 
+std::string bound_text(Bound bound) {
+  std::string text;
+  for (const auto& [key, error] :
+       {std::pair("abs_error", bound.absolute), std::pair("rel_error", bound.relative),
+        std::pair("range_error", bound.range)}) {
+    if (error > 0) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", key, error);
+  }
+  return text.empty() ? "lossless" : text;
+}
+
 }  // namespace venturi

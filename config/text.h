@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "compress/codec.h"
+
 namespace venturi {
 
 /// Valid UTF-8 on one line: control characters and stray bytes become `\xNN`.
@@ -29,5 +31,8 @@ std::string exact_size(std::uint64_t bytes);
 
 /// To three digits: "1.5 MiB".
 std::string rough_size(double bytes);
+
+/// By its keys: "abs_error 0.0001, range_error 1e-07", or "lossless".
+std::string bound_text(Bound bound);
 
 }  // namespace venturi

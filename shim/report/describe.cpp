@@ -39,7 +39,7 @@ std::vector<std::string> cells_of(const RowReport& row) {
   cells.insert(cells.end(),
                {fmt::format("{}, {}", row.algorithm, fmt::join(row.codecs, "+")),
                 rough_size(double(row.raw_bytes)), rough_size(double(row.wire_bytes)),
-                rough_time(row.codec_seconds), bound_text(row.abs_error, row.rel_error),
+                rough_time(row.codec_seconds), bound_text({row.abs_error, row.rel_error}),
                 fmt::format("{:.3g}", row.largest_error)});
   return cells;
 }
@@ -84,13 +84,6 @@ std::string rough_time(double seconds) {
 
 std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 10 ? 1 : 0); }
 
-std::string bound_text(double absolute, double relative) {
-  std::vector<std::string> parts;
-  if (absolute > 0) parts.push_back(fmt::format("abs {}", absolute));
-  if (relative > 0) parts.push_back(fmt::format("rel {}", relative));
-  return parts.empty() ? "lossless" : fmt::format("{}", fmt::join(parts, " and "));
-}
-
 std::string_view reason_meaning(std::string_view reason) {
   const auto* const found = std::find(reason_names.begin(), reason_names.end(), reason);
   switch (Reason(found - reason_names.begin())) {
@@ -103,7 +96,7 @@ std::string_view reason_meaning(std::string_view reason) {
     case Reason::single_node:
       return "all ranks are on one node";
     case Reason::small:
-      return "the call is smaller than min_bytes";
+      return "the call is smaller than min_bytes or min_pair_bytes asks";
     case Reason::no_rule:
       return "no rule matches";
     case Reason::no_schedule:

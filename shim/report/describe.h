@@ -25,9 +25,6 @@ std::string rough_time(double seconds);
 /// Such as "2.5", or "120".
 std::string ratio_text(double ratio);
 
-/// Such as "abs 0.001", or "lossless".
-std::string bound_text(double absolute, double relative);
-
 /// What the name of a Reason means to a user.
 std::string_view reason_meaning(std::string_view reason);
 

@@ -75,7 +75,7 @@ expect 1 'idle.toml:4:1: unknown key' "$venturi" check idle.toml
 explain() { "$venturi" explain --policy "$policy" "$@"; }
 expect 0 'Rule "fields" (line 4) wins' explain MPI_Bcast --bytes 16m --type float
 also 'Codec:     quant'
-also 'abs 0.0001 and rel 0.01'
+also 'abs_error 0.0001, rel_error 0.01'
 expect 0 'lossy_types leaves this type out' explain bcast --bytes 16m
 expect 0 'it needs min_bytes = "256KiB"' explain allgather --bytes 1k --communicator inter
 also 'Algorithm: bipartite'

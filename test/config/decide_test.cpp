@@ -34,6 +34,72 @@ TEST_CASE("a bound lowers the built-in threshold of Allreduce") {
   CHECK(decide(settings_of("", {"VENTURI_MODE=observe"}).policy, call).accelerated());
 }
 
+TEST_CASE("each collective has a built-in rule, and the shortcut is exact for one rank count") {
+  for (const char* variable : {"VENTURI_LOG=warn", "VENTURI_RANGE_ERROR=1e-7"}) {
+    const Policy policy = settings_of("", {variable}).policy;
+    for (const Collective collective : collectives) {
+      for (const int ranks : {2, 5, 128, 4096}) {
+        CAPTURE(variable, name(collective), ranks);
+        const Range only{std::uint64_t(ranks), std::uint64_t(ranks)};
+        const std::uint64_t first = smallest_accelerated(policy, collective, false, only, {});
+        CHECK(decide(policy, {collective, false, first, ranks, 2}).accelerated());
+        CHECK(decide(policy, {collective, false, first - 1, ranks, 2}).reason == Reason::small);
+      }
+    }
+  }
+}
+
+TEST_CASE("a pairwise exchange counts by the bytes of one pair, at any rank count") {
+  const auto first = [](const Variables& variables, Collective collective, std::uint64_t ranks) {
+    return smallest_accelerated(settings_of("", variables).policy, collective, false,
+                                {ranks, ranks}, {});
+  };
+  const Variables bounded{"VENTURI_RANGE_ERROR=1e-7"};
+  CHECK(first(bounded, Collective::alltoall, 4) <= 64 << 10);
+  CHECK(first(bounded, Collective::alltoall, 128) <= 2 << 20);
+  const std::uint64_t pair = first(bounded, Collective::neighbor_alltoall, 100000);
+  CHECK(first(bounded, Collective::gatherv, 100000) == 100000 * pair);
+  CHECK(first({}, Collective::neighbor_alltoall, 4) >= pair);
+  CHECK(first({"VENTURI_MIN_BYTES=1000"}, Collective::alltoallw, 128) == 1000);
+  CHECK(first({"VENTURI_MIN_PAIR_BYTES=1000"}, Collective::alltoallw, 128) == 128000);
+  CHECK(first({"VENTURI_MIN_PAIR_BYTES=1000", "VENTURI_MIN_BYTES=0"}, Collective::bcast, 8) == 0);
+  CHECK(first({"VENTURI_MIN_PAIR_BYTES=1024TiB"}, Collective::alltoall, 1 << 30) == UINT64_MAX);
+}
+
+TEST_CASE("no bound applies to a call under 1 KiB") {
+  const Policy policy = settings_of("[[rule]]\nabs_error = 1\nrange_error = 0.5").policy;
+  CHECK(decide(policy, {.bytes = 1023}).accelerated());
+  CHECK(decide(policy, {.bytes = 1023}).action.bound == Bound{});
+  CHECK(decide(policy, {.bytes = 1024}).action.bound == Bound{1, 0, 0.5});
+}
+
+TEST_CASE("only paths that give the same bits are timed") {
+  const auto timed = [](const std::string& toml, Collective collective,
+                        std::optional<ReducedData> reduced = {}, int nodes = 4) {
+    const Policy policy = settings_of(toml).policy;
+    const Call call{collective, false, 64 << 20,
+                    4,          nodes, reduced ? std::optional(Op::sum) : std::nullopt};
+    return timed_paths(policy, call, decide(policy, call), reduced);
+  };
+  CHECK(timed("", Collective::bcast) == Timed::with_native);
+  CHECK(timed("", Collective::alltoallw) == Timed::with_native);
+  CHECK(timed("", Collective::gather) == Timed::with_native);
+  CHECK(timed("", Collective::gatherv) == Timed::own_paths);
+  CHECK(timed("[[rule]]", Collective::bcast, {}, 1) == Timed::nothing);
+  for (const std::string key :
+       {"algorithm = 'native'", "algorithm = 'tree'", "codec = 'lz4'", "range_error = 0.1"}) {
+    CHECK(timed("[[rule]]\n" + key, Collective::bcast) == Timed::nothing);
+  }
+
+  const std::string bounded = "[[rule]]\nabs_error = 1\n";
+  CHECK(timed("", Collective::reduce, ReducedData{Element::f64, false}) == Timed::own_paths);
+  CHECK(timed(bounded, Collective::reduce, ReducedData{Element::f64, false}) == Timed::nothing);
+  CHECK(timed(bounded, Collective::reduce, ReducedData{Element::int32, true}) ==
+        Timed::with_native);
+  CHECK(timed(bounded + "max_bytes = 4096", Collective::alltoall) == Timed::with_native);
+  CHECK(timed(bounded + "max_bytes = 4096", Collective::alltoallv) == Timed::nothing);
+}
+
 TEST_CASE("variables can have every call accelerated") {
   const Policy policy =
       settings_of("", {"VENTURI_MIN_BYTES=0", "VENTURI_MIN_NODES=1", "VENTURI_MIN_RANKS=1"}).policy;
@@ -65,6 +131,10 @@ TEST_CASE("a variable never loosens a stated bound") {
   CHECK(bound_of("abs_error = 2", {"VENTURI_ABS_ERROR="}) == Bound{2, 0});
   CHECK(bound_of("abs_error = 2", {"VENTURI_ABS_ERROR=0"}) == Bound{});
   CHECK(bound_of("abs_error = 0", {"VENTURI_ABS_ERROR=1", "VENTURI_REL_ERROR=0.5"}) == Bound{});
+  CHECK(bound_of("range_error = 0.25", {"VENTURI_RANGE_ERROR=0.5"}) == Bound{0, 0, 0.25});
+  CHECK(bound_of("range_error = 0.5", {"VENTURI_RANGE_ERROR=0.25"}) == Bound{0, 0, 0.25});
+  CHECK(bound_of("abs_error = 2", {"VENTURI_RANGE_ERROR=0.5"}) == Bound{2, 0, 0.5});
+  CHECK(bound_of("range_error = 0", {"VENTURI_ABS_ERROR=1"}) == Bound{});
   CHECK(bound_of("codec = 'lz4'", {"VENTURI_ABS_ERROR=1"}) == Bound{});
   CHECK(bound_of("abs_error = 1\nlossy_types = 'float'", {"VENTURI_LOSSY_TYPES=double"}) ==
         Bound{});
@@ -93,6 +163,7 @@ TEST_CASE("ranks agree on meaning, not on spelling") {
   };
   CHECK(facts("VENTURI_MIN_BYTES=1m") == facts("VENTURI_MIN_BYTES=1048576"));
   CHECK(facts("VENTURI_ABS_ERROR=1e-4") != facts("VENTURI_ABS_ERROR=1.0000001e-4"));
+  CHECK(facts("VENTURI_RANGE_ERROR=1e-4") != facts("VENTURI_RANGE_ERROR=1e-5"));
   CHECK(facts("VENTURI_MODE=verify") != facts("VENTURI_MODE=on"));
 }
 
@@ -130,6 +201,43 @@ void for_each_call(Visit visit) {
   }
 }
 
+bool shortcut_admits(const Policy& policy, const Call& call) {
+  const auto ranges_around = [](std::uint64_t count) {
+    return std::array{Range{count, count}, Range{1, count}, Range{count, count + 1}, Range{}};
+  };
+  for (const Range ranks : ranges_around(call.ranks)) {
+    for (const Range nodes : ranges_around(call.nodes)) {
+      if (smallest_accelerated(policy, call.collective, call.inter, ranks, nodes) > call.bytes) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+TEST_CASE("thresholds by the pair mislead neither the shortcut nor the linter") {
+  std::mt19937 random(11);
+  for (int round = 0; round < 100; ++round) {
+    std::string toml;
+    for (int rule = 0; rule < 3; ++rule) {
+      toml += "[[rule]]\nmin_pair_bytes = " + std::to_string(random() % 3) + '\n';
+      if (random() % 2 == 0) toml += "max_bytes = " + std::to_string(random() % 9) + '\n';
+      if (random() % 2 == 0) toml += "algorithm = 'native'\n";
+    }
+    CAPTURE(toml);
+    const Policy policy = settings_of(toml).policy;
+    bool agree = true;
+    for (int shape = 0; shape < 10 * 4; ++shape) {
+      const Call call{Collective::alltoall, false, std::uint64_t(shape % 10), shape / 10 + 1};
+      const Decision decision = decide(policy, call);
+      if (!decision.accelerated()) continue;
+      agree &= shortcut_admits(policy, call) &&
+               lint_last(std::span(policy.rules).first(std::size_t(decision.rule) + 1)).empty();
+    }
+    CHECK(agree);
+  }
+}
+
 TEST_CASE("the shortcut and the linter agree with decide on random policies") {
   std::mt19937 random(7);
   int idle_rules = 0;
@@ -143,10 +251,7 @@ TEST_CASE("the shortcut and the linter agree with decide on random policies") {
       const Decision decision = decide(policy, call);
       if (decision.rule != Decision::no_rule) won[std::size_t(decision.rule)] = true;
       if (!decision.accelerated()) return;
-      for (const std::optional<int> nodes : {std::optional<int>(), std::optional(call.nodes)}) {
-        shortcut_holds &= smallest_accelerated(policy, call.collective, call.inter, call.ranks,
-                                               nodes) <= call.bytes;
-      }
+      shortcut_holds &= shortcut_admits(policy, call);
     });
     CHECK(shortcut_holds);
     for (std::size_t rule = 0; rule < 4; ++rule) {
@@ -170,6 +275,8 @@ TEST_CASE("the linter names keys that have no effect") {
   check_has(finding("codec = 'lz4'\nabs_error = 1"), "lz4 is lossless");
   check_has(finding("op = 'prod'\nabs_error = 1"), "only sum, min and max");
   check_has(finding("abs_error = 1\nrel_error = 0"), "allows no loss");
+  check_has(finding("range_error = 0.1\nmax_bytes = 1000"), "under 1KiB");
+  check_has(finding("collective = 'bcast'\nmin_pair_bytes = 1"), "min_pair_bytes");
   check_has(finding("name = 'a'\nmax_bytes = 1\n[[rule]]\nname = 'a'"), "has the name of");
   CHECK(finding("communicator = 'inter'\nalgorithm = 'bipartite'").empty());
 }

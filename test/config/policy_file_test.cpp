@@ -61,6 +61,11 @@ TEST_CASE("spellings mean the same as the clean one") {
   same("collective", "\"bcast\"", {"'Bcast'", "'MPI_Bcast'", "['MPI_BCAST']", "'MPI_Bcast_c'"});
   same("collective", R"(["bcast", "reduce_scatter"])",
        {"'reduce-scatter, bcast'", "['Reduce_scatter', 'bcast', 'bcast']"});
+  same("collective", R"(["alltoallw", "neighbor"])",
+       {"'Neighbor, MPI_Alltoallw'",
+        "'alltoallw neighbor_allgather neighbor_allgatherv neighbor_alltoall neighbor_alltoallv "
+        "neighbor_alltoallw'"});
+  same("collective", "\"neighbor_alltoallv\"", {"'MPI_Neighbor_alltoallv'"});
   same("op", "\"sum\"", {"'MPI_SUM'"});
   same("lossy_types", "\"float\"", {"'f32'", "'MPI_REAL'", "['single']"});
   same("lossy_types", "\"double\"", {"'float64'", "'MPI_DOUBLE_PRECISION'", "'real8'"});
@@ -86,6 +91,7 @@ TEST_CASE("an error gives the place, the cause and the nearest name") {
       {"abs_error = [0, 1]", "not a list"},
       {"rel_error = '1%'", "0.01 for 1%"},
       {"rel_error = 5", "not a fraction below 1"},
+      {"range_error = 1", "not a fraction below 1"},
       {"min_bytes = 1MiB", R"(needs quotes: write "1MiB")"},
       {"min_bytes = '1 MX'", "unknown unit"},
       {"min_bytes = '65.536'", "not a whole number"},

@@ -77,13 +77,16 @@ void print_contest(const Policy& policy, const Call& call) {
 /// Why the rule's bound does not apply to the call; empty if it does.
 std::string why_lossless(const Rule& rule, const Question& question) {
   const Action& action = rule.action;
-  if (!rule.abs_error && !rule.rel_error) return "no bound is given";
+  if (!rule.states_bound()) return "no bound is given";
   if (question.type > Type::doubles) return "a bound applies only to float and double";
   if (!(question.type == Type::floats ? action.lossy_types.floats : action.lossy_types.doubles)) {
     return "lossy_types leaves this type out";
   }
-  if (rule.abs_error == 0.0 || rule.rel_error == 0.0) return "the bound is 0";
+  if (rule.states_zero_bound()) return "the bound is 0";
   if (!action.bound.allows_loss()) return "this codec loses nothing";
+  if (question.call.bytes < smallest_bounded_bytes) {
+    return "no bound applies to a call under " + exact_size(smallest_bounded_bytes);
+  }
   return may_be_lossy(question.call.op.value_or(Op::sum)) ? "" : "this operation is never lossy";
 }
 
@@ -104,7 +107,7 @@ void print_route(const Rule& rule, const Question& question) {
   fmt::print("\nCodec:     {}{}\n", codec,
              action.codec == Codec::raw ? "" : "; a chunk that does not shrink goes raw");
   if (lossless.empty()) {
-    fmt::print("Bound:     {}\n", bound_text(action.bound.absolute, action.bound.relative));
+    fmt::print("Bound:     {}\n", bound_text(action.bound));
   } else {
     fmt::print("Bound:     lossless, since {}\n", lossless);
   }
