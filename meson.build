@@ -49,6 +49,26 @@ endif
 subdir('compress')
 subdir('algorithms')
 subdir('config')
+
+# The command and the back ends run where LD_LIBRARY_PATH, or the program, brings an older libstdc++.
+# So they hold a hidden one, and what they use of libfmt and libhwy, which the linker then drops.
+# libgcc_s stays shared: exceptions from a program's error handler unwind through our frames.
+# A sanitizer needs the shared libstdc++.
+has_static_runtime = get_option('b_sanitize') == 'none' and cpp.links('''#include <string>
+    std::string use(int n) { return std::string(n, 'x'); }''',
+    args: ['-shared', '-fPIC', '-static-libstdc++', '-Wl,-z,text'],
+    name: 'static libstdc++ in a shared object')
+static_runtime = declare_dependency()
+if has_static_runtime
+  static_runtime = declare_dependency(
+    link_whole: static_library('static_runtime',
+      'compress/supported_targets.cpp', 'config/fmt_implementation.cpp',
+      dependencies: [fmt, highway], override_options: cold_build, pic: true),
+    link_args: ['-static-libstdc++', '-Wl,--exclude-libs,libstdc++.a:libstatic_runtime.a'])
+elif get_option('b_sanitize') == 'none'
+  warning('libstdc++.a is missing, so Venturi will not load beside an older libstdc++.')
+endif
+
 subdir('shim')
 subdir('tools')
 if get_option('tests')

@@ -30,7 +30,7 @@ backend_exports = meson.current_source_dir() / 'backend.map'
 backends = {}
 foreach name, mpi : mpis
   backends += {name: shared_module('venturi-' + name, backend_sources, datatype_sources, entry_sources,
-    dependencies: [mpi['headers'], report, config, algorithms, fmt, dl],
+    dependencies: [mpi['headers'], report, config, algorithms, fmt, dl, static_runtime],
     link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],
     link_depends: backend_exports,
     install: true,

@@ -1,2 +1,26 @@
 test('command', find_program('command_test.sh'),
   args: [venturi_command, loader, meson.project_source_root()])
+
+# A sanitized Venturi needs run-time libraries itself.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+runtimes_test = find_program('runtimes_test.sh')
+test('instruction set', runtimes_test, suite: 'command', args: ['instruction_set', venturi_command,
+  executable('highways_choice', 'highways_choice.cpp', dependencies: compress,
+    override_options: quick_build)])
+
+foreach mpi, backend : backends
+  job = {
+    'env': mpi_environment + {'MPIEXEC': launchers[mpi].full_path()},
+    'depends': [loader, backend],
+    'suite': 'command',
+    'timeout': 120,
+  }
+  if has_static_runtime
+    program = executable('broadcast-' + mpi, 'broadcast.c', dependencies: mpis[mpi]['library'])
+    test('old libstdc++, ' + mpi, runtimes_test, kwargs: job,
+      args: ['old_libstdcxx', venturi_command, program, backend])
+  endif
+endforeach

@@ -65,6 +65,8 @@ TEST_CASE("A call allocates nothing per chunk", "[pair]") {
     };
     CAPTURE(name(collective));
     const std::uint64_t for_64_chunks = allocations_for(send.size() / 8);
+    // Its plan at least, or the counter is not in the allocator's way.
+    REQUIRE(for_64_chunks > 0);
     REQUIRE(allocations_for(send.size()) <= for_64_chunks + 8);
   }
 }
