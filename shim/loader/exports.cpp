@@ -1,21 +1,18 @@
-// The entry points of libventuri.so.
-//
-// Handles are integers in one MPI and pointers in another, but every argument of these functions
-// travels in one integer register or stack slot. So they are passed on as words, unread.
+// The entry points of libventuri.so. They pass their arguments on as words.
 #include <atomic>
-#include <cstdint>
+#include <tuple>
 
-#include "shim/entry/table.h"
+#include "algorithms/collectives.h"
 #include "shim/loader/backend.h"
+#include "shim/loader/missed_init.h"
+#include "shim/loader/narrowing.h"
+#include "shim/loader/symbols.h"
 
 namespace venturi::loader {
 namespace {
 
-using Word = std::uintptr_t;
-static_assert(sizeof(Word) == sizeof(std::int64_t), "an MPI_Count must fit in one word");
-
-/// A collective: the first call finds where it goes, and the later ones only jump there.
-template <class Names, class... Words>
+/// The first call asks `Entry` where it goes, and the later ones only jump there.
+template <class Entry, class... Words>
 class Jump {
  public:
   static Word call(Words... words) { return target.load(std::memory_order_acquire)(words...); }
@@ -24,51 +21,73 @@ class Jump {
   using Function = Word (*)(Words...);
 
   static Word bind(Words... words) {
-    void* function = find_in_backend(Names::entry);
-    if (function == nullptr) function = find_next(Names::symbol);
-    target.store(reinterpret_cast<Function>(function), std::memory_order_release);
+    target.store(reinterpret_cast<Function>(Entry::template find<Words...>()),
+                 std::memory_order_release);
     return call(words...);
   }
 
   static inline std::atomic<Function> target{bind};
 };
 
-/// A form of MPI_Init. It calls the next definition, not PMPI, so that a profiler's still runs.
-template <class Names, class... Words>
+template <class Entry, class... Words>
+Word jump(Words... words) {
+  return Jump<Entry, Words...>::call(words...);
+}
+
+void* find_target(const char* symbol, const char* name_in_backend) {
+  void* function = find_in_backend(name_in_backend);
+  return function != nullptr ? function : require(find_next(symbol), symbol);
+}
+
+template <Symbol symbol, Symbol name_in_backend>
+struct Plain {
+  template <class...>
+  static void* find() {
+    return find_target(symbol, name_in_backend);
+  }
+};
+
+/// A `_c` form. Programs take its presence for the MPI's, so it must work where the MPI has none.
+/// It then calls `plain` as the program would, since another rank may be doing just that.
+template <Symbol symbol, Collective collective, auto plain>
+struct LargeCount {
+  template <class... Words>
+  static void* find() {
+    if (find_next(symbol) != nullptr) return find_target(symbol, symbol);
+    return reinterpret_cast<void*>(&call_narrowed<Words...>);
+  }
+
+  template <class... Words>
+  static Word call_narrowed(Words... words) {
+    std::array arguments{words...};
+    NarrowArrays arrays;
+    const int error = narrow(collective, arguments, arrays);
+    return error != 0 ? error : std::apply(plain, arguments);
+  }
+};
+
+/// Each form goes to the next definition of its own name. So a profiler's still runs, and forms
+/// that call each other get one step nearer to the MPI each time.
+template <Symbol symbol>
 struct Init {
-  static Word call(Words... words) {
-    const Word result = reinterpret_cast<Word (*)(Words...)>(find_next(Names::symbol))(words...);
-    if (void* start = find_in_backend(Names::entry)) reinterpret_cast<void (*)()>(start)();
+  template <class... Words>
+  static void* find() {
+    return reinterpret_cast<void*>(&call_and_start<Words...>);
+  }
+
+  template <class... Words>
+  static Word call_and_start(Words... words) {
+    note_init_arrived();
+    void* next = require(find_next(symbol), symbol);
+    const Word result = reinterpret_cast<Word (*)(Words...)>(next)(words...);
+    if (void* start = find_in_backend("start")) reinterpret_cast<void (*)()>(start)();
     return result;
   }
 };
 
-/// A form of MPI_Comm_free. The back end is given the next definition, and calls that.
-template <class Names, class... Words>
-class Free {
- public:
-  static Word call(Words... words) {
-    if (next.load() == nullptr) {
-      around = find_in_backend(Names::entry);
-      next = find_next(Names::symbol);
-    }
-    if (around == nullptr) return reinterpret_cast<Word (*)(Words...)>(next.load())(words...);
-    return reinterpret_cast<Word (*)(void*, Words...)>(around.load())(next, words...);
-  }
-
- private:
-  static inline std::atomic<void*> next;
-  static inline std::atomic<void*> around;
-};
-
-template <template <class...> class Kind, class Names, class... Words>
-Word call(Words... words) {
-  return Kind<Names, Words...>::call(words...);
-}
-
 }  // namespace
 
-// WORDS_n(T) is "T w1, ..., T wn".
+// WORDS(T, a, b, ...) is "T w1, T w2, ...", with one word for each of a, b, ...
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WORDS_1(T) T w1
 #define WORDS_2(T) WORDS_1(T), T w2
@@ -79,46 +98,45 @@ Word call(Words... words) {
 #define WORDS_7(T) WORDS_6(T), T w7
 #define WORDS_8(T) WORDS_7(T), T w8
 #define WORDS_9(T) WORDS_8(T), T w9
+#define WORDS_10(T) WORDS_9(T), T w10
+#define ELEVENTH(a, b, c, d, e, f, g, h, i, j, k, ...) k
+#define WORDS(T, ...)                                                                            \
+  ELEVENTH(__VA_ARGS__, WORDS_10, WORDS_9, WORDS_8, WORDS_7, WORDS_6, WORDS_5, WORDS_4, WORDS_3, \
+           WORDS_2, WORDS_1, )                                                                   \
+  (T)
 
-#define EXPORT(Kind, name, entry_name, parameters, arguments)      \
-  namespace {                                                      \
-  struct name##Names {                                             \
-    static constexpr const char* symbol = #name;                   \
-    static constexpr const char* entry = #entry_name;              \
-  };                                                               \
-  }                                                                \
-  extern "C" [[gnu::visibility("default")]] Word name parameters { \
-    return call<Kind, name##Names> arguments;                      \
+// `entry` is a value, in parentheses for the sake of its commas.
+#define EXPORT(name, entry, ...)                                                  \
+  extern "C" [[gnu::visibility("default")]] Word name(WORDS(Word, __VA_ARGS__)) { \
+    return jump<decltype(entry)>(WORDS(, __VA_ARGS__));                           \
   }
 
-#define EXPORT_MANGLINGS(Kind, lower, UPPER, entry_name, parameters, arguments) \
-  EXPORT(Kind, lower, entry_name, parameters, arguments)                        \
-  EXPORT(Kind, lower##_, entry_name, parameters, arguments)                     \
-  EXPORT(Kind, lower##__, entry_name, parameters, arguments)                    \
-  EXPORT(Kind, UPPER, entry_name, parameters, arguments)
+#define EXPORT_PLAIN(name, in_backend, ...) EXPORT(name, (Plain<#name, #in_backend>{}), __VA_ARGS__)
+#define EXPORT_INIT(name, ...) EXPORT(name, (Init<#name>{}), __VA_ARGS__)
 
-#define EXPORT_FORTRAN(Kind, lower, UPPER, entry_name, parameters, arguments) \
-  EXPORT_MANGLINGS(Kind, lower, UPPER, entry_name, parameters, arguments)     \
-  EXPORT_MANGLINGS(Kind, lower##_f08, UPPER##_F08, entry_name, parameters, arguments)
+#define IN_EACH_MANGLING(X, lower, UPPER, ...) \
+  X(lower, __VA_ARGS__) X(lower##_, __VA_ARGS__) X(lower##__, __VA_ARGS__) X(UPPER, __VA_ARGS__)
 
-#define EXPORT_COLLECTIVE(Name, lower, UPPER, arity)                                             \
-  EXPORT(Jump, MPI_##Name, MPI_##Name, (WORDS_##arity(Word)), (WORDS_##arity()))                 \
-  EXPORT(Jump, MPI_##Name##_c, MPI_##Name##_c, (WORDS_##arity(Word)), (WORDS_##arity()))         \
-  EXPORT_FORTRAN(Jump, mpi_##lower, MPI_##UPPER, mpi_##lower, (WORDS_##arity(Word), Word error), \
-                 (WORDS_##arity(), error))
+#define IN_FORTRAN(X, lower, UPPER, ...)         \
+  IN_EACH_MANGLING(X, lower, UPPER, __VA_ARGS__) \
+  IN_EACH_MANGLING(X, lower##_f08, UPPER##_F08, __VA_ARGS__)
+
+#define EXPORT_COLLECTIVE(lower, Name, UPPER, schedule, rooted, peers, sent, received, intra, \
+                          inter, ...)                                                         \
+  EXPORT_PLAIN(MPI_##Name, MPI_##Name, __VA_ARGS__)                                           \
+  EXPORT(MPI_##Name##_c, (LargeCount<"MPI_" #Name "_c", Collective::lower, MPI_##Name>{}),    \
+         __VA_ARGS__)                                                                         \
+  IN_FORTRAN(EXPORT_PLAIN, mpi_##lower, MPI_##UPPER, mpi_##lower, __VA_ARGS__, ierror)
 // NOLINTEND(bugprone-macro-parentheses)
 
-VENTURI_ENTRY_POINTS(EXPORT_COLLECTIVE)
+VENTURI_COLLECTIVES(EXPORT_COLLECTIVE)
 
-EXPORT(Init, MPI_Init, start, (WORDS_2(Word)), (WORDS_2()))
-EXPORT(Init, MPI_Init_thread, start, (WORDS_4(Word)), (WORDS_4()))
-EXPORT_FORTRAN(Init, mpi_init, MPI_INIT, start, (WORDS_1(Word)), (WORDS_1()))
-EXPORT_FORTRAN(Init, mpi_init_thread, MPI_INIT_THREAD, start, (WORDS_3(Word)), (WORDS_3()))
-
-EXPORT(Free, MPI_Comm_free, free_from_c, (WORDS_1(Word)), (WORDS_1()))
-EXPORT(Free, MPI_Comm_disconnect, free_from_c, (WORDS_1(Word)), (WORDS_1()))
-EXPORT_FORTRAN(Free, mpi_comm_free, MPI_COMM_FREE, free_from_fortran, (WORDS_2(Word)), (WORDS_2()))
-EXPORT_FORTRAN(Free, mpi_comm_disconnect, MPI_COMM_DISCONNECT, free_from_fortran, (WORDS_2(Word)),
-               (WORDS_2()))
+// A profiler ahead of this library calls the PMPI forms.
+EXPORT_INIT(MPI_Init, argc, argv)
+EXPORT_INIT(PMPI_Init, argc, argv)
+EXPORT_INIT(MPI_Init_thread, argc, argv, required, provided)
+EXPORT_INIT(PMPI_Init_thread, argc, argv, required, provided)
+IN_FORTRAN(EXPORT_INIT, mpi_init, MPI_INIT, ierror)
+IN_FORTRAN(EXPORT_INIT, mpi_init_thread, MPI_INIT_THREAD, required, provided, ierror)
 
 }  // namespace venturi::loader

@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdio>
+#include <cstring>
 
 namespace venturi {
 
@@ -29,17 +30,38 @@ inline bool name_loaded_object(std::size_t position, Path& name) {
   return dl_iterate_phdr(visit, &wanted) != 0;
 }
 
-/// The first definition of `symbol`, as any loaded object sees it, that `accept` takes; or null.
+inline Dl_info object_of(const void* address) {
+  Dl_info object{};
+  dladdr(address, &object);
+  return object;
+}
+
+/// The definition of `symbol` in the loaded object `name` itself, not in one that it depends on.
+inline void* own_definition(const char* name, const char* symbol) {
+  void* object = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (object == nullptr) return nullptr;
+  void* definition = dlsym(object, symbol);
+  void* wanted = nullptr;
+  void* owner = nullptr;
+  Dl_info unused;
+  dlinfo(object, RTLD_DI_LINKMAP, static_cast<void*>(&wanted));
+  dladdr1(definition, &unused, &owner, RTLD_DL_LINKMAP);
+  dlclose(object);
+  return owner == wanted ? definition : nullptr;
+}
+
+/// The first definition of `symbol` in load order that `accept` takes, or null. With `after`, only
+/// the objects that follow the one of that name are opened.
 template <class Accept>
-void* find_definition(const char* symbol, Accept accept) {
-  // One name at a time, because dlopen inside dl_iterate_phdr inverts the loader's lock order.
+void* find_definition(const char* symbol, Accept accept, const char* after = nullptr) {
+  // One name at a time, because dlopen inside dl_iterate_phdr inverts the dynamic linker's locks.
   Path name;
   for (std::size_t position = 0; name_loaded_object(position, name); ++position) {
-    void* object = dlopen(name.data(), RTLD_LAZY | RTLD_NOLOAD);
-    if (object == nullptr) continue;
-    void* definition = dlsym(object, symbol);
-    dlclose(object);
-    if (definition != nullptr && accept(definition)) return definition;
+    if (after != nullptr) {
+      if (std::strcmp(name.data(), after) == 0) after = nullptr;
+    } else if (void* definition = own_definition(name.data(), symbol)) {
+      if (accept(definition)) return definition;
+    }
   }
   return nullptr;
 }

@@ -1,6 +1,7 @@
 # libventuri.so enters every process of a job, so it is linked as C and needs only the C library.
 loader_exports = meson.current_source_dir() / 'exports.map'
-loader = shared_library('venturi', 'backend.cpp', 'exports.cpp',
+loader = shared_library('venturi',
+  'backend.cpp', 'exports.cpp', 'family.cpp', 'missed_init.cpp', 'narrowing.cpp', 'symbols.cpp',
   cpp_args: ['-fno-exceptions', '-fno-rtti', '-U_GLIBCXX_ASSERTIONS'],
   dependencies: dl,
   include_directories: root,

@@ -8,6 +8,7 @@ loader_environment = mpi_environment + {
 probe = shared_library('probe', 'fixture/probe.cpp', include_directories: root, dependencies: dl)
 load_late = executable('load_late', 'fixture/load_late.c', dependencies: dl)
 own_codecs = shared_module('own_codecs', 'fixture/own_codecs.c')
+older_copy = shared_module('older_copy', 'fixture/older_copy.c')
 
 cases = {'exports': ['exports'], 'without MPI': ['without_mpi']}
 foreach kind, flags : {'unknown_mpi': ['-DHAS_PMPI'], 'serial_stub': []}
@@ -48,8 +49,12 @@ foreach mpi, backend : backends
   large_program = executable('large-' + mpi, c_args: '-DLARGE_COUNTS', kwargs: in_c)
   programs = [c_program]
   modules = [shared_module('c-' + mpi, kwargs: in_c)]
-  profiler = shared_module('profiler-' + mpi, 'fixture/profiler.c',
-    dependencies: mpis[mpi]['library'])
+  with_mpi = {'include_directories': root, 'dependencies': [mpis[mpi]['library'], dl]}
+  profiler = shared_module('profiler-' + mpi, 'fixture/profiler.c', kwargs: with_mpi)
+  pmpi_profiler = shared_module('pmpi-profiler-' + mpi, 'fixture/profiler.c',
+    c_args: '-DWRAPS_PMPI', kwargs: with_mpi)
+  narrowing = executable('narrowing-' + mpi, 'fixture/narrowing.c', kwargs: with_mpi)
+  through_handle = executable('through_handle-' + mpi, 'fixture/through_handle.c', kwargs: with_mpi)
 
   if fortran.found() and find_program('gfortran', required: false).found()
     compile = [fortran, '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
@@ -75,11 +80,19 @@ foreach mpi, backend : backends
     'one job of every binding': ['job', large_program, programs],
     'starts in Init': ['starts_in_init', programs],
     'loaded late': ['late', load_late, modules, modules[0]],
-    'profiler': ['profiler', profiler, c_program],
+    'profiler': ['profiler', profiler, c_program, large_program],
+    'profiler that wraps PMPI_Init': ['profiler', pmpi_profiler, c_program, c_program],
+    'off': ['off', large_program, programs],
+    'narrowing': ['narrowing', narrowing],
+    'two copies': ['two_copies', backend, older_copy, c_program, large_program],
+    'missed Init': ['missed_init', through_handle, load_late, modules[0]],
     'own lz4 and zfp': ['own_codecs', own_codecs, c_program],
-    'bad back end': ['bad_backend', c_program],
+    'bad back end': ['bad_backend', large_program],
     'moved installation': ['moved_installation', meson.project_build_root(), c_program],
   }
+  if mpi == 'mpich'
+    cases += {'PMI port': ['pmi_port', c_program]}
+  endif
   foreach name, arguments : cases
     test(f'@name@, @mpi@', loader_cases, args: arguments, suite: 'loader', timeout: 240,
       env: loader_environment + {'MPIEXEC': launcher.full_path()},

@@ -1,0 +1,28 @@
+// Tells which ABI the program's MPI has.
+#pragma once
+
+#include <cstdint>
+
+namespace venturi::loader {
+
+/// The MPIs that share an ABI, with the few constants of their mpi.h that the loader needs.
+struct Family {
+  const char* backend;
+  /// The family's mpi.h refers to this symbol, so every library with its ABI defines it.
+  const char* hallmark;
+  std::intptr_t in_place;
+  int root;
+  int cartesian;
+  int graph;
+  int distributed_graph;
+  int error_count;
+  int error_no_memory;
+};
+
+/// The file of the MPI library, or null where there is none or only a serial stub.
+const char* find_mpi();
+
+/// Null for an unknown ABI.
+const Family* family_of(const char* mpi);
+
+}  // namespace venturi::loader
