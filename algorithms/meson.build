@@ -6,6 +6,7 @@ algorithms = declare_dependency(
     'engine/engine.cpp',
     'engine/task.cpp',
     'group.cpp',
+    'kernels.cpp',
     'plan.cpp',
     'race.cpp',
     'reduction.cpp',
@@ -19,7 +20,7 @@ algorithms = declare_dependency(
     'schedules/reduce.cpp',
     'schedules/reduce_scatter.cpp',
     'schedules/routes.cpp',
-    dependencies: [compress, threads],
+    dependencies: [compress, highway, threads],
     override_options: hot_build,
     pic: true),
   dependencies: [compress, threads])
