@@ -1,5 +1,6 @@
 // This program exports functions named like lz4's and zfp's, which the codecs must never reach.
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +47,24 @@ Format format_used_by(Codec codec, const char* loaded_before = nullptr) {
 TEST_CASE("The codecs and a program's own lz4 and zfp never meet") {
   CHECK(format_used_by(Codec::lz4) == Format::lz4);
   CHECK(format_used_by(Codec::zfp) == Format::zfp);
+}
+
+TEST_CASE("Loading zfp leaves the processors that the thread may use") {
+  const pid_t child = fork();
+  if (child == 0) {
+    setenv("OMP_PROC_BIND", "true", 1);
+    cpu_set_t before{};
+    cpu_set_t after{};
+    sched_getaffinity(0, sizeof before, &before);
+    void* module = dlopen(CODEC_MODULE, RTLD_NOW);
+    const auto use = reinterpret_cast<int (*)(Codec)>(dlsym(module, "format_used_by"));
+    if (static_cast<Format>(use(Codec::zfp)) != Format::zfp) _exit(1);
+    sched_getaffinity(0, sizeof after, &after);
+    _exit(CPU_EQUAL(&before, &after) ? 0 : 2);
+  }
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
 }
 
 TEST_CASE("Without a usable zfp, quant stands in") {
