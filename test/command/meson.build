@@ -11,6 +11,9 @@ test('instruction set', runtimes_test, suite: 'command', args: ['instruction_set
   executable('highways_choice', 'highways_choice.cpp', dependencies: compress,
     override_options: quick_build)])
 
+has_address_sanitizer = meson.get_compiler('c').links('int main(void) { return 0; }',
+  args: '-fsanitize=address', name: 'AddressSanitizer')
+
 foreach mpi, backend : backends
   job = {
     'env': mpi_environment + {'MPIEXEC': launchers[mpi].full_path()},
@@ -22,5 +25,11 @@ foreach mpi, backend : backends
     program = executable('broadcast-' + mpi, 'broadcast.c', dependencies: mpis[mpi]['library'])
     test('old libstdc++, ' + mpi, runtimes_test, kwargs: job,
       args: ['old_libstdcxx', venturi_command, program, backend])
+  endif
+  if has_address_sanitizer
+    program = executable('sanitized-' + mpi, 'broadcast.c', dependencies: mpis[mpi]['library'],
+      c_args: '-fsanitize=address', link_args: '-fsanitize=address')
+    test('AddressSanitizer, ' + mpi, runtimes_test, kwargs: job,
+      args: ['address_sanitizer', venturi_command, program])
   endif
 endforeach

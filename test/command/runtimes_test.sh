@@ -37,6 +37,18 @@ old_libstdcxx() {
   fi
 }
 
+# address_sanitizer PROGRAM
+address_sanitizer() {
+  # Every MPI leaks, so the job ends well only if the user's option arrives.
+  accelerated "$1" ASAN_OPTIONS=detect_leaks=0
+
+  echo 'int main(void) { return 0; }' | cc -fsanitize=address -x c - -o "$scratch/serial"
+  LSAN_OPTIONS=detect_leaks=0 "$venturi" run -- "$scratch/serial"
+  local options
+  options=$(ASAN_OPTIONS=exitcode=9 "$venturi" run -- "$venturi" run -- printenv ASAN_OPTIONS)
+  [[ $options == verify_asan_link_order=0:exitcode=9 ]] || fail "$options"
+}
+
 # instruction_set HIGHWAYS_CHOICE
 instruction_set() {
   local info

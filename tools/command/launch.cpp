@@ -19,8 +19,8 @@ std::string value_of(const char* variable) {
   return value == nullptr ? "" : value;
 }
 
-/// An empty entry would stand for the current directory.
-std::string join_paths(const std::string& first, const std::string& second) {
+/// In a list of paths, an empty entry would stand for the current directory.
+std::string join_with_colon(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : first + ':' + second;
 }
 
@@ -37,12 +37,21 @@ void preload(const fs::path& library) {
   // LD_PRELOAD is also split at spaces, but LD_LIBRARY_PATH is not. Ours goes first there, ahead
   // of any other installation.
   if (has_space) {
-    set_variable("LD_LIBRARY_PATH", join_paths(library.parent_path(), value_of("LD_LIBRARY_PATH")));
+    set_variable("LD_LIBRARY_PATH",
+                 join_with_colon(library.parent_path(), value_of("LD_LIBRARY_PATH")));
   }
   const std::string entry = has_space ? library.filename() : library;
   const std::string preloaded = value_of("LD_PRELOAD");
   if ((':' + preloaded + ':').find(':' + entry + ':') != std::string::npos) return;
-  set_variable("LD_PRELOAD", join_paths(preloaded, entry));
+  set_variable("LD_PRELOAD", join_with_colon(preloaded, entry));
+}
+
+/// AddressSanitizer's shared run time stops a program unless it is the first library, lest another
+/// replace malloc. Ours does not.
+void let_address_sanitizer_start() {
+  const std::string options = value_of("ASAN_OPTIONS");
+  if (options.find("verify_asan_link_order") != std::string::npos) return;
+  set_variable("ASAN_OPTIONS", join_with_colon("verify_asan_link_order=0", options));
 }
 
 bool is_rank_of_a_job() { return is_set("PMI_RANK") || is_set("PMI_ID") || is_set("PMIX_RANK"); }
@@ -90,6 +99,7 @@ fs::path find_library() {
 void exec_preloaded(const std::vector<std::string>& command) {
   check_settings();
   preload(find_library());
+  let_address_sanitizer_start();
   std::vector<std::string> words = command;
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
