@@ -36,11 +36,11 @@ std::vector<std::string> cells_of(const RowReport& row) {
     cells.push_back("native: " + row.reason);
     return cells;
   }
-  cells.insert(cells.end(),
-               {fmt::format("{}, {}", row.algorithm, fmt::join(row.codecs, "+")),
-                rough_size(double(row.raw_bytes)), rough_size(double(row.wire_bytes)),
-                rough_time(row.codec_seconds), bound_text({row.abs_error, row.rel_error}),
-                fmt::format("{:.3g}", row.largest_error)});
+  cells.insert(cells.end(), {fmt::format("{}, {}", row.algorithm, fmt::join(row.codecs, "+")),
+                             rough_size(double(row.raw_bytes)), rough_size(double(row.wire_bytes)),
+                             rough_time(row.codec_seconds),
+                             bound_text({row.abs_error, row.rel_error, row.range_error}),
+                             fmt::format("{:.3g}", row.largest_error)});
   return cells;
 }
 
@@ -135,9 +135,11 @@ double collective_seconds(const Report& report) {
 
 std::string headline(const Report& report) {
   if (report.rows.empty()) {
-    return report.mode == "off" ? "Nothing was intercepted: the mode is off."
-                                : "Nothing was intercepted: the program called none of the "
-                                  "blocking collectives that Venturi handles.";
+    return report.mode == "off"
+               ? "Nothing was intercepted: the mode is off."
+               : "Nothing was intercepted. Either the program made no call of a blocking "
+                 "collective that Venturi handles, or it calls MPI through a library handle or "
+                 "under RTLD_DEEPBIND, or it uses a serial stub of MPI.";
   }
   std::uint64_t calls = 0;
   std::uint64_t accelerated_calls = 0;

@@ -10,12 +10,12 @@ namespace venturi {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RatioAtBound, bound, ratio)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleReport, count, floating_share, lowest_value, highest_value,
-                                   lossless_ratio, abs_error, rel_error)
+                                   lossless_ratio, abs_error, rel_error, range_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowReport, collective, communicator, min_bytes, max_bytes, rule,
                                    reason, algorithm, codecs, ranks, nodes, calls, rank_calls,
                                    mean_bytes, seconds, slowest_seconds, unhindered_call_seconds,
                                    codec_seconds, raw_bytes, wire_bytes, abs_error, rel_error,
-                                   largest_error, samples)
+                                   range_error, largest_error, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LessonReport, collective, communicator, min_bytes, max_bytes,
                                    ranks, nodes, compressible, native_seconds, raw_seconds,
                                    compressed_seconds, winner)
@@ -38,6 +38,13 @@ bool tame(int depth, json::parse_event_t event, json& parsed) {
   return true;
 }
 
+void add_optional_members(json& document) {
+  for (json& row : document.at("rows")) {
+    row.emplace("range_error", 0);
+    row.at("samples").emplace("range_error", json::array());
+  }
+}
+
 /// Without the library's "[json.exception...] " in front.
 std::string cause(const json::exception& error) {
   const std::string_view what = error.what();
@@ -57,7 +64,7 @@ std::string to_json_text(const Report& report) {
 Report parse_report(std::string_view text) {
   if (trim(text).empty()) throw std::runtime_error("the file is empty");
   try {
-    const json document = json::parse(text, tame);
+    json document = json::parse(text, tame);
     if (!document.contains("format") || document.at("format") != json(format_name)) {
       throw std::runtime_error("not a Venturi report, which a run with VENTURI_REPORT writes");
     }
@@ -66,6 +73,7 @@ Report parse_report(std::string_view text) {
           fmt::format("this report is of version {} and needs a newer Venturi; {} reads version {}",
                       version, VENTURI_VERSION, report_version));
     }
+    add_optional_members(document);
     return document.get<Report>();
   } catch (const json::parse_error& error) {
     throw std::runtime_error("not JSON: " + cause(error));

@@ -9,7 +9,7 @@ namespace venturi {
 namespace {
 
 static_assert(std::is_trivially_copyable_v<Ledger>);
-static_assert(sizeof(Ledger) <= std::size_t{256} << 10);
+static_assert(sizeof(Ledger) <= std::size_t{512} << 10);
 
 std::uint8_t size_class(const Call& call) { return std::uint8_t(std::countl_zero(call.bytes)); }
 
@@ -21,6 +21,12 @@ RowKey row_key(const CallRecord& record) {
 /// For values that are not negative, whose bits sort as they do, with NaN last.
 void raise_to(double& largest, double value) {
   if (std::bit_cast<std::int64_t>(value) > std::bit_cast<std::int64_t>(largest)) largest = value;
+}
+
+void raise_to(Bound& largest, Bound bound) {
+  raise_to(largest.absolute, bound.absolute);
+  raise_to(largest.relative, bound.relative);
+  raise_to(largest.range, bound.range);
 }
 
 template <class Value>
@@ -41,8 +47,7 @@ void Counters::record(const CallRecord& call) {
   slowest_time += call.time;
   raise_to(ranks, call.call.ranks);
   raise_to(nodes, call.call.nodes);
-  raise_to(bound.absolute, call.bound.absolute);
-  raise_to(bound.relative, call.bound.relative);
+  raise_to(bound, call.bound);
   raise_to(largest_error, call.largest_error);
   unhindered_call_time = slowest_time / calls;
   codecs |= 1U << unsigned(call.codec);
@@ -59,8 +64,7 @@ void Counters::merge(const Counters& other) {
   raise_to(slowest_time, other.slowest_time);
   raise_to(ranks, other.ranks);
   raise_to(nodes, other.nodes);
-  raise_to(bound.absolute, other.bound.absolute);
-  raise_to(bound.relative, other.bound.relative);
+  raise_to(bound, other.bound);
   raise_to(largest_error, other.largest_error);
   unhindered_call_time = std::min(unhindered_call_time, other.unhindered_call_time);
   codecs |= other.codecs;

@@ -112,9 +112,10 @@ class Ledger {
   [[nodiscard]] const auto& lessons() const { return lessons_; }
 
  private:
-  BoundedTable<RowKey, Counters, 1024> rows_;
-  BoundedTable<RowKey, Samples, 192> samples_;
-  BoundedTable<LessonKey, LatestLesson, 192> lessons_;
+  // For each collective: three routes in every size class, and the 18 classes from 16 KiB to 4 GiB.
+  BoundedTable<RowKey, Counters, 96 * collectives.size()> rows_;
+  BoundedTable<RowKey, Samples, 18 * collectives.size()> samples_;
+  BoundedTable<LessonKey, LatestLesson, 18 * collectives.size()> lessons_;
 };
 
 }  // namespace venturi

@@ -56,7 +56,8 @@ SampleReport sample_report(const Samples& samples) {
           .highest_value = has_values ? samples.highest : 0,
           .lossless_ratio = samples.raw_bytes / samples.lossless_bytes,
           .abs_error = ratios(samples.absolute, samples),
-          .rel_error = ratios(samples.relative, samples)};
+          .rel_error = ratios(samples.relative, samples),
+          .range_error = ratios(samples.range, samples)};
 }
 
 RowReport row_report(const Counters& counters, const Job& job) {
@@ -74,6 +75,7 @@ RowReport row_report(const Counters& counters, const Job& job) {
           .wire_bytes = counters.wire_bytes,
           .abs_error = counters.bound.absolute,
           .rel_error = counters.bound.relative,
+          .range_error = counters.bound.range,
           // JSON has no infinity.
           .largest_error = std::fmin(counters.largest_error, DBL_MAX)};
 }

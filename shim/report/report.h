@@ -26,6 +26,7 @@ struct SampleReport {
   /// looser ones than the last no more than it.
   std::vector<RatioAtBound> abs_error;
   std::vector<RatioAtBound> rel_error;
+  std::vector<RatioAtBound> range_error;
 };
 
 struct RowReport {
@@ -50,6 +51,7 @@ struct RowReport {
   std::uint64_t wire_bytes = 0;
   double abs_error = 0;
   double rel_error = 0;
+  double range_error = 0;
   double largest_error = 0;
   SampleReport samples;
 };

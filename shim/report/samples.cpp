@@ -16,9 +16,6 @@ constexpr std::size_t pieces = 16;
 constexpr std::size_t sample_bytes = pieces * piece_bytes;
 constexpr std::size_t widest_element_bytes = 16;
 
-/// Climate and ocean codes mark missing data with 1e20, 1e34, 9.97e36 and the like.
-constexpr double smallest_fill_value = 1e20;
-
 /// One piece from each of equal stretches of the data. Its place in the stretch varies, since
 /// equal steps could all land on one column of a grid.
 ConstBytes take_sample(ConstBytes data, std::uint64_t round, Bytes sample) {
@@ -103,7 +100,7 @@ void Samples::offer(const Call& call, Element element, ConstBytes data, Workspac
         is_single(element) ? scan_values<float>(sample, *this) : scan_values<double>(sample, *this);
     floating_bytes += weight;
   }
-  // The ranks of a sum share its absolute bound.
+  // The ranks of a sum share its abs_error and its range_error.
   const double shares = call.op == Op::sum ? call.ranks : 1;
   const int loosest = magnitude > 0 ? int(std::ceil(std::log10(magnitude * shares))) : 0;
   climb_down(absolute, loosest, lossless, [&](int power) {
@@ -111,6 +108,9 @@ void Samples::offer(const Call& call, Element element, ConstBytes data, Workspac
   });
   climb_down(relative, 0, lossless, [&](int power) {
     return bounded ? encoded({.relative = power_of_ten(power)}) : lossless;
+  });
+  climb_down(range, 0, lossless, [&](int power) {
+    return bounded ? encoded({.range = power_of_ten(power) / shares}) : lossless;
   });
   raw_bytes += weight;
   lossless_bytes += lossless;
@@ -129,6 +129,7 @@ void Samples::merge(const Samples& other) {
   lossless_bytes += other.lossless_bytes;
   add(absolute, other.absolute);
   add(relative, other.relative);
+  add(range, other.range);
   lowest = std::min(lowest, other.lowest);
   highest = std::max(highest, other.highest);
 }

@@ -42,6 +42,7 @@ struct Samples {
   double lossless_bytes = 0;
   Ladder<-24, 18> absolute;
   Ladder<-8, -2> relative;
+  Ladder<-14, -2> range;
   /// Of the ordinary values: no NaN, infinity or fill value.
   double lowest = std::numeric_limits<double>::max();
   double highest = std::numeric_limits<double>::lowest();

@@ -86,6 +86,9 @@ expect 0 'keeps the fastest' explain gather --bytes 16m
 expect 0 accelerated explain allreduce --bytes 16m
 never 'keeps the fastest'
 expect 1 'as many ranks as nodes' explain bcast --bytes 1 --ranks 2 --nodes 3
+expect 0 'it needs min_pair_bytes = ' "$venturi" explain alltoall --bytes 1m --ranks 4096
+expect 0 'range_error 1e-07' "$venturi" explain alltoall --bytes 2m --ranks 128 --range-error 1e-7
+expect 0 'under 1KiB' "$venturi" explain bcast --bytes 1000 --min-bytes 0 --range-error 1e-7
 expect 0 '"default-move" (built in): ' "$venturi" info --abs-error 0.5
 also 'abs_error = 0.5'
 
@@ -115,4 +118,12 @@ sed 's/"nodes": 4/"nodes": 1/' "$report" >one-node.json
 expect 0 'without a bound: none' "$venturi" report one-node.json
 also 'no call left its node'
 expect 1 'the report itself' "$venturi" report one-node.json --html ./one-node.json --force
+sed -e 's/"bcast"/"alltoallw"/' \
+  -e 's/"lossless_ratio"/"range_error": [{"bound": 1e-7, "ratio": 3}], &/' "$report" >pairs.json
+expect 0 'gain with range_error' "$venturi" report pairs.json --html page.html --write-policy pairs.toml
+[[ $output == *'with range_error'*'with abs_error'* ]] || fail 'range_error is not offered first'
+expect 0 'ratio against range_error' cat page.html
+expect 0 '# range_error = 1e-07' grep -m1 _error pairs.toml
+expect 0 'min_pair_bytes = ' "$venturi" check --strict pairs.toml
+never min_bytes
 expect 1 'not JSON' "$venturi" report "$policy"

@@ -51,7 +51,7 @@ TEST_CASE("a job's row has a rank's calls and time, and all ranks' bytes") {
                    1,
                    Algorithm::chain,
                    Codec::quant,
-                   {0.5},
+                   {0.5, 0, 0.125},
                    1s,
                    1ms,
                    100,
@@ -75,6 +75,7 @@ TEST_CASE("a job's row has a rank's calls and time, and all ranks' bytes") {
   CHECK(row.raw_bytes == 330);
   CHECK(row.wire_bytes == 105);
   CHECK(row.abs_error == 0.5);
+  CHECK(row.range_error == 0.125);
   CHECK(row.largest_error == 0.25);
   CHECK(row.codecs == std::vector<std::string>{"raw", "quant"});
 }
@@ -84,8 +85,8 @@ TEST_CASE("a full ledger loses no call, keeps the large ones, and merges in eith
   std::vector<Ledger> ledgers(2);
   constexpr int calls = 3000;
   for (int i = 0; i < calls; ++i) {
-    const Call call{Collective(random() % 11), false, std::uint64_t{1} << random() % 40,
-                    int(random() % 9)};
+    const Call call{Collective(random() % collectives.size()), false,
+                    std::uint64_t{1} << random() % 40, int(random() % 9)};
     ledgers[i % 2].record({.call = call, .reason = Reason(random() % 16), .time = 1ns * random()});
     ledgers[i % 2].learn({.call = call, .native_seconds = double(random())});
   }
@@ -105,6 +106,22 @@ TEST_CASE("a full ledger loses no call, keeps the large ones, and merges in eith
   CHECK(smallest_kept > 1024);
 }
 
+TEST_CASE("there is room for every collective at every size") {
+  const auto ledger = std::make_unique<Ledger>();
+  Workspace workspace;
+  const std::array<std::byte, 64> data{};
+  for (const Collective collective : collectives) {
+    for (int power = 0; power < 32; ++power) {
+      const Call call{collective, false, std::uint64_t{1} << power};
+      ledger->observe({call, Reason::observing}, Element::bytes, data, workspace);
+      ledger->record({call, Reason::native_on_trial});
+      ledger->record({call, Reason::accelerated});
+    }
+  }
+  CHECK(ledger->rows().rest().rank_calls == 0);
+  CHECK(ledger->samples().rest().taken == 0);
+}
+
 TEST_CASE("samples predict what the codec does to the whole buffer") {
   const std::vector<float> field = smooth_field();
   const SampleReport samples = samples_of(field, large_bcast, Element::f32);
@@ -121,6 +138,8 @@ TEST_CASE("samples predict what the codec does to the whole buffer") {
   const Call sum{Collective::allreduce, false, large_bcast.bytes, 100, 2, Op::sum};
   CHECK(ratio_for(samples_of(field, sum, Element::f32).abs_error, 1) ==
         ratio_for(samples.abs_error, 1e-2));
+  CHECK(ratio_for(samples_of(field, sum, Element::f32).range_error, 1e-3) ==
+        ratio_for(samples.range_error, 1e-5));
 }
 
 TEST_CASE("samples offer no bound where none would apply") {
@@ -131,6 +150,7 @@ TEST_CASE("samples offer no bound where none would apply") {
     CHECK(samples.floating_share == 0);
     CHECK(samples.abs_error.empty());
     CHECK(samples.rel_error.empty());
+    CHECK(samples.range_error.empty());
   }
 }
 

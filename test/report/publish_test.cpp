@@ -28,6 +28,8 @@ TEST_CASE("a report of version 1 is read, and what is no such report is named") 
   CHECK(report.rows.at(0).collective == "bcast");
   CHECK(report.rows.at(0).calls == 10);
   CHECK(report.rows.at(0).samples.abs_error.at(1).ratio == 4);
+  CHECK(report.rows.at(0).range_error == 0);
+  CHECK(report.rows.at(0).samples.range_error.empty());
 
   const auto error_in = [](const std::string& json) {
     return error_of([&] { parse_report(json); });
@@ -44,6 +46,7 @@ TEST_CASE("a report says when nothing was intercepted") {
   const ScratchFolder folder;
   write_empty_report(folder / "run.json");
   check_has(content_of(folder / "run.json"), "Nothing was intercepted");
+  check_has(content_of(folder / "run.json"), "RTLD_DEEPBIND");
   check_has(summary_table({}, settings_of(""), *std::make_unique<Ledger>()),
             "venturi: Nothing was intercepted");
 }
@@ -53,12 +56,12 @@ TEST_CASE("the table shows the error and the lessons, and keeps names as text") 
       settings_of("[[rule]]\nname = \"a\\nb\\u001b\"", {"VENTURI_MODE=verify"});
   const auto ledger = std::make_unique<Ledger>();
   ledger->record(
-      {.reason = Reason::accelerated, .rule = 0, .bound = {0.5}, .largest_error = 0.375});
+      {.reason = Reason::accelerated, .rule = 0, .bound = {0.5, 0, 0.25}, .largest_error = 0.375});
   ledger->learn({.native_seconds = 0.004, .raw_seconds = 0.002, .winner = Path::raw});
   const Job job{.program = "caf\xe9\n", .ranks = 4, .ranks_counted = 1};
   const std::string table = summary_table(job, settings, *ledger);
-  for (const char* part : {"largest error of 0.375", "abs_error 0.5", R"(a\x0ab\x1b)",
-                           R"(caf\xe9\x0a)", "4 ms", "Only 1 of the ranks"}) {
+  for (const char* part : {"largest error of 0.375", "abs_error 0.5, range_error 0.25",
+                           R"(a\x0ab\x1b)", R"(caf\xe9\x0a)", "4 ms", "Only 1 of the ranks"}) {
     check_has(table, part);
   }
   for (std::size_t line = 0; line < table.size(); line = table.find('\n', line) + 1) {
@@ -69,6 +72,7 @@ TEST_CASE("the table shows the error and the lessons, and keeps names as text") 
   const Report reread = parse_report(to_json_text(make_report(job, settings, *ledger)));
   CHECK(reread.program == R"(caf\xe9\x0a)");
   CHECK(reread.rows.at(0).largest_error > 1e308);
+  CHECK(reread.rows.at(0).range_error == 0.25);
   CHECK(reread.learnt.at(0).winner == "raw");
 }
 

@@ -45,7 +45,7 @@ void add_setting_flags(CLI::App& command) {
     };
     CLI::Option* option = command.add_option(flag, set, std::string(variable.meaning))
                               ->type_name(std::string(variable.kind))
-                              ->group("Settings, each also a variable such as VENTURI_ABS_ERROR");
+                              ->group("Settings, each also a variable such as VENTURI_RANGE_ERROR");
     if (variable.kind == "NAMES") option->join(',');
     if (variable.kind == "BOOL") option->expected(0, 1)->default_str("true")->option_text("[BOOL]");
   }
@@ -57,7 +57,7 @@ void add_run(CLI::App& app, std::vector<std::string> from_dashes) {
       "The program and its arguments follow the flags, after --.\n\n"
       "Examples:\n"
       "  mpiexec -n 64 venturi run -- ./app input.dat\n"
-      "  mpiexec -n 64 venturi run --abs-error 1e-4 --log info -- ./app input.dat");
+      "  mpiexec -n 64 venturi run --range-error 1e-7 --log info -- ./app input.dat");
   add_setting_flags(*run);
   run->prefix_command();
   run->callback([run, rest = std::move(from_dashes)] {

@@ -48,7 +48,7 @@ double saved_in(const RowReport& row, BoundKind kind, double bound) {
 
 /// A looser bound leaves not even the first digit of the largest value.
 double loosest_useful(const SampleReport& samples, BoundKind kind) {
-  if (kind.key == relative_bounds.key) return 1;
+  if (kind.key != absolute_bounds.key) return 1;
   return std::max(std::abs(samples.lowest_value), std::abs(samples.highest_value)) / 10;
 }
 
@@ -114,6 +114,9 @@ Section bounds_section(const Report& report, BoundKind kind) {
     for (const RatioAtBound& rung : rungs) bounds.insert(rung.bound);
   }
   section.headings.emplace_back("estimated gain");
+  if (!columns.empty() && kind.key == range_bounds.key) {
+    section.sentences = {"Start here: a fraction of each call's largest magnitude needs no scale."};
+  }
   for (const double bound : bounds) {
     std::vector<std::string> cells{fmt::format("{:g}", bound)};
     for (const RowReport* row : columns) {
@@ -163,11 +166,10 @@ std::vector<Section> gain_sections(const Report& report) {
   if (!is_worthwhile(report, lossless)) {
     verdict.sentences.push_back("That is because " + why_no_gain(report) + '.');
   }
-  std::vector<Section> sections{verdict, samples_section(report),
-                                bounds_section(report, absolute_bounds),
-                                bounds_section(report, relative_bounds)};
+  std::vector<Section> sections{verdict, samples_section(report)};
   bool bound_helps = false;
-  for (const Section& bounds : {sections[2], sections[3]}) {
+  for (const BoundKind kind : bound_kinds) {
+    const Section& bounds = sections.emplace_back(bounds_section(report, kind));
     bound_helps |= !bounds.rows.empty() && bounds.rows.front().back() != "none";
   }
   std::vector<std::string>& sentences = sections.front().sentences;

@@ -1,19 +1,23 @@
 // What an observed run would gain from Venturi, by a rough model.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "shim/report/describe.h"
 
 namespace venturi {
 
-/// One of the two kinds of bound.
 struct BoundKind {
   std::string_view key;
   std::vector<RatioAtBound> SampleReport::*ladder;
 };
 inline constexpr BoundKind absolute_bounds{"abs_error", &SampleReport::abs_error};
 inline constexpr BoundKind relative_bounds{"rel_error", &SampleReport::rel_error};
+inline constexpr BoundKind range_bounds{"range_error", &SampleReport::range_error};
+
+/// In the order in which they are offered: first the one that needs no scale.
+inline constexpr std::array bound_kinds{range_bounds, absolute_bounds, relative_bounds};
 
 /// Whether the policy would have accelerated the row's calls.
 inline bool is_candidate(const RowReport& row) { return row.reason == "observing"; }

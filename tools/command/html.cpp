@@ -161,7 +161,7 @@ std::string table_row(std::span<const std::string> cells, std::string_view tag) 
 }
 
 std::string plot_for(const Section& section, const Report& report) {
-  for (const BoundKind kind : {absolute_bounds, relative_bounds}) {
+  for (const BoundKind kind : bound_kinds) {
     if (section.headings.front() == kind.key) return ratio_plot(report, kind);
   }
   return section.title == calls_title ? time_plot(report) : "";

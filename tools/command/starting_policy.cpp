@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "config/built_in.h"
 #include "config/keys.h"
 #include "config/policy_file.h"
+#include "config/values.h"
 #include "tools/command/gain.h"
 
 namespace venturi {
@@ -15,18 +18,30 @@ bool same_kind(const RowReport& a, const RowReport& b) {
   return a.collective == b.collective && a.communicator == b.communicator;
 }
 
+/// A row does not show how small its smallest pair was, so this is never above the threshold that
+/// was observed by default.
+std::uint64_t pair_threshold(Collective collective, const RowReport& row) {
+  const int ranks = std::max(row.ranks, 1);
+  const std::uint64_t built_in = smallest_accelerated(Policy{built_in_rules(true)}, collective,
+                                                      false, {.min = std::uint64_t(ranks)}, {});
+  return std::bit_floor(std::min(built_in, row.min_bytes) / size_by_edge(collective, 1, ranks));
+}
+
 /// `busiest` is the row of its kind with the most time.
 std::string rule_for(const RowReport& busiest, const Report& report) {
   Rule rule = open_rule();
   rule.name = busiest.collective + (busiest.communicator == "inter" ? "-inter" : "");
   find_key("collective")->set(rule, busiest.collective);
   find_key("communicator")->set(rule, busiest.communicator);
-  rule.match.bytes.min = busiest.min_bytes;
+  const auto collective = Collective(parse_name(busiest.collective, collective_names));
+  std::uint64_t& threshold = (is_direct(collective) ? rule.match.pair_bytes : rule.match.bytes).min;
+  threshold = UINT64_MAX;
   rule.match.nodes.min = 2;
   double seconds = 0;
   for (const RowReport& row : report.rows) {
     if (!is_candidate(row) || !same_kind(row, busiest)) continue;
-    rule.match.bytes.min = std::min(rule.match.bytes.min, row.min_bytes);
+    threshold = std::min(threshold,
+                         is_direct(collective) ? pair_threshold(collective, row) : row.min_bytes);
     seconds += row.seconds;
   }
 
@@ -39,7 +54,7 @@ std::string rule_for(const RowReport& busiest, const Report& report) {
                         samples.highest_value);
   }
   text += to_toml(rule);
-  for (const BoundKind kind : {absolute_bounds, relative_bounds}) {
+  for (const BoundKind kind : bound_kinds) {
     for (const RatioAtBound& rung : useful_bounds(samples, kind)) {
       text +=
           fmt::format("# {} = {:<8g} # ratio {}\n", kind.key, rung.bound, ratio_text(rung.ratio));
@@ -58,6 +73,7 @@ std::string starting_policy(const Report& report) {
       "# A starting policy for {}, from a run on {} rank{}.\n"
       "# It is lossless. To allow an error, uncomment one bound that your results can bear,\n"
       "# try it with --mode verify, and compare the program's results with a lossless run's.\n"
+      "# The bounds that need no knowledge of the data's scale come first.\n"
       "version = {}\n",
       report.program, report.ranks, report.ranks == 1 ? "" : "s", policy_version);
   std::vector<const RowReport*> done;
