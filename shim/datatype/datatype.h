@@ -9,7 +9,7 @@
 namespace venturi {
 
 struct Datatype {
-  TypeMap::Shared map;
+  TypeLayout layout;
   std::int64_t extent = 0;
   /// `bytes` unless all its members are of one kind.
   Element element = Element::bytes;
@@ -18,7 +18,8 @@ struct Datatype {
 /// What values of both kinds count as.
 Element common_element(Element a, Element b);
 
-/// In time and memory that grow with the type's description, not with its size.
+/// Decoded at its first use and then kept with the type, in memory that grows with the type's
+/// description, not with its size. The result stays valid when the type is freed.
 Datatype decode_datatype(MPI_Datatype type);
 
 }  // namespace venturi

@@ -1,10 +1,11 @@
-// Recognises GPU memory through the CUDA or HIP driver that the program has loaded, if any.
+// Recognises GPU memory through the CUDA, HIP or Level Zero library that the program has loaded.
 #pragma once
 
 namespace venturi {
 
 bool device_driver_loaded();
 
+/// Also true where that cannot be ruled out.
 bool is_device_memory(const void* address);
 
 }  // namespace venturi

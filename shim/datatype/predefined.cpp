@@ -16,6 +16,15 @@
 namespace venturi {
 namespace {
 
+/// Small calls feel even a few MPI calls. Predefined handles are never reused, so they can be kept.
+struct Remembered {
+  std::atomic<bool> claimed;
+  std::atomic<bool> ready;
+  MPI_Datatype type{};
+  Predefined predefined;
+};
+constinit std::array<Remembered, 64> remembered{};
+
 /// The standard's groups of types, which decide the ops that are defined.
 enum class Family : std::uint8_t {
   c_signed,
@@ -29,20 +38,56 @@ enum class Family : std::uint8_t {
   other
 };
 
+/// Fortran's types of a given size. Without a compiler that has one, Open MPI leaves its name
+/// undefined and MPICH makes it null.
+Family family_of_sized([[maybe_unused]] MPI_Datatype type) {
+#ifdef MPI_REAL4
+  if (type == MPI_REAL4) return Family::real;
+#endif
+#ifdef MPI_REAL8
+  if (type == MPI_REAL8) return Family::real;
+#endif
+#ifdef MPI_REAL16
+  if (type == MPI_REAL16) return Family::real;
+#endif
+#ifdef MPI_COMPLEX8
+  if (type == MPI_COMPLEX8) return Family::complex;
+#endif
+#ifdef MPI_COMPLEX16
+  if (type == MPI_COMPLEX16) return Family::complex;
+#endif
+#ifdef MPI_COMPLEX32
+  if (type == MPI_COMPLEX32) return Family::complex;
+#endif
+#ifdef MPI_INTEGER1
+  if (type == MPI_INTEGER1) return Family::plain_integer;
+#endif
+#ifdef MPI_INTEGER2
+  if (type == MPI_INTEGER2) return Family::plain_integer;
+#endif
+#ifdef MPI_INTEGER4
+  if (type == MPI_INTEGER4) return Family::plain_integer;
+#endif
+#ifdef MPI_INTEGER8
+  if (type == MPI_INTEGER8) return Family::plain_integer;
+#endif
+  return Family::other;
+}
+
 Family family_of(MPI_Datatype type) {
+  if (type == MPI_DATATYPE_NULL) return Family::other;
   const auto among = [&](std::initializer_list<MPI_Datatype> types) {
     return std::find(types.begin(), types.end(), type) != types.end();
   };
   const int combiner = Envelope(type).combiner;
   if (combiner == MPI_COMBINER_F90_REAL ||
-      among({MPI_DOUBLE, MPI_FLOAT, MPI_LONG_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL, MPI_REAL4,
-             MPI_REAL8})) {
+      among({MPI_DOUBLE, MPI_FLOAT, MPI_LONG_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL})) {
     return Family::real;
   }
   if (combiner == MPI_COMBINER_F90_COMPLEX ||
       among({MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_C_LONG_DOUBLE_COMPLEX,
              MPI_CXX_FLOAT_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX,
-             MPI_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX8, MPI_COMPLEX16})) {
+             MPI_COMPLEX, MPI_DOUBLE_COMPLEX})) {
     return Family::complex;
   }
   if (among({MPI_INT, MPI_LONG, MPI_SHORT, MPI_LONG_LONG, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INT16_T,
@@ -54,17 +99,12 @@ Family family_of(MPI_Datatype type) {
     return Family::c_unsigned;
   }
   if (combiner == MPI_COMBINER_F90_INTEGER ||
-      among({MPI_INTEGER, MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_AINT,
-             MPI_OFFSET, MPI_COUNT})) {
+      among({MPI_INTEGER, MPI_AINT, MPI_OFFSET, MPI_COUNT})) {
     return Family::plain_integer;
   }
-#if defined(MPI_REAL16) && defined(MPI_COMPLEX32)
-  if (type == MPI_REAL16) return Family::real;
-  if (type == MPI_COMPLEX32) return Family::complex;
-#endif
   if (among({MPI_C_BOOL, MPI_CXX_BOOL})) return Family::boolean;
   if (type == MPI_LOGICAL) return Family::logical;
-  return type == MPI_BYTE ? Family::byte : Family::other;
+  return type == MPI_BYTE ? Family::byte : family_of_sized(type);
 }
 
 bool has_op(Family family, Op op) {
@@ -104,8 +144,9 @@ Scalar scalar_of(Family family, unsigned size) {
     return Scalar::other_floating;
   }
   if (family == Family::logical && size == 4) return Scalar::logical;
-  if (family == Family::logical || family == Family::other || size > 8)
+  if (family == Family::logical || family == Family::other || size == 0 || size > 8) {
     return Scalar::other_integer;
+  }
   const bool has_sign = family == Family::c_signed || family == Family::plain_integer;
   return static_cast<Scalar>(static_cast<int>(has_sign ? Scalar::i8 : Scalar::u8) +
                              std::countr_zero(size));
@@ -133,32 +174,42 @@ bool Envelope::predefined() const {
          combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
 }
 
-std::optional<std::uint64_t> type_size(MPI_Datatype type, MPI_Comm private_comm) {
-  // Small calls feel even these few MPI calls. Predefined handles are never reused, so they can be
-  // kept. An entry is claimed through its type, and valid once it has a size.
-  struct Known {
-    std::atomic<MPI_Datatype> type;
-    std::atomic<std::uint64_t> size;
-  };
-  static std::array<Known, 32> known{};
-  auto* entry = known.begin();
-  for (; entry != known.end() && entry->size != 0; ++entry) {
-    if (entry->type == type) return entry->size.load();
+Predefined describe_predefined(MPI_Datatype type) {
+  if (const Predefined* known = find_predefined(type)) return *known;
+  const Predefined predefined{size_of_predefined(type), type_extent(type), element_of(type)};
+  for (Remembered& entry : remembered) {
+    if (entry.claimed.exchange(true)) continue;
+    entry.type = type;
+    entry.predefined = predefined;
+    entry.ready.store(true, std::memory_order_release);
+    break;
   }
+  return predefined;
+}
 
+const Predefined* find_predefined(MPI_Datatype type) {
+  for (const Remembered& entry : remembered) {
+    if (!entry.ready.load(std::memory_order_acquire)) break;
+    if (entry.type == type) return &entry.predefined;
+  }
+  return nullptr;
+}
+
+std::optional<std::uint64_t> type_size(MPI_Datatype type, MPI_Comm private_comm) {
+  if (const Predefined* known = find_predefined(type)) return known->size;
+  // Of the calls that check a type, only this one raises its error on a communicator of our choice.
   int unused = 0;
-  if (PMPI_Pack_size(0, type, private_comm, &unused) != MPI_SUCCESS) return std::nullopt;
+  if (type == MPI_DATATYPE_NULL || PMPI_Pack_size(0, type, private_comm, &unused) != MPI_SUCCESS) {
+    return std::nullopt;
+  }
+  if (Envelope(type).predefined()) return describe_predefined(type).size;
   MPI_Count size = 0;
   check_raised(PMPI_Type_size_x(type, &size));
-  MPI_Datatype unclaimed{};
-  if (entry != known.end() && size != 0 && Envelope(type).predefined() &&
-      entry->type.compare_exchange_strong(unclaimed, type)) {
-    entry->size = size;
-  }
   return size;
 }
 
 std::int64_t type_extent(MPI_Datatype type) {
+  if (const Predefined* known = find_predefined(type)) return known->extent;
   MPI_Count lower = 0;
   MPI_Count extent = 0;
   check_raised(PMPI_Type_get_extent_x(type, &lower, &extent));

@@ -24,6 +24,18 @@ struct Envelope {
   int combiner = MPI_COMBINER_NAMED;
 };
 
+struct Predefined {
+  std::uint64_t size = 0;
+  std::int64_t extent = 0;
+  Element element = Element::bytes;
+};
+
+/// Asks MPI about a predefined datatype, and remembers the answer if there is room.
+Predefined describe_predefined(MPI_Datatype type);
+
+/// What was remembered of it, or null. Calls no MPI, and takes any handle.
+const Predefined* find_predefined(MPI_Datatype type);
+
 /// Of any datatype, or nothing for an invalid one. Errors must return on `private_comm`.
 [[gnu::hot]] std::optional<std::uint64_t> type_size(MPI_Datatype type, MPI_Comm private_comm);
 

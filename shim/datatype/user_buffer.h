@@ -36,7 +36,8 @@ class UserBuffer final : public Stream {
   [[nodiscard]] bool on_device() const { return on_device_; }
   /// If so, `read` and `write` are only for the thread that made the call.
   [[nodiscard]] bool calls_mpi() const { return on_device_; }
-  /// The standard forbids that in a receive buffer, but native MPI does not mind.
+  /// The standard forbids that in a receive buffer, but native MPI does not mind. Blocks with
+  /// gaps are compared only with those of the same type.
   [[nodiscard]] bool overlaps_itself() const { return overlaps_itself_; }
 
   /// All of it if host code can read it where it is, else a part from its middle, copied to `room`.
@@ -48,7 +49,6 @@ class UserBuffer final : public Stream {
 
  private:
   [[nodiscard]] std::byte* address(std::int64_t offset) const;
-  void copy(const std::byte* from, std::byte* to, std::size_t bytes) const;
 
   /// A number, because MPI_BOTTOM is null.
   std::uintptr_t base_ = 0;

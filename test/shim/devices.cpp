@@ -59,6 +59,9 @@ TEST_CASE("Host code never touches a GPU buffer, and ranks agree on the route", 
     set_device_memory = reinterpret_cast<SetDeviceMemory>(dlsym(driver, "set_device_memory"));
   }
   const Communicator after_driver = everyone();
+  // Level Zero cannot be asked, so any buffer may be a device's.
+  const bool level_zero = from_meson("TEST_GPU_DRIVER").find("libze_loader") != std::string::npos;
+  const Route with_host_buffers = level_zero ? Route::native : Route::accelerated;
   for (const Collective collective :
        {Collective::bcast, Collective::allreduce, Collective::allgather, Collective::alltoall}) {
     for (const bool send_on_device : {false, true}) {
@@ -66,7 +69,7 @@ TEST_CASE("Host code never touches a GPU buffer, and ranks agree on the route", 
                         Route::accelerated);
       check_with_device(after_driver, set_device_memory, collective, send_on_device, Route::native);
     }
-    check(after_driver, {.collective = collective, .bound = coarse});
+    check(after_driver, {.collective = collective, .bound = coarse, .route = with_host_buffers});
   }
 }
 

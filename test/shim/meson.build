@@ -33,9 +33,11 @@ if get_option('b_sanitize') == 'none'
   }
 endif
 
-foreach name, version : {'cuda': '1', 'amdhip64': '6'}
+gpu_drivers = {}
+foreach name, version : {'cuda': '1', 'amdhip64': '6', 'ze_loader': '1'}
   driver = shared_library(name, 'fixture/gpu_driver.c',
     soversion: version, c_args: '-fvisibility=default')
+  gpu_drivers += {name: driver}
   shim_jobs += {name: {
     'ranks': 3,
     'tag': 'devices',

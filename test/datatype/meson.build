@@ -1,0 +1,18 @@
+# shim/datatype on its own, in one process of each MPI.
+level_zero = gpu_drivers['ze_loader']
+variables = mpi_environment + {'MPIEXEC_TIMEOUT': '100', 'TEST_LEVEL_ZERO': level_zero.full_path()}
+foreach mpi, backend : backends
+  program = executable('datatype-' + mpi, 'user_buffer_test.cpp',
+    objects: backend.extract_objects(datatype_sources),
+    dependencies: [catch_runner, mpis[mpi]['library'], algorithms, threads, dl],
+    override_options: quick_build)
+  # A sanitizer's allocator keeps freed memory.
+  tags = {'user buffers': '~[memory]'}
+  if get_option('b_sanitize') == 'none'
+    tags += {'memory of datatypes': '[memory]'}
+  endif
+  foreach name, tag : tags
+    test(f'@name@, @mpi@', launchers[mpi], args: ['-n', '1', program, tag],
+      env: variables, depends: level_zero, suite: 'shim', timeout: 120)
+  endforeach
+endforeach
