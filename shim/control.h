@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 
@@ -25,6 +26,8 @@ struct Traffic {
   /// Calls that were spent on learning which path is fastest.
   std::uint64_t trials = 0;
   Algorithm last_algorithm = Algorithm::native;
+  /// What the library added to MPI_Init.
+  std::chrono::nanoseconds init_time{};
 };
 
 struct Control {

@@ -1,5 +1,6 @@
 // Describing cases, laying them out and filling them with data.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "test/catch.h"
@@ -50,8 +51,12 @@ TEST_CASE("a sweep has both of its ends") {
 }
 
 TEST_CASE("keys multiply only the cases that they apply to") {
-  CHECK(expand({{"op", {"sum", "max"}}}).size() == 11 + 4);
-  CHECK(expand({{"root", {"0", "1"}}}).size() == 11 + 4);
+  CHECK(expand({{"op", {"sum", "max"}}}).size() == 19 + 4);
+  CHECK(expand({{"root", {"0", "1"}}}).size() == 19 + 6);
+  CHECK(expand({{"counts", {"equal", "proportional"}}}).size() == 19 + 4);
+  CHECK(expand({{"in_place", {"false", "true"}}}).size() == 19 + 13);
+  CHECK(expand({{"data", {"zeros"}}, {"scale", {"1", "2"}}}).size() == 19);
+  CHECK(expand({{"collective", {"neighbor", "neighbor_alltoall"}}}).size() == 5);
   CHECK(expand({{"matrix", {"a.mtx"}}}).size() == 1);
 }
 
@@ -67,6 +72,8 @@ TEST_CASE("a described case reads back as itself") {
                                {"in_place", {"true"}},
                                {"counts", {"proportional"}},
                                {"contributors", {"0"}},
+                               {"scale", {"1.5e-30"}},
+                               {"new_communicator", {"true"}},
                                {"back_to_back", {"7"}}})) {
     Description description;
     for (const auto& [key, value] : describe(c)) description[key] = {value};
@@ -93,6 +100,7 @@ TEST_CASE("a bad file of cases is refused with its cause") {
       {R"([{"size": "4MiB:1MiB"}])", "FROM <= TO"},
       {R"([{"groups": "4"}])", "as in 3+5"},
       {R"([{"groups": "0+4"}])", "at least 1"},
+      {R"([{"scale": 0}])", "more than 0"},
       {R"([{"size": []}])", "size has no value"},
       {R"({"size": 8})", "a list of cases"},
       {"[\n{", "line 2"},
@@ -103,15 +111,37 @@ TEST_CASE("a bad file of cases is refused with its cause") {
 }
 
 TEST_CASE("the size is that of the largest buffer") {
-  for (const Case& c : expand({{"size", {"4800"}}, {"counts", {"equal", "proportional"}}})) {
+  for (const Case& c : expand({{"size", {"3072"}}, {"counts", {"equal", "proportional"}}})) {
     std::size_t largest = 0;
     for (int rank = 0; rank < 3; ++rank) {
       const Layout layout = lay_out(c, rank, 3);
-      CHECK(layout.bytes == 4800);
+      CHECK(layout.bytes == 3072);
       largest = std::max({largest, layout.input, layout.output});
+      std::size_t arriving = 0;
+      for (const Arrival& arrival : layout.arrivals) arriving += std::size_t(arrival.count);
+      CHECK(arriving == (is_reduction(c.collective) ? 0 : layout.output));
     }
-    CHECK(largest == 1200);
+    CHECK(largest == 768);
   }
+}
+
+TEST_CASE("a rule sees an edge as the library does") {
+  const auto seen = [](const Case& c, int rank) {
+    const Layout layout = lay_out(c, rank, 3);
+    return size_for_rules(c, layout, layout.count, 3);
+  };
+  CHECK(seen({.collective = Collective::alltoallv, .size = 2400}, 0) == 2400);
+  CHECK(seen({.collective = Collective::neighbor_alltoall, .size = 2400}, 0) == 1200);
+  CHECK(seen({.collective = Collective::gatherv, .size = 2400, .proportional = true}, 2) == 3600);
+  CHECK(seen({.collective = Collective::allgatherv, .size = 2400, .proportional = true}, 2) ==
+        2400);
+}
+
+TEST_CASE("blocks with a type of their own are strips of several rows") {
+  const Layout layout = lay_out({.collective = Collective::alltoallw, .size = 2 * 4 * 1009}, 1, 2);
+  CHECK(layout.rows == 16);
+  CHECK(layout.counts == std::vector{1008, 1008});
+  CHECK(lay_out({.collective = Collective::alltoallw}, 1, 2).rows == 1);
 }
 
 TEST_CASE("each of two groups contributes the size, from data of its own") {
@@ -123,6 +153,8 @@ TEST_CASE("each of two groups contributes the size, from data of its own") {
   CHECK(lay_out(c, 4, 5).counts == std::vector{20, 40});
   CHECK(lay_out(c, 4, 5).input == 30);
   CHECK(lay_out(c, 4, 5).position == 90);
+  CHECK(lay_out(c, 0, 5).arrivals.front().sender == 2);
+  CHECK(lay_out(c, 4, 5).arrivals.back().sender == 1);
   CHECK_THROWS_WITH(lay_out(c, 0, 4), mentions("add up"));
 }
 
@@ -153,6 +185,21 @@ TEST_CASE("random operands are normal numbers of all magnitudes, and follow the 
   CHECK(std::any_of(values.begin(), values.end(), [](float x) { return std::abs(x) < 1e-25F; }));
   CHECK(floats(c, 1, 77, 1).front() == values[77]);
   CHECK(floats(c, 2, 77, 1).front() != values[77]);
+}
+
+TEST_CASE("rough values fill their scale and their mantissas") {
+  std::vector<double> values(4000);
+  fill_data({.type = Type::f64, .data = "rough", .scale = 0x1p-70}, 1, 0,
+            std::as_writable_bytes(std::span(values)));
+  std::array<int, 4> quarters{};
+  int odd = 0;
+  for (const double value : values) {
+    ++quarters.at(std::size_t(std::floor(value * 0x1p71 + 2)));
+    odd += int(std::bit_cast<std::uint64_t>(value) & 1U);
+  }
+  CHECK(*std::min_element(quarters.begin(), quarters.end()) > 900);
+  CHECK(odd > 1850);
+  CHECK_THROWS_WITH(lay_out({.scale = 1e39}, 0, 1), mentions("too large for float"));
 }
 
 #if VENTURI_HAS_CHOLMOD

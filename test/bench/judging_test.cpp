@@ -1,11 +1,14 @@
 // Judging results and times, and making a policy of them.
 #include <cmath>
 #include <limits>
+#include <set>
 
+#include "algorithms/cost.h"
 #include "config/settings.h"
 #include "test/catch.h"
 #include "tools/bench/check.h"
 #include "tools/bench/tuning.h"
+#include "tools/described_call.h"
 
 namespace venturi::bench {
 namespace {
@@ -57,6 +60,19 @@ TEST_CASE("a sum may differ by its rounding plus the bound, a maximum only by th
   CHECK_FALSE(passes(reduced(Op::prod, 1, 1.25, 1, {1, 0})));
 }
 
+TEST_CASE("range_error allows a share of the largest magnitude, but none to a fill value") {
+  const auto within = [](float wanted, float got, Bound bound, double range, std::optional<Op> op) {
+    return passes(
+        check({Type::f32, bytes_of(wanted), bound, op, 4, bytes_of(wanted), range}, bytes_of(got)));
+  };
+  for (const std::optional<Op> op : {std::optional<Op>(), {Op::sum}, {Op::max}}) {
+    CHECK(within(1.5, 2.25, {.range = 0.01}, 100, op));
+    CHECK_FALSE(within(1.5, 2.75, {.range = 0.01}, 100, op));
+    CHECK_FALSE(within(1.5, 2.25, {.absolute = 0.5, .range = 0.01}, 100, op));
+  }
+  CHECK_FALSE(within(2e20F, 2.01e20F, {.range = 0.5}, 9e19, {}));
+}
+
 TEST_CASE("a speed-up is a ratio of medians, which one stall does not move") {
   const Speedup found = speedup({{2, 2, 2, 50, 2}}, {{1, 1, 1, 1, 1}});
   CHECK(found.factor == 2);
@@ -76,7 +92,8 @@ void enter(Cell& cell, int pass, const std::vector<double>& seconds,
   const std::array<const char*, 2> environment{variable, nullptr};
   const auto settings =
       load_settings(environment.data(), trial_policy(cell.challenger(pass).value()));
-  cell.record(settings.policy.rules.front(), {.bytes = cell.measured().size,
+  const Case& c = cell.measured();
+  cell.record(settings.policy.rules.front(), {.rule_bytes = size_for_rules(c.collective, c.size, 8),
                                               .native = {{1, 1, 1, 1}},
                                               .venturi = {seconds},
                                               .accelerated_share = 1});
@@ -116,6 +133,32 @@ TEST_CASE("a tuned policy states the user's bound") {
   std::vector<Cell> cells{Cell({.size = 1U << 20})};
   enter(cells[0], 0, {0.5, 0.5, 0.5, 0.5}, "VENTURI_ABS_ERROR=1e-4");
   CHECK(tuned(cells).rules.front().action.bound == Bound{1e-4, 0});
+  enter(cells[0], 0, {0.2, 0.2, 0.2, 0.2}, "VENTURI_RANGE_ERROR=1e-7");
+  CHECK(tuned(cells).rules.front().action.bound == Bound{.range = 1e-7});
+}
+
+TEST_CASE("tuning tries every algorithm of a collective") {
+  for (const Collective collective : collectives) {
+    Cell cell({.collective = collective, .size = 1U << 20});
+    enter(cell, 0, {0.5, 0.5, 0.5, 0.5});
+    std::set<Algorithm> tried;
+    for (int pass = 0; pass < Cell::passes(); ++pass) {
+      if (const auto action = cell.challenger(pass)) tried.insert(action->algorithm);
+    }
+    const std::vector<Algorithm> all = candidates(collective, false);
+    CHECK(tried == std::set(all.begin(), all.end()));
+  }
+}
+
+TEST_CASE("a tuned rule for neighbours states the size of an edge") {
+  std::vector<Cell> cells;
+  for (const unsigned shift : {16U, 18U}) {
+    enter(cells.emplace_back(Case{Collective::neighbor_alltoall, 1U << shift}), 0,
+          {0.5, 0.5, 0.5, 0.5});
+  }
+  const Range bytes = tuned(cells).rules.front().match.bytes;
+  CHECK(bytes.min == 1U << 15);
+  CHECK(bytes.max == 1U << 16);
 }
 
 }  // namespace

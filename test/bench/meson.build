@@ -20,10 +20,10 @@ foreach mpi, backend : backends
   launcher = launchers[mpi]
   wrong = shared_module('wrong-' + mpi, 'wrong_collectives.cpp',
     dependencies: mpis[mpi]['library'], override_options: quick_build)
-  # The last three take the same course under every MPI.
-  jobs = ['lossless', 'peer_and_bad_cases']
+  # The later ones take the same course under every MPI.
+  jobs = ['lossless', 'peer_and_bad_cases', 'set_up']
   if mpi == backends.keys()[0]
-    jobs += ['bounded', 'wrong_results', 'tune']
+    jobs += ['bounded', 'range_bounded', 'new_communicator', 'wrong_results', 'tune']
   endif
   foreach job : jobs
     test(f'bench @job@, @mpi@', bench_jobs, args: job, suite: 'bench', timeout: 240,

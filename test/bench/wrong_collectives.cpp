@@ -35,6 +35,24 @@ int MPI_Allreduce(const void* send, void* receive, int count, MPI_Datatype type,
   return MPI_SUCCESS;
 }
 
+/// Nearly right, but each rank has its own version of a block.
+int MPI_Neighbor_allgather(const void* send, int send_count, MPI_Datatype send_type, void* receive,
+                           int count, MPI_Datatype type, MPI_Comm comm) {
+  PMPI_Neighbor_allgather(send, send_count, send_type, receive, count, type, comm);
+  *static_cast<float*>(receive) += 1e-3F;
+  return MPI_SUCCESS;
+}
+
+/// Off by a fiftieth of the range of rough data.
+int MPI_Alltoallw(const void* send, const int send_counts[], const int send_offsets[],
+                  const MPI_Datatype send_types[], void* receive, const int counts[],
+                  const int offsets[], const MPI_Datatype types[], MPI_Comm comm) {
+  PMPI_Alltoallw(send, send_counts, send_offsets, send_types, receive, counts, offsets, types,
+                 comm);
+  *static_cast<float*>(receive) += 0.02F;
+  return MPI_SUCCESS;
+}
+
 /// Does nothing.
 int MPI_Gather(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm) {
   return MPI_SUCCESS;

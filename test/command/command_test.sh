@@ -85,6 +85,12 @@ expect 0 single_node explain gather --bytes 16m --ranks 8 --nodes 1
 expect 0 'keeps the fastest' explain gather --bytes 16m
 expect 0 accelerated explain allreduce --bytes 16m
 never 'keeps the fastest'
+expect 0 'Native MPI is not timed' explain allreduce --bytes 16m --op max --type double
+expect 0 'keeps the fastest' explain allreduce --bytes 16m --op max --type int
+expect 0 unsupported_op explain allreduce --bytes 16m --op land --type float
+expect 0 'Native MPI is not timed' explain gatherv --bytes 16m
+expect 0 'Call: neighbor_alltoallw' explain neighbor --bytes 16m
+also 'as on a ring, as 8MiB'
 expect 1 'as many ranks as nodes' explain bcast --bytes 1 --ranks 2 --nodes 3
 expect 0 'it needs min_pair_bytes = ' "$venturi" explain alltoall --bytes 1m --ranks 4096
 expect 0 'range_error 1e-07' "$venturi" explain alltoall --bytes 2m --ranks 128 --range-error 1e-7
@@ -94,6 +100,8 @@ also 'abs_error = 0.5'
 
 expect 0 'algorithm tree' "$venturi" simulate bcast 1m --nodes 64 --ranks-per-node 4
 also 'no deadlock'
+expect 0 'neighbor_alltoallw: ranks 8' "$venturi" simulate neighbor 1m --nodes 8
+also '1.000 sizes on the busiest link'
 expect 1 'cannot be simulated' "$venturi" simulate bcast 1m --algorithm native
 expect 1 'too many to simulate' "$venturi" simulate alltoall 1g --nodes 4096 --ranks-per-node 64
 

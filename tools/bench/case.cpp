@@ -10,6 +10,7 @@
 
 #include "config/text.h"
 #include "config/values.h"
+#include "tools/described_call.h"
 
 namespace venturi::bench {
 namespace {
@@ -25,9 +26,14 @@ int count_from(const std::string& text, int least) {
 }
 
 void set_data(Case& c, const std::string& value) {
-  constexpr std::array<std::string_view, 3> made{"zeros", "random", "smooth"};
+  constexpr std::array<std::string_view, 4> made{"zeros", "random", "rough", "smooth"};
   c.data = std::count(made.begin(), made.end(), canonical(value)) > 0 ? canonical(value) : value;
   if (canonical(value).ends_with(".f64")) c.type = Type::f64;
+}
+
+void set_scale(Case& c, const std::string& value) {
+  c.scale = parse_number(value);
+  if (c.scale == 0) throw ConfigError("expected more than 0");
 }
 
 void set_groups(Case& c, const std::string& value) {
@@ -42,16 +48,19 @@ void set_matrix(Case& c, const std::string& value) {
        .type = Type::f64,
        .in_place = c.in_place,
        .matrix = value,
-       .back_to_back = c.back_to_back};
+       .back_to_back = c.back_to_back,
+       .new_communicator = c.new_communicator};
 }
 
 // Applied in this order, so `type` overrides a file's ending and `matrix` overrides nearly all.
-constexpr std::array<CaseKey, 12> keys{{
-    {"collective", "Such as bcast or allreduce", "all",
+constexpr std::array<CaseKey, 14> keys{{
+    {"collective", "Such as bcast or allreduce; neighbor is the five neighbourhood collectives",
+     "all",
      [](Case& c, const std::string& v) {
        c.collective = Collective(parse_name(v, collective_names));
      }},
-    {"data", "zeros, random, smooth, or a raw little-endian file", "smooth", set_data},
+    {"data", "zeros, random, rough, smooth, or a raw little-endian file", "smooth", set_data},
+    {"scale", "Rough and smooth floating values lie between minus this and this", "1", set_scale},
     {"size", "Bytes of the largest buffer; FROM:TO sweeps in steps of 4 times", "16MiB",
      [](Case& c, const std::string& v) { c.size = parse_size(v); }},
     {"type", "float, double, int32 or bytes; double for a .f64 file, else float", "",
@@ -61,23 +70,30 @@ constexpr std::array<CaseKey, 12> keys{{
     {"root", "The root's rank", "0",
      [](Case& c, const std::string& v) { c.root = count_from(v, 0); }},
     {"in_place", "Pass MPI_IN_PLACE", "",
-     [](Case& c, const std::string& v) { c.in_place = parse_switch(v); }},
+     [](Case& c, const std::string& v) { c.in_place = parse_switch(v); }, true},
     {"groups", "Use an inter-communicator of A+B ranks; the size is then per group", "",
      set_groups},
-    {"counts", "equal, or proportional to rank + 1, for allgatherv and reduce_scatter", "equal",
+    {"counts",
+     "equal, or proportional to rank + 1, in allgatherv, gatherv, scatterv and reduce_scatter",
+     "equal",
      [](Case& c, const std::string& v) { c.proportional = parse_name(v, count_names) == 1; }},
     {"contributors", "Only this many ranks of a reduction hold more than the identity", "",
      [](Case& c, const std::string& v) { c.contributors = count_from(v, 0); }},
     {"back_to_back", "Time at least this many calls in a row, whatever their size", "1",
      [](Case& c, const std::string& v) { c.back_to_back = count_from(v, 1); }},
+    {"new_communicator", "Duplicate the communicator for each call, and free it afterwards", "",
+     [](Case& c, const std::string& v) { c.new_communicator = parse_switch(v); }, true},
     {"matrix", "Measure the Allgatherv of a sparse product with this Matrix Market file", "",
      set_matrix},
 }};
 
-/// The single values that "all" or a sweep stands for.
+/// The single values that "all", "neighbor" or a sweep stands for.
 std::vector<std::string> spell_out(std::string_view key, const std::string& value) {
-  if (key == "collective" && canonical(value) == "all") {
-    return {collective_names.begin(), collective_names.end()};
+  if (key == "collective") {
+    if (canonical(value) == "all") return {collective_names.begin(), collective_names.end()};
+    std::vector<std::string> names;
+    for (const Collective c : parse_collectives(value)) names.emplace_back(name(c));
+    return names;
   }
   const auto colon = value.find(':');
   if (key != "size" || colon == std::string::npos) return {value};
@@ -114,10 +130,13 @@ std::vector<Case> vary(const std::vector<Case>& cases, const CaseKey& key,
 void drop_what_does_not_apply(Case& c) {
   if (!is_reduction(c.collective)) c.contributors.reset();
   if (!is_rooted(c.collective)) c.root = 0;
-  if (c.collective == Collective::bcast) c.in_place = false;
-  if (c.collective != Collective::allgatherv && c.collective != Collective::reduce_scatter) {
-    c.proportional = false;
-  }
+  const CollectiveTraits& row = traits(c.collective);
+  const bool one_buffer = row.signature[0].send && row.signature[0].receive;
+  if (one_buffer || row.peers == Peers::neighbours) c.in_place = false;
+  // Blocks grow with the rank that they belong to, which takes one list of all ranks' counts.
+  const bool one_list = (row.sends == BlockCount::listed) != (row.receives == BlockCount::listed);
+  if (!one_list || row.peers == Peers::neighbours) c.proportional = false;
+  if (!is_floating(c.type) || (c.data != "rough" && c.data != "smooth")) c.scale = 1;
 }
 
 }  // namespace
@@ -159,6 +178,7 @@ std::map<std::string, std::string> describe(const Case& c) {
                                                {"size", std::to_string(c.size)},
                                                {"type", std::string(name(c.type))}};
   if (c.matrix.empty()) described["data"] = c.data;
+  if (c.scale != 1) described["scale"] = fmt::format("{}", c.scale);
   if (!c.matrix.empty()) described["matrix"] = c.matrix;
   if (is_reduction(c.collective)) described["op"] = name(c.op);
   if (is_rooted(c.collective)) described["root"] = std::to_string(c.root);
@@ -167,6 +187,7 @@ std::map<std::string, std::string> describe(const Case& c) {
   if (c.proportional) described["counts"] = count_names[1];
   if (c.contributors) described["contributors"] = std::to_string(*c.contributors);
   if (c.back_to_back > 1) described["back_to_back"] = std::to_string(c.back_to_back);
+  if (c.new_communicator) described["new_communicator"] = "true";
   return described;
 }
 
@@ -175,12 +196,14 @@ std::string title(const Case& c) {
   if (is_reduction(c.collective)) text += fmt::format(" {}", name(c.op));
   const std::filesystem::path source = c.matrix.empty() ? c.data : c.matrix;
   text += fmt::format(", {}, {}", name(c.type), printable(source.filename().string()));
+  if (c.scale != 1) text += fmt::format(" times {}", c.scale);
   if (c.groups) text += fmt::format(", groups {}+{}", c.groups->first, c.groups->second);
   if (c.root != 0) text += fmt::format(", root {}", c.root);
   if (c.in_place) text += ", in place";
   if (c.proportional) text += ", proportional";
   if (c.contributors) text += fmt::format(", {} contributing", *c.contributors);
   if (c.back_to_back > 1) text += ", back to back";
+  if (c.new_communicator) text += ", new communicator";
   return text;
 }
 

@@ -44,8 +44,10 @@ struct Case {
   /// Of the largest buffer; of each group's contributions in an inter-communicator Allgather(v).
   std::uint64_t size = 0;
   Type type = Type::f32;
-  /// "zeros", "random", "smooth" or a raw file.
+  /// "zeros", "random", "rough", "smooth" or a raw file.
   std::string data;
+  /// Multiplies rough and smooth floating values.
+  double scale = 1;
   Op op = Op::sum;
   int root = 0;
   bool in_place = false;
@@ -58,6 +60,8 @@ struct Case {
   std::string matrix;
   /// The fewest calls that a timed sample holds.
   int back_to_back = 1;
+  /// Each call duplicates the communicator, runs on the duplicate and frees it.
+  bool new_communicator = false;
 };
 
 struct CaseKey {
@@ -66,6 +70,8 @@ struct CaseKey {
   /// Its value when none is given, if any.
   std::string_view fallback;
   void (*set)(Case& target, const std::string& value);
+  /// Its flag needs no value.
+  bool is_switch = false;
 };
 
 std::span<const CaseKey> case_keys();

@@ -19,17 +19,23 @@ struct Deviation {
   bool allowed = false;
 };
 
-bool is_within(double error, Bound bound, double scale) {
+bool is_within(double error, Bound bound, double scale, double range) {
   if (error == 0) return true;
   return bound.allows_loss() && (bound.absolute == 0 || error <= bound.absolute) &&
-         (bound.relative == 0 || error <= bound.relative * scale);
+         (bound.relative == 0 || error <= bound.relative * scale) &&
+         (bound.range == 0 || error <= bound.range * range);
 }
 
-Deviation of_moved(Bound bound, double wanted, double got) {
+/// Whether a bound lets a moved value change at all.
+bool may_change(Bound bound, double value) {
+  return bound.allows_loss() && (bound.range == 0 || std::abs(value) < smallest_fill_value);
+}
+
+Deviation of_moved(const Expected& expected, double wanted, double got) {
   if (!std::isfinite(wanted) || !std::isfinite(got)) return {infinity, false};
   const double error = std::abs(got - wanted);
-  return {error, bound.allows_loss() && is_within(error, bound, std::abs(wanted)) &&
-                     (wanted != 0 || got == 0)};
+  return {error, may_change(expected.bound, wanted) && (wanted != 0 || got == 0) &&
+                     is_within(error, expected.bound, std::abs(wanted), expected.range)};
 }
 
 template <class T>
@@ -49,7 +55,7 @@ Deviation of_reduced(const Expected& expected, double wanted, double got, double
   const double error =
       std::max(0.0, std::abs(got - wanted) - (rounds ? expected.operands * step : 0));
   const Bound bound = expected.op == Op::prod ? Bound{} : expected.bound;
-  return {error, magnitudes != 0 && is_within(error, bound, scale)};
+  return {error, magnitudes != 0 && is_within(error, bound, scale, expected.range)};
 }
 
 template <class T>
@@ -57,7 +63,7 @@ Deviation deviation(const Expected& expected, std::size_t index, T wanted, T got
   if constexpr (std::is_integral_v<T>) {
     return {std::abs(double(got) - double(wanted)), false};
   } else {
-    if (!expected.op) return of_moved(expected.bound, wanted, got);
+    if (!expected.op) return of_moved(expected, wanted, got);
     return of_reduced<T>(expected, wanted, got, as<T>(expected.magnitudes)[index]);
   }
 }
@@ -72,13 +78,19 @@ Verdict check_values(const Expected& expected, std::span<const T> result) {
     const auto [error, allowed] = deviation(expected, i, wanted[i], result[i]);
     verdict.largest_error = std::max(verdict.largest_error, error);
     if (!allowed && verdict.fault.empty()) {
-      verdict.fault = fmt::format("element {} is {}, not {}", i, result[i], wanted[i]);
+      verdict.fault =
+          fmt::format("element {} is {}, not {}", expected.first_index + i, result[i], wanted[i]);
     }
   }
   return verdict;
 }
 
 }  // namespace
+
+void Verdict::merge(const Verdict& later) {
+  largest_error = std::max(largest_error, later.largest_error);
+  if (fault.empty()) fault = later.fault;
+}
 
 Verdict check(const Expected& expected, ConstBytes result) {
   return visit(expected.type, [&]<class T>(T) { return check_values(expected, as<T>(result)); });

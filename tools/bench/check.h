@@ -17,6 +17,10 @@ struct Expected {
   std::optional<Op> op;
   int operands = 1;
   ConstBytes magnitudes;
+  /// The largest magnitude in the sender's data, or in all contributions to a reduction.
+  double range = 0;
+  /// Where these values start in the receive buffer.
+  std::size_t first_index = 0;
 };
 
 struct Verdict {
@@ -25,6 +29,8 @@ struct Verdict {
   double largest_error = 0;
   /// The first broken promise; empty if there is none.
   std::string fault;
+
+  void merge(const Verdict& later);
 };
 
 Verdict check(const Expected& expected, ConstBytes result);

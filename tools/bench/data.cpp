@@ -46,23 +46,33 @@ T random_value(const Case& c, std::uint64_t bits) {
   return value;
 }
 
-/// Two waves of unrelated lengths, within -1 and 1 (0 and 200 for integers).
+/// Uniform within the scale, with every bit of the mantissa in use. Integers are just random.
 template <class T>
-T smooth_value(std::uint64_t seed, std::uint64_t index) {
+T rough_value(const Case& c, std::uint64_t bits) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return T(c.scale * (double(std::int64_t(bits)) * 0x1p-63));
+  } else {
+    return random_value<T>(c, bits);
+  }
+}
+
+/// Two waves of unrelated lengths, within the scale (0 and 200 for integers).
+template <class T>
+T smooth_value(double scale, std::uint64_t seed, std::uint64_t index) {
   const auto wave = [&](std::uint64_t period) {
     const double x = 2 * double((index + 997 * seed) % period) / double(period) - 1;
     return 4 * x * (1 - std::abs(x));
   };
   const double value = 0.8 * wave(100'003) + 0.2 * wave(1'511);
-  return T(std::is_floating_point_v<T> ? value : 100 + 100 * value);
+  return T(std::is_floating_point_v<T> ? scale * value : 100 + 100 * value);
 }
 
 void fill_from_file(const Case& c, std::uint64_t position, Bytes values) {
   std::error_code error;
   const std::uint64_t size = std::filesystem::file_size(c.data, error);
   if (error) {
-    throw std::runtime_error(fmt::format("{}: {} (data is zeros, random, smooth or a raw file)",
-                                         c.data, error.message()));
+    throw std::runtime_error(fmt::format(
+        "{}: {} (data is zeros, random, rough, smooth or a raw file)", c.data, error.message()));
   }
   if (size == 0 || size % width(c.type) != 0) {
     throw std::runtime_error(fmt::format("{}: its {} bytes are not a whole, positive number of {}s",
@@ -105,8 +115,10 @@ void fill_data(const Case& c, std::uint64_t seed, std::uint64_t position, Bytes 
       std::fill(typed.begin(), typed.end(), zero);
     } else if (c.data == "random") {
       for (T& value : typed) value = random_value<T>(c, random_bits(seed, position++));
+    } else if (c.data == "rough") {
+      for (T& value : typed) value = rough_value<T>(c, random_bits(seed, position++));
     } else if (c.data == "smooth") {
-      for (T& value : typed) value = smooth_value<T>(seed, position++);
+      for (T& value : typed) value = smooth_value<T>(c.scale, seed, position++);
     } else {
       fill_from_file(c, position, values);
     }

@@ -3,9 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <climits>
+#include <cmath>
+#include <limits>
 #include <numeric>
 #include <stdexcept>
+
+#include "tools/described_call.h"
 
 namespace venturi::bench {
 namespace {
@@ -22,11 +27,13 @@ void validate(const Case& c, int ranks) {
           fmt::format("only {} ranks can contribute", senders));
   require(!is_reduction(c.collective) || !is_floating(c.type) || c.op <= Op::max,
           fmt::format("{} is not defined for {}", name(c.op), name(c.type)));
+  require(c.type != Type::f32 || c.scale <= std::numeric_limits<float>::max(),
+          "the scale is too large for float");
   if (!c.groups) return;
   require(c.groups->first == ranks - c.groups->second,
           fmt::format("the groups must add up to the job's {} ranks", ranks));
   require(has_inter_schedule(c.collective),
-          "groups are for bcast, reduce, allgather and allgatherv");
+          fmt::format("Venturi leaves {} between groups to native MPI", name(c.collective)));
   require(!c.in_place, "MPI has no in-place calls between groups");
 }
 
@@ -66,14 +73,15 @@ Layout lay_out_whole(const Case& c, int rank, int ranks) {
   const bool root = rank == c.root;
   const bool other = rank >= first_other;
   Layout layout{.bytes = count * width(c.type), .count = int(count)};
-  if (c.collective == Collective::bcast) {
+  if (traits(c.collective).root == Root::sends) {
     layout.input = root ? count : 0;
     layout.output = other && !root ? count : 0;
+    if (layout.output > 0) layout.arrivals = {{c.root, layout.count}};
     return layout;
   }
   layout.input = other ? count : 0;
   layout.position = std::uint64_t(rank) * count;
-  layout.output = root || c.collective == Collective::allreduce ? count : 0;
+  layout.output = root || !is_rooted(c.collective) ? count : 0;
   layout.in_place = c.in_place && layout.output > 0;
   layout.idle = other && is_idle(c, rank - first_other, ranks - first_other);
   return layout;
@@ -87,7 +95,15 @@ Layout lay_out_groups(const Case& c, Groups groups, int rank) {
   layout.bytes = std::max(layout.bytes, sum(own) * width(c.type));
   layout.input = std::size_t(own[local]);
   layout.position = (first ? 0 : layout.output) + sum(own, local);
+  for (Arrival& arrival : layout.arrivals) arrival.sender += first ? groups.first : 0;
   return layout;
+}
+
+/// Rounds equal blocks down to nearly square strips, and returns their rows.
+int cut_into_strips(std::vector<int>& counts) {
+  const int rows = int(std::bit_floor(std::max(1U, unsigned(std::sqrt(counts.front())))));
+  for (int& count : counts) count -= count % rows;
+  return rows;
 }
 
 }  // namespace
@@ -104,37 +120,53 @@ Layout lay_out_blocks(const Case& c, int rank, const std::vector<int>& counts) {
                 .in_place = c.in_place,
                 .in_place_offset = sum(counts, own)};
   std::exclusive_scan(counts.begin(), counts.end(), layout.displacements.begin(), 0);
+  for (const int count : counts) layout.arrivals.push_back({int(layout.arrivals.size()), count});
   return layout;
 }
 
 Layout lay_out(const Case& c, int rank, int ranks) {
-  using enum Collective;
   validate(c, ranks);
   if (has_one_vector(c.collective)) return lay_out_whole(c, rank, ranks);
   if (c.groups) return lay_out_groups(c, *c.groups, rank);
 
-  Layout layout = lay_out_blocks(c, rank, split(c, ranks));
-  if (gathers_to_all(c.collective)) return layout;
+  const CollectiveTraits& row = traits(c.collective);
+  const bool ring = row.peers == Peers::neighbours;
+  std::vector<int> counts = split(c, block_count(c.collective, ranks));
+  const int rows = has_type_for_each_block(c.collective) ? cut_into_strips(counts) : 1;
+  Layout layout = lay_out_blocks(c, ring ? 0 : rank, counts);
+  layout.rows = rows;
+  layout.idle = is_idle(c, rank, ranks);
+
   const std::size_t block = layout.input;
   const std::size_t all = layout.output;
-  const bool root = rank == c.root;
-  if (is_rooted(c.collective)) layout.in_place = c.in_place && root;
-  if (c.collective == gather) {
-    layout.output = root ? all : 0;
-    return layout;
+  if (row.sends != BlockCount::one) {
+    layout.input = all;
+    layout.in_place_offset = 0;
   }
-  layout.in_place_offset = 0;
-  if (c.collective == scatter) {
-    layout.input = root ? all : 0;
-    layout.position = 0;
-    layout.output = layout.in_place ? 0 : block;
-    return layout;
+  if (ring || row.sends != BlockCount::one) {
+    layout.position = row.root == Root::sends ? 0 : std::uint64_t(rank) * layout.input;
   }
-  layout.input = all;
-  layout.position = std::uint64_t(rank) * all;
-  if (is_reduction(c.collective)) layout.output = block;
-  layout.idle = is_idle(c, rank, ranks);
+  if (ring) {
+    layout.arrivals.front().sender = (rank + ranks - 1) % ranks;
+    layout.arrivals.back().sender = (rank + 1) % ranks;
+  }
+  if (row.receives == BlockCount::one) {
+    layout.output = block;
+    layout.arrivals = {{c.root, layout.count}};
+  }
+
+  if (row.root != Root::none && rank != c.root) {
+    (row.root == Root::sends ? layout.input : layout.output) = 0;
+    layout.in_place = false;
+  }
+  if (row.root == Root::sends && layout.in_place) layout.output = 0;
+  if (layout.output == 0 || is_reduction(c.collective)) layout.arrivals.clear();
   return layout;
+}
+
+std::uint64_t size_for_rules(const Case& c, const Layout& layout, int count, int ranks) {
+  if (!is_routed_by_edge(c.collective)) return layout.bytes;
+  return size_by_edge(c.collective, std::uint64_t(count) * width(c.type), ranks);
 }
 
 }  // namespace venturi::bench

@@ -8,8 +8,18 @@
 
 namespace venturi::bench {
 
+constexpr bool has_type_for_each_block(Collective c) {
+  return traits(c).signature.has(Parameter::Kind::types);
+}
+
+struct Arrival {
+  /// Its rank in the job.
+  int sender = 0;
+  int count = 0;
+};
+
 struct Layout {
-  /// The `bytes` that a policy sees.
+  /// Of the call's largest buffer.
   std::uint64_t bytes = 0;
   /// What this rank contributes, and where that starts in the case's data.
   std::size_t input = 0;
@@ -18,9 +28,13 @@ struct Layout {
   std::size_t output = 0;
   /// The call's count argument, where it has only one or they are alike.
   int count = 0;
-  /// The blocks of each rank (of the other group, if there is one).
+  /// The blocks of each rank (of the other group, if there is one), or of each neighbour.
   std::vector<int> counts;
   std::vector<int> displacements;
+  /// A buffer has so many rows, and each row an equal share of every block.
+  int rows = 1;
+  /// The blocks that it receives, in order, unless they are reduced.
+  std::vector<Arrival> arrivals;
   /// This rank's input goes into the receive buffer, at this offset.
   bool in_place = false;
   std::size_t in_place_offset = 0;
@@ -30,6 +44,10 @@ struct Layout {
 
 /// Throws if the case cannot run on so many ranks.
 Layout lay_out(const Case& c, int rank, int ranks);
+
+/// The size that a rule sees for a block of `count` elements: the call's, unless each edge is
+/// routed on its own.
+std::uint64_t size_for_rules(const Case& c, const Layout& layout, int count, int ranks);
 
 /// An Allgatherv of blocks with these counts.
 Layout lay_out_blocks(const Case& c, int rank, const std::vector<int>& counts);

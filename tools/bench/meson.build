@@ -21,7 +21,8 @@ bench = declare_dependency(
 bench_programs = {}
 foreach name, mpi : mpis
   bench_programs += {name: executable('venturi-bench-' + name,
-    'mpi/contender.cpp', 'mpi/job.cpp', 'mpi/main.cpp', 'mpi/race.cpp', 'mpi/workload.cpp',
+    'mpi/contender.cpp', 'mpi/datatypes.cpp', 'mpi/job.cpp', 'mpi/main.cpp', 'mpi/race.cpp',
+    'mpi/workload.cpp',
     dependencies: [bench, dl, mpi['library']],
     override_options: cold_build,
     install: true,

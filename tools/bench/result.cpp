@@ -98,6 +98,8 @@ std::string format_head(const Configuration& c) {
                                  VENTURI_VERSION, instruction_set(), c.mpi, c.ranks, c.nodes);
   if (request.link_rate > 0) text += fmt::format(", link: {:g} Gbit/s", request.link_rate / 1e9);
   if (!request.peer.empty()) text += ", peer: " + request.peer;
+  text += fmt::format("\nMPI_Init: {}, of which Venturi: {}", format_seconds(c.init_seconds),
+                      format_seconds(c.venturi_init_seconds));
   text += fmt::format(
       "\nsettings: {}\nwarm-up: {}, repetitions: {}, seed: {}\n"
       "Times are medians of the slowest rank.\n\n",

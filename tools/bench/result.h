@@ -20,6 +20,9 @@ struct Configuration {
   /// The VENTURI_ variables, as NAME=VALUE.
   std::vector<std::string> variables;
   Request request;
+  /// The longest that any rank spent in MPI_Init, and in Venturi's part of it.
+  double init_seconds = 0;
+  double venturi_init_seconds = 0;
 };
 
 struct Showing {
@@ -40,7 +43,9 @@ struct Result {
   Case measured;
   /// Why the case could not run or what it got wrong; empty if it passed.
   std::string failure;
+  /// Of the largest buffer, and what a rule sees of the call or of its largest edge.
   std::uint64_t bytes = 0;
+  std::uint64_t rule_bytes = 0;
   Bound bound;
   int calls_per_sample = 1;
   int warmup_calls = 0;

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
+#include "algorithms/cost.h"
 #include "config/keys.h"
 #include "config/policy_file.h"
 #include "config/text.h"
+#include "tools/described_call.h"
 
 namespace venturi::bench {
 namespace {
@@ -16,15 +19,7 @@ namespace {
 /// A smaller difference is not worth a rule, however steady it is.
 constexpr double margin = 1.03;
 
-std::vector<Algorithm> algorithms_for(const Case& c) {
-  using enum Collective;
-  if (c.collective == bcast || c.collective == reduce) return {Algorithm::chain, Algorithm::tree};
-  if (c.groups) return {Algorithm::bipartite};
-  if (gathers_to_all(c.collective) || is_reduction(c.collective)) {
-    return {Algorithm::ring, Algorithm::doubling};
-  }
-  return {Algorithm::direct};
-}
+constexpr std::array<std::uint64_t, 2> tried_chunks{32 << 10, 512 << 10};
 
 std::string comment(const std::string& text) { return "# " + printable(text) + '\n'; }
 
@@ -33,13 +28,19 @@ NameSet only(Value value) {
   return {1U << unsigned(value)};
 }
 
-/// A measurement speaks for the sizes that are nearer to it than to its neighbour, by ratio.
-std::uint64_t border(const Cell& smaller, const Cell& larger) {
-  return std::uint64_t(std::sqrt(double(smaller.measured().size) * double(larger.measured().size)));
+std::uint64_t rule_size(const Cell& cell, int ranks) {
+  return size_for_rules(cell.measured().collective, cell.measured().size, ranks);
 }
 
-std::string format_rule(std::uint64_t nodes, const Cell& cell, const Cell* smaller,
+/// A measurement speaks for the sizes that are nearer to it than to its neighbour, by ratio.
+std::uint64_t border(const Cell& smaller, const Cell& larger, int ranks) {
+  return std::uint64_t(
+      std::sqrt(double(rule_size(smaller, ranks)) * double(rule_size(larger, ranks))));
+}
+
+std::string format_rule(const Configuration& job, const Cell& cell, const Cell* smaller,
                         const Cell* larger) {
+  const auto nodes = std::uint64_t(job.nodes);
   const Case& c = cell.measured();
   const std::string subject = fmt::format("{}, {}", title(c), exact_size(c.size));
   const auto& best = cell.best();
@@ -54,32 +55,44 @@ std::string format_rule(std::uint64_t nodes, const Cell& cell, const Cell* small
   }
   Rule rule = wins ? best->rule : open_rule();
   if (!wins) rule.action.algorithm = Algorithm::native;
-  if (!rule.action.bound.allows_loss()) rule.abs_error = rule.rel_error = std::nullopt;
+  if (!rule.action.bound.allows_loss())
+    rule.abs_error = rule.rel_error = rule.range_error = std::nullopt;
   rule.name = fmt::format("tuned-{}-{}", name(c.collective), exact_size(c.size));
   rule.match = {
       .collectives = only(c.collective),
       .communicators = only(c.groups.has_value()),
       .ops = is_reduction(c.collective) ? only(c.op) : NameSet{},
-      .bytes = {smaller != nullptr ? border(*smaller, cell) + 1 : std::min(best->bytes, c.size),
-                larger != nullptr ? border(cell, *larger) : UINT64_MAX},
+      .bytes = {smaller != nullptr ? border(*smaller, cell, job.ranks) + 1
+                                   : std::min(best->rule_bytes, rule_size(cell, job.ranks)),
+                larger != nullptr ? border(cell, *larger, job.ranks) : UINT64_MAX},
       .nodes = {nodes, nodes}};
   return text + to_toml(rule);
 }
 
 }  // namespace
 
+int Cell::passes() {
+  std::size_t algorithms = 0;
+  for (const Collective collective : collectives) {
+    algorithms = std::max(algorithms, candidates(collective, false).size());
+  }
+  // One for each algorithm and each size of chunks, and one without compression.
+  return int(algorithms + tried_chunks.size() + 1);
+}
+
 std::optional<Action> Cell::challenger(int pass) const {
-  const auto algorithms = algorithms_for(case_);
+  const auto algorithms = candidates(case_.collective, case_.groups.has_value());
   if (pass == 0) return Action{algorithms.front()};
   if (!best_) return std::nullopt;
   Action next = best_->rule.action;
+  const int first_chunk_pass = passes() - int(tried_chunks.size());
   if (pass == 1) {
     next.codec = Codec::raw;
-  } else if (pass == 2) {
-    if (algorithms.size() == 1) return std::nullopt;
-    next.algorithm = algorithms.back();
+  } else if (pass < first_chunk_pass) {
+    if (std::size_t(pass) > algorithms.size()) return std::nullopt;
+    next.algorithm = algorithms[std::size_t(pass - 1)];
   } else {
-    next.chunk_bytes = pass == 3 ? 32 * 1024 : 512 * 1024;
+    next.chunk_bytes = tried_chunks.at(std::size_t(pass - first_chunk_pass));
     if (next.chunk_bytes > case_.size) return std::nullopt;
   }
   return next;
@@ -90,7 +103,7 @@ void Cell::record(const Rule& rule, const Result& result) {
   const Speedup found = speedup(result.native, result.venturi);
   all_lost_ = all_lost_ && found.at_most() < 1 / margin;
   if (best_ && found.at_least() <= margin * best_->speedup.factor) return;
-  best_ = {rule, found, result.bytes};
+  best_ = {rule, found, result.rule_bytes};
 }
 
 std::string title(const Action& candidate) {
@@ -113,15 +126,14 @@ std::string tuned_policy(const Configuration& configuration, std::span<const Cel
                           configuration.ranks, configuration.nodes, configuration.mpi)) +
       comment("Calls that match no rule here fall to the built-in rules, which are lossless.") +
       fmt::format("version = {}\n", policy_version);
-  for (std::size_t collective = 0; collective < collective_names.size(); ++collective) {
+  for (const Collective collective : collectives) {
     std::vector<const Cell*> row{nullptr};
     for (const Cell& cell : cells) {
-      if (cell.measured().collective == Collective(collective)) row.push_back(&cell);
+      if (cell.measured().collective == collective) row.push_back(&cell);
     }
     row.push_back(nullptr);
     for (std::size_t i = 1; i + 1 < row.size(); ++i) {
-      text +=
-          '\n' + format_rule(std::uint64_t(configuration.nodes), *row[i], row[i - 1], row[i + 1]);
+      text += '\n' + format_rule(configuration, *row[i], row[i - 1], row[i + 1]);
     }
   }
   return text;

@@ -13,7 +13,8 @@ namespace venturi::bench {
 /// One collective at one size. Each pass changes one thing about the best candidate so far.
 class Cell {
  public:
-  static constexpr int passes = 5;
+  /// Enough for the collective with the most algorithms.
+  static int passes();
 
   explicit Cell(Case c) : case_(std::move(c)) {}
 
@@ -26,7 +27,7 @@ class Cell {
   struct Best {
     Rule rule;
     Speedup speedup;
-    std::uint64_t bytes = 0;
+    std::uint64_t rule_bytes = 0;
   };
   [[nodiscard]] const std::optional<Best>& best() const { return best_; }
   /// Every candidate was slower than native, beyond the noise.

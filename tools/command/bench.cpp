@@ -27,8 +27,8 @@ struct Launch {
 };
 
 /// The settings that a tuned policy takes over; the others are what `tune` itself chooses.
-constexpr std::array<std::string_view, 5> kept_by_tune{"abs_error", "rel_error", "lossy_types",
-                                                       "round_root", "threads"};
+constexpr std::array<std::string_view, 6> kept_by_tune{"abs_error",   "rel_error",  "range_error",
+                                                       "lossy_types", "round_root", "threads"};
 constexpr std::array<std::string_view, 2> mpi_names{"mpich", "openmpi"};
 
 /// A flag whose value one of config's parsers reads.
@@ -52,12 +52,12 @@ void add_case_flag(CLI::App& command, Request& request, const bench::CaseKey& ke
       fallback.empty() ? std::string(key.help) : fmt::format("{} ({})", key.help, fallback);
   const bool is_file = key.name == "data" || key.name == "matrix";
   CLI::Option* option = command.add_option(flag_for(key.name), set, help)->group("Cases");
-  if (key.name == "in_place") {
+  if (key.is_switch) {
     option->expected(0, 1)->default_str("true");
   } else if (many) {
     option->take_all()->allow_extra_args()->delimiter(is_file ? '\0' : ',');
   }
-  option->type_name(key.name == "in_place" ? "BOOL" : many ? "LIST" : "VALUE");
+  option->type_name(key.is_switch ? "BOOL" : many ? "LIST" : "VALUE");
 }
 
 /// Bits a second, from "1gbit", "2.5 Gbit/s" or "100M".
@@ -76,7 +76,7 @@ double parse_rate(const std::string& text) {
 }
 
 void add_launch_flags(CLI::App& command, Launch& launch) {
-  add_parsed(command, "--seed", "N", "Of random and smooth data (1)",
+  add_parsed(command, "--seed", "N", "Of generated data (1)",
              [&](const std::string& v) { launch.request.seed = parse_count(v, UINT32_MAX); });
   command.add_flag("--force", launch.request.force, "Replace the output file if it exists");
   add_parsed(command, "--mpi", "NAME", "mpich or openmpi (that of the launcher)",
@@ -181,8 +181,8 @@ void add_tune(CLI::App& app) {
   request = {.tune = true, .keys = {{"size", {"64KiB:16MiB"}}}, .output = "tuned.toml"};
   for (const bench::CaseKey& key : bench::case_keys()) {
     const bool many = key.name == "collective" || key.name == "size";
-    if (many || key.name == "data" || key.name == "type" || key.name == "op" ||
-        key.name == "groups") {
+    if (many || key.name == "data" || key.name == "scale" || key.name == "type" ||
+        key.name == "op" || key.name == "groups") {
       add_case_flag(*command, request, key, many);
     }
   }

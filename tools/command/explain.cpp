@@ -4,25 +4,33 @@
 #include <climits>
 
 #include "algorithms/cost.h"
-#include "algorithms/engine/scratch.h"
+#include "algorithms/reduction.h"
 #include "config/keys.h"
 #include "config/text.h"
 #include "config/values.h"
 #include "shim/report/describe.h"
 #include "tools/command/inspect.h"
+#include "tools/described_call.h"
 
 namespace venturi {
 namespace {
 
 enum class Type : std::uint8_t { floats, doubles, integers, bytes };
 constexpr std::array<std::string_view, 4> type_names{"float", "double", "int", "byte"};
+constexpr std::array elements{Element::f32, Element::f64, Element::int32, Element::bytes};
+constexpr std::array scalars{Scalar::f32, Scalar::f64, Scalar::i32, Scalar::u8};
 constexpr std::array<std::string_view, 3> always_native_ops{"minloc", "maxloc", "user"};
 constexpr int default_nodes = 4;
 
 struct Question {
+  /// As a rule sees it.
   Call call;
+  std::uint64_t buffer_bytes = 0;
   std::string_view op;
   Type type = Type::doubles;
+
+  [[nodiscard]] Element element() const { return elements.at(std::size_t(type)); }
+  [[nodiscard]] Scalar scalar() const { return scalars.at(std::size_t(type)); }
 };
 
 void read_op(const DescribedCall& described, Question& question) {
@@ -38,22 +46,22 @@ void read_op(const DescribedCall& described, Question& question) {
   if (op < op_names.size()) question.call.op = Op(op);
 }
 
-Question read_question(const DescribedCall& described) {
+Question read_question(const DescribedCall& described, Collective collective) {
   const auto count = [](std::string_view flag, const std::string& text, int otherwise) {
     return text.empty() ? otherwise : int(parse_named(flag, parse_count, text, INT_MAX));
   };
   Question question;
   Call& call = question.call;
-  call.collective =
-      Collective(parse_named("collective", parse_name, described.collective, collective_names));
+  call.collective = collective;
   call.inter =
       parse_named("--communicator", parse_name, described.communicator, communicator_names) == 1;
-  call.bytes = parse_named("--bytes", parse_size, described.bytes);
+  question.buffer_bytes = parse_named("--bytes", parse_size, described.bytes);
   call.nodes = count("--nodes", described.nodes, count("--ranks", described.ranks, default_nodes));
   call.ranks = count("--ranks", described.ranks, call.nodes);
   if (call.nodes < 1 || call.nodes > call.ranks) {
     throw ConfigError("a call has at least one node, and at least as many ranks as nodes");
   }
+  call.bytes = size_for_rules(collective, question.buffer_bytes, call.ranks);
   read_op(described, question);
   question.type = Type(parse_named("--type", parse_name, described.type, type_names));
   return question;
@@ -74,11 +82,18 @@ void print_contest(const Policy& policy, const Call& call) {
   }
 }
 
-/// Why the rule's bound does not apply to the call; empty if it does.
+bool has_op(const Question& question) {
+  const std::optional<Op> op = question.call.op;
+  // MPI defines only the bitwise operations for MPI_BYTE.
+  return op && kernel_for(*op, question.scalar()) &&
+         (question.type != Type::bytes || op >= Op::band);
+}
+
+/// For a call to which `bound_for` gives no bound.
 std::string why_lossless(const Rule& rule, const Question& question) {
   const Action& action = rule.action;
   if (!rule.states_bound()) return "no bound is given";
-  if (question.type > Type::doubles) return "a bound applies only to float and double";
+  if (!is_floating(question.element())) return "a bound applies only to float and double";
   if (!(question.type == Type::floats ? action.lossy_types.floats : action.lossy_types.doubles)) {
     return "lossy_types leaves this type out";
   }
@@ -87,63 +102,109 @@ std::string why_lossless(const Rule& rule, const Question& question) {
   if (question.call.bytes < smallest_bounded_bytes) {
     return "no bound applies to a call under " + exact_size(smallest_bounded_bytes);
   }
-  return may_be_lossy(question.call.op.value_or(Op::sum)) ? "" : "this operation is never lossy";
+  return "this operation is never lossy";
 }
 
-void print_route(const Rule& rule, const Question& question) {
-  const Call& call = question.call;
-  const Action& action = rule.action;
-  const Choice choice =
-      choose(call.collective, call.inter, call.nodes, call.bytes, action.algorithm, call.ranks);
-  const std::uint64_t chunk = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
-  fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}",
-             name(choice.algorithm), exact_size(chunk));
-  if (choice.algorithm != action.algorithm)
-    fmt::print(" (the rule says {})", name(action.algorithm));
+/// The two groups of an inter-communicator are taken to be alike.
+Choice choice_for(const Call& call, Algorithm wanted, Answers answers) {
+  const auto in_schedule = [&](int all) {
+    // A root runs its schedule with the other group.
+    return call.inter ? all - all / 2 + (is_rooted(call.collective) ? 1 : 0) : all;
+  };
+  return choose(call.collective, call.inter, in_schedule(call.nodes), call.bytes, wanted,
+                in_schedule(call.ranks), answers);
+}
 
-  const std::string lossless = why_lossless(rule, question);
+std::string chunk_text(const Call& call, const Action& action, Codec codec) {
+  const auto size = [&](Answers answers) {
+    return exact_size(choice_for(call, action.algorithm, answers)
+                          .chunk_for(action.chunk_bytes, codec, action.bound));
+  };
+  const std::string usual = size(Answers::quick);
+  const std::string open_mpi = size(Answers::slow);
+  return usual == open_mpi ? usual : fmt::format("{} ({} under Open MPI)", usual, open_mpi);
+}
+
+Timed timed_for(const Policy& policy, const Question& question, const Decision& decision) {
+  std::optional<ReducedData> reduced;
+  if (const auto op = question.call.op) {
+    reduced = {question.element(), native_gives_same_bits(*op, question.scalar())};
+  }
+  return timed_paths(policy, question.call, decision, reduced);
+}
+
+void print_route(const Policy& policy, const Decision& decision, const Question& question) {
+  const Call& call = question.call;
+  const Action& action = decision.action;
+  const Timed timed = timed_for(policy, question, decision);
+  const Algorithm algorithm = choice_for(call, action.algorithm, Answers::quick).algorithm;
+  const std::string chunks = chunk_text(call, action, action.codec);
+  fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
+             chunks);
+  if (algorithm != action.algorithm) fmt::print(" (the rule says {})", name(action.algorithm));
+
+  const Bound bound = bound_for(action, question.element(), call.op);
   std::string_view codec = name(action.codec);
-  if (action.codec == Codec::automatic) codec = lossless.empty() ? "quant" : "lossless";
+  if (action.codec == Codec::automatic) codec = bound.allows_loss() ? "quant" : "lossless";
   fmt::print("\nCodec:     {}{}\n", codec,
              action.codec == Codec::raw ? "" : "; a chunk that does not shrink goes raw");
-  if (lossless.empty()) {
-    fmt::print("Bound:     {}\n", bound_text(action.bound));
-  } else {
-    fmt::print("Bound:     lossless, since {}\n", lossless);
+  const Rule& rule = policy.rules.at(std::size_t(decision.rule));
+  fmt::print("Bound:     {}\n", bound.allows_loss()
+                                    ? bound_text(bound)
+                                    : "lossless, since " + why_lossless(rule, question));
+
+  if (timed == Timed::nothing) return;
+  fmt::print(
+      "\n{}\nThe library times them on the program's own calls and keeps the {}; the report shows "
+      "which.\n",
+      timed == Timed::with_native
+          ? "Native MPI and this schedule, raw or compressed, give the same bits here."
+          : "This schedule gives the same bits raw or compressed. Native MPI is not timed here.",
+      timed == Timed::with_native ? "fastest" : "faster");
+  if (const std::string raw = chunk_text(call, action, Codec::raw); raw != chunks) {
+    fmt::print("The raw path sends chunks of up to {}.\n", raw);
+  }
+}
+
+void explain(const Settings& settings, const Question& question) {
+  const Call& call = question.call;
+  fmt::print("Call: {}{} of {} of {} on {} rank{} and {} node{}, {}-communicator\n",
+             name(call.collective), question.op.empty() ? "" : fmt::format(" ({})", question.op),
+             exact_size(question.buffer_bytes), type_names.at(std::size_t(question.type)),
+             call.ranks, call.ranks == 1 ? "" : "s", call.nodes, call.nodes == 1 ? "" : "s",
+             call.inter ? "inter" : "intra");
+  if (is_routed_by_edge(call.collective)) {
+    const int blocks = block_count(call.collective, call.ranks);
+    fmt::print("Each block is routed on its own. A rule sees one of {} equal blocks{} as {}.\n",
+               blocks, is_neighbourhood(call.collective) ? ", as on a ring," : "",
+               exact_size(call.bytes));
   }
 
-  const bool orders_a_sum =
-      question.type <= Type::doubles && (call.op == Op::sum || call.op == Op::prod);
-  if (action.algorithm == Algorithm::automatic && action.codec == Codec::automatic &&
-      !action.bound.allows_loss() && call.nodes > 1 && !orders_a_sum) {
-    fmt::print(
-        "\nNative MPI and this schedule, raw or compressed, give the same bits here. The library\n"
-        "times them on the program's own calls and keeps the fastest; the report shows which.\n");
+  const bool unsupported = is_reduction(call.collective) && !has_op(question);
+  Decision decision =
+      unsupported ? Decision{.reason = Reason::unsupported_op} : decide(settings.policy, call);
+  if (!unsupported && decision.reason != Reason::no_schedule) print_contest(settings.policy, call);
+  if (decision.accelerated() && call.bytes == 0) decision.reason = Reason::small;
+  if (decision.accelerated()) {
+    print_route(settings.policy, decision, question);
+  } else {
+    fmt::print("\nRoute:     native ({}: {})\n", name(decision.reason),
+               reason_meaning(name(decision.reason)));
   }
 }
 
 }  // namespace
 
 void explain_call(const DescribedCall& described) {
-  const Question question = read_question(described);
-  const Call& call = question.call;
+  std::vector<Question> questions;
+  for (const Collective collective :
+       parse_named("collective", parse_collectives, described.collective)) {
+    questions.push_back(read_question(described, collective));
+  }
   const Settings settings = current_settings();
-  fmt::print("Call: {}{} of {} of {} on {} rank{} and {} node{}, {}-communicator\n",
-             name(call.collective), question.op.empty() ? "" : fmt::format(" ({})", question.op),
-             exact_size(call.bytes), type_names.at(std::size_t(question.type)), call.ranks,
-             call.ranks == 1 ? "" : "s", call.nodes, call.nodes == 1 ? "" : "s",
-             call.inter ? "inter" : "intra");
-
-  const bool unsupported = is_reduction(call.collective) &&
-                           (!call.op || (question.type <= Type::doubles && call.op >= Op::land));
-  const Decision decision =
-      unsupported ? Decision{.reason = Reason::unsupported_op} : decide(settings.policy, call);
-  if (!unsupported && decision.reason != Reason::no_schedule) print_contest(settings.policy, call);
-  if (decision.accelerated()) {
-    print_route(settings.policy.rules.at(std::size_t(decision.rule)), question);
-  } else {
-    fmt::print("\nRoute:     native ({}: {})\n", name(decision.reason),
-               reason_meaning(name(decision.reason)));
+  for (const Question& question : questions) {
+    if (&question != questions.data()) fmt::print("\n");
+    explain(settings, question);
   }
   if (settings.mode == Mode::off || settings.mode == Mode::observe) {
     fmt::print("\nThat is with the mode on. It is {}, so every call runs natively.\n",

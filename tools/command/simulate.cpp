@@ -9,13 +9,13 @@
 #include "algorithms/cost.h"
 #include "config/values.h"
 #include "tools/command/commands.h"
+#include "tools/described_call.h"
 #include "tools/simulator/check.h"
 #include "tools/simulator/timing.h"
 
 namespace venturi {
 namespace {
 
-constexpr int ring_neighbours = 2;
 constexpr double model_gigabits = 100;
 constexpr double bytes_per_gigabit = 1e9 / 8;
 
@@ -35,10 +35,9 @@ struct SimulateOptions {
   double overhead = model_microseconds(Network::overhead);
 };
 
-Scenario scenario_of(const SimulateOptions& options, std::uint64_t bytes) {
-  Scenario scenario{static_cast<Collective>(parse_name(options.collective, collective_names)),
+Scenario scenario_of(const SimulateOptions& options, Collective collective, std::uint64_t bytes) {
+  Scenario scenario{collective,
                     static_cast<Algorithm>(parse_name(options.algorithm, algorithm_names))};
-  const Collective collective = scenario.collective;
   if (scenario.algorithm == Algorithm::native)
     throw std::runtime_error("native MPI cannot be simulated");
   if (options.other_nodes > 0 && !gathers_to_all(collective)) {
@@ -48,12 +47,9 @@ Scenario scenario_of(const SimulateOptions& options, std::uint64_t bytes) {
 
   for (const int nodes : {options.nodes, options.other_nodes}) {
     const int ranks = nodes * options.per_node;
-    const int blocks = has_one_vector(collective)     ? 1
-                       : is_neighbourhood(collective) ? ring_neighbours
-                                                      : ranks;
     for (int rank = 0; rank < ranks; ++rank) {
       scenario.nodes.push_back(scenario.ranks() / options.per_node);
-      scenario.blocks.push_back(divide_up(bytes, blocks));
+      scenario.blocks.push_back(divide_up(bytes, block_count(collective, ranks)));
     }
   }
   return scenario;
@@ -72,12 +68,12 @@ void refuse_if_too_large(const Shapes& shapes, std::uint64_t bytes) {
   }
 }
 
-void simulate(const SimulateOptions& options) {
+void simulate(const SimulateOptions& options, Collective collective) {
   const std::uint64_t bytes = parse_size(options.size);
   if (bytes == 0 || bytes > std::uint64_t{1} << 40) {
     throw std::runtime_error("the size must be from 1 byte to 1 TiB");
   }
-  const Scenario scenario = scenario_of(options, bytes);
+  const Scenario scenario = scenario_of(options, collective, bytes);
   const Shapes shapes(scenario);
   refuse_if_too_large(shapes, bytes);
   const StepGraph graph(shapes);
@@ -124,7 +120,9 @@ void add_simulate(CLI::App& app) {
   command.add_option("--latency-us", options->latency)->check(CLI::Range(0.0, 1e6));
   command.add_option("--overhead-us", options->overhead, "The link's time for each message")
       ->check(CLI::Range(0.0, 1e6));
-  command.callback([options] { simulate(*options); });
+  command.callback([options] {
+    for (const Collective c : parse_collectives(options->collective)) simulate(*options, c);
+  });
 }
 
 }  // namespace venturi

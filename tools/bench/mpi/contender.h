@@ -5,15 +5,19 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "tools/bench/case.h"
 #include "tools/bench/layout.h"
+#include "tools/bench/mpi/datatypes.h"
 
 namespace venturi::bench {
 
 struct Arguments {
   const Case& measured;
   const Layout& layout;
+  const Strips& sent;
+  const Strips& received;
   int rank = 0;
   void* input = nullptr;
   void* output = nullptr;
@@ -34,7 +38,8 @@ class Contender {
  private:
   Contender(void* library, std::string prefix) : library_(library), prefix_(std::move(prefix)) {}
 
-  [[nodiscard]] void* find(Collective collective) const;
+  /// By the end of its name, such as "Bcast".
+  [[nodiscard]] void* find(std::string_view function) const;
 
   /// Null for the whole process, as in RTLD_DEFAULT.
   void* library_;

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <sstream>
 #include <stdexcept>
 
 namespace venturi::bench {
 
 Job::Job() {
+  const auto start = std::chrono::steady_clock::now();
   MPI_Init(nullptr, nullptr);
+  init_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   int ranks = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -69,7 +72,14 @@ std::string mpi_version() {
   return version;
 }
 
-Communicator::Communicator(const Job& job, std::optional<Groups> groups) {
+Communicator::Communicator(const Job& job, const Case& c) {
+  if (is_neighbourhood(c.collective)) {
+    const int length = job.ranks();
+    const int periodic = 1;
+    PMPI_Cart_create(MPI_COMM_WORLD, 1, &length, &periodic, 0, &handle_);
+    return;
+  }
+  const std::optional<Groups>& groups = c.groups;
   if (!groups) {
     PMPI_Comm_dup(MPI_COMM_WORLD, &handle_);
     return;

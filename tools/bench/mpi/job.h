@@ -4,7 +4,6 @@
 #include <mpi.h>
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +21,8 @@ class Job {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int ranks() const { return int(leaders_.size()); }
   [[nodiscard]] int nodes() const { return nodes_; }
+  /// What all of MPI_Init took on this rank.
+  [[nodiscard]] double init_seconds() const { return init_seconds_; }
   /// For each rank, the lowest rank on its node.
   [[nodiscard]] const std::vector<int>& leaders() const { return leaders_; }
 
@@ -42,6 +43,7 @@ class Job {
  private:
   int rank_ = 0;
   int nodes_ = 0;
+  double init_seconds_ = 0;
   std::vector<int> leaders_;
 };
 
@@ -50,10 +52,11 @@ double largest_of_all(double own);
 /// The first line of the MPI library's account of itself.
 std::string mpi_version();
 
-/// A new communicator of all ranks, about which the library has learnt nothing.
+/// A new communicator of all ranks, about which the library has learnt nothing: between the case's
+/// groups, or a periodic ring if its collective needs neighbours.
 class Communicator {
  public:
-  Communicator(const Job& job, std::optional<Groups> groups);
+  Communicator(const Job& job, const Case& c);
   ~Communicator() { MPI_Comm_free(&handle_); }
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -26,8 +27,11 @@ void print(const Job& job, std::FILE* stream, const std::string& text) {
   static_cast<void>(std::fflush(stream));
 }
 
-Configuration configure(const Job& job, const Request& request) {
+Configuration configure(const Job& job, const Control& control, const Request& request) {
   Configuration configuration{mpi_version(), job.ranks(), job.nodes(), {}, request};
+  configuration.init_seconds = largest_of_all(job.init_seconds());
+  configuration.venturi_init_seconds =
+      largest_of_all(std::chrono::duration<double>(control.traffic().init_time).count());
   for (char** variable = environ; *variable != nullptr; ++variable) {
     if (std::string_view(*variable).starts_with("VENTURI_")) {
       configuration.variables.emplace_back(*variable);
@@ -96,12 +100,13 @@ bool run_tune(const Arena& arena, const Configuration& configuration, std::vecto
   std::stable_sort(cases.begin(), cases.end(),
                    [](const Case& a, const Case& b) { return a.size < b.size; });
   std::vector<Cell> cells(cases.begin(), cases.end());
+  const auto passes = std::size_t(Cell::passes());
   // Half of the budget goes to timed samples; the rest is for set-up, and for large calls.
   const double race_seconds =
-      std::min(1.0, request.tune_seconds / 2 / Cell::passes / double(cells.size()));
+      std::min(1.0, request.tune_seconds / 2 / double(passes * cells.size()));
   const double start = PMPI_Wtime();
   bool passed = true;
-  for (std::size_t turn = 0; turn < Cell::passes * cells.size(); ++turn) {
+  for (std::size_t turn = 0; turn < passes * cells.size(); ++turn) {
     Cell& cell = cells[turn % cells.size()];
     const auto candidate = cell.challenger(int(turn / cells.size()));
     if (!candidate) continue;
@@ -145,7 +150,7 @@ bool run(const Job& job, const Request& request) {
     if (job.rank() == 0 && !request.output.empty()) check_output(request.output, request.force);
   });
   const Arena arena{job, *control, peer, request.seed};
-  const Configuration configuration = configure(job, request);
+  const Configuration configuration = configure(job, *control, request);
   return request.tune ? run_tune(arena, configuration, cases)
                       : run_bench(arena, configuration, cases);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "algorithms/blocks.h"
 #include "tools/bench/mpi/workload.h"
 
 namespace venturi::bench {
@@ -18,6 +19,11 @@ constexpr double surely_long_seconds = 0.1;
 constexpr int settled_calls = 2;
 constexpr int max_warmup_calls = 200;
 constexpr int min_rounds = 4;
+/// The library sets a communicator up once it has carried enough. These limits are well past that.
+constexpr std::uint64_t max_set_up_bytes = 1 << 20;
+constexpr int max_set_up_calls = 64;
+constexpr std::uint64_t set_up_batch_bytes = 64 << 10;
+constexpr std::size_t opening_bcast_bytes = 1 << 20;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -34,21 +40,17 @@ class Race {
   Race(const Arena& arena, const Case& c, Workload& workload)
       : arena_(arena),
         workload_(workload),
-        communicator_(arena.job, c.groups),
+        communicator_(arena.job, c),
         native_{workload.bind(Contender::native(), communicator_)},
         venturi_{workload.bind(Contender::venturi(), communicator_)},
-        result_{.measured = c, .bytes = workload.bytes()} {}
+        result_{.measured = c, .bytes = workload.bytes(), .rule_bytes = workload.call().bytes} {}
 
   Result run(const Policy& policy, const Timing& timing) {
-    const Case& c = result_.measured;
-    const Decision decision =
-        decide(policy, {c.collective, c.groups.has_value(), result_.bytes, arena_.job.ranks(),
-                        arena_.job.nodes(),
-                        is_reduction(c.collective) ? std::optional(c.op) : std::nullopt});
-    workload_.learn_expected(native_.calls, decision.accelerated() ? decision.action : Action{});
+    workload_.learn_expected(native_.calls, policy);
     result_.bound = workload_.bound();
     calibrate(timing.sample_seconds);
     enter_peer();
+    set_up(decide(policy, workload_.call()).accelerated());
     warm_up(timing.warmup);
     const Traffic before = arena_.control.traffic();
     take_turns(timing);
@@ -103,12 +105,39 @@ class Race {
     peer_ = peer;
   }
 
-  void warm_up(int samples) {
+  /// Makes the first call and, if the policy wants the calls, more until Venturi takes them on.
+  void set_up(bool wanted) {
+    const Case& c = result_.measured;
+    const std::uint64_t bytes = result_.rule_bytes;
+    const bool awaited = wanted && bytes > 0 && !c.new_communicator;
+    if (awaited && is_rooted(c.collective) && is_routed_by_edge(c.collective)) {
+      // These never make all ranks meet, so they may rely on another collective's set-up.
+      std::vector<std::byte> zeros(opening_bcast_bytes);
+      MPI_Bcast(zeros.data(), int(zeros.size()), MPI_BYTE, 0, communicator_.handle());
+    }
+    const auto taken_on = [&] {
+      const Traffic traffic = arena_.control.traffic();
+      return traffic.accelerated_calls + traffic.trials;
+    };
+    const std::uint64_t before = taken_on();
     result_.first_call_seconds = sample(venturi_, 1);
+    int& calls = result_.warmup_calls;
+    while (awaited &&
+           (calls < max_set_up_calls || std::uint64_t(calls) * bytes < max_set_up_bytes) &&
+           largest_of_all(double(taken_on() - before)) == 0) {
+      const int batch = int(divide_up(set_up_batch_bytes, bytes));
+      sample(venturi_, batch);
+      calls += batch;
+    }
+  }
+
+  void warm_up(int samples) {
+    // What is learnt about a communicator goes when it is freed.
+    const int limit = result_.warmup_calls +
+                      (result_.measured.new_communicator ? settled_calls : max_warmup_calls);
     int quiet_calls = 0;
     for (int done = 0;
-         samples < 0 ? quiet_calls < settled_calls && result_.warmup_calls < max_warmup_calls
-                     : done < samples;
+         samples < 0 ? quiet_calls < settled_calls && result_.warmup_calls < limit : done < samples;
          ++done) {
       const std::uint64_t trials = arena_.control.traffic().trials;
       sample(venturi_, result_.calls_per_sample);

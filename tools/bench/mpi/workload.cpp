@@ -22,8 +22,19 @@ bool is_floating_reduction(const Case& c) {
 }
 
 bool has_identical_results(Collective c) {
-  return c == Collective::bcast || c == Collective::allreduce || gathers_to_all(c);
+  return gathers_to_all(c) || (has_one_vector(c) && traits(c).root != Root::receives);
 }
+
+bool shares_block_with_neighbours(Collective c) {
+  return is_neighbourhood(c) && traits(c).sends == BlockCount::one;
+}
+
+Layout lay_out(const Job& job, const Case& c) {
+  if (c.matrix.empty()) return lay_out(c, job.rank(), job.ranks());
+  return lay_out_blocks(c, job.rank(), SparseProduct(c.matrix, c.size).counts(job.ranks()));
+}
+
+void extend(std::uint64_t& history, std::uint64_t print) { history = history * 31 + print; }
 
 /// MPICH 4.0 reads from the address MPI_IN_PLACE here, which would end the whole run.
 bool crashes_natively(const Job& job, const Case& c) {
@@ -36,10 +47,12 @@ bool crashes_natively(const Job& job, const Case& c) {
 }  // namespace
 
 Workload::Workload(const Job& job, const Case& c, std::uint64_t seed)
-    : job_(job), case_(c), seed_(seed) {
-  layout_ = c.matrix.empty() ? lay_out(c, job.rank(), job.ranks())
-                             : lay_out_blocks(c, job.rank(),
-                                              SparseProduct(c.matrix, c.size).counts(job.ranks()));
+    : job_(job),
+      case_(c),
+      seed_(seed),
+      layout_(lay_out(job, c)),
+      sent_(c, layout_, Strips::Constructor::vector),
+      received_(c, layout_, Strips::Constructor::subarray) {
   if (crashes_natively(job, c)) {
     throw std::runtime_error("MPICH 4.0 crashes in an in-place Reduce to any root but 0");
   }
@@ -66,26 +79,53 @@ void Workload::fill_input() {
 }
 
 bool Workload::sends_from_output() const {
-  return layout_.in_place && case_.collective != Collective::scatter;
+  return layout_.in_place && traits(case_.collective).root != Root::sends;
+}
+
+Call Workload::call_with_block(int count) const {
+  return {case_.collective,
+          case_.groups.has_value(),
+          size_for_rules(case_, layout_, count, job_.ranks()),
+          job_.ranks(),
+          job_.nodes(),
+          is_reduction(case_.collective) ? std::optional(case_.op) : std::nullopt};
+}
+
+Call Workload::call() const {
+  const std::vector<int>& counts = layout_.counts;
+  return call_with_block(counts.empty() ? 0 : *std::max_element(counts.begin(), counts.end()));
 }
 
 ConstBytes Workload::result() const { return ConstBytes(output_).first(right_.size()); }
 
 Contender::Calls Workload::bind(const Contender& contender, const Communicator& communicator) {
-  return contender.bind(
-      {case_, layout_, job_.rank(), input_.data(), output_.data(), communicator.handle()});
+  return contender.bind({case_, layout_, sent_, received_, job_.rank(), input_.data(),
+                         output_.data(), communicator.handle()});
 }
 
-void Workload::learn_expected(const Contender::Calls& native, const Action& action) {
+void Workload::learn_expected(const Contender::Calls& native, const Policy& policy) {
   const auto run_into = [&](std::vector<std::byte>& kept) {
     reset();
     run(native, 1);
     std::copy_n(output_.begin(), kept.size(), kept.begin());
   };
-  // Whatever the op: `check` itself holds a product to no loss.
-  const Bound bound = bound_for(action, element_of(case_.type), std::nullopt);
-  expected_ = {.type = case_.type, .values = right_, .bound = bound};
-  input_may_change_ = action.round_root && case_.collective == Collective::bcast;
+  const Element element = element_of(case_.type);
+  const auto bound_of = [&](const Call& call) {
+    // Whatever the op: `check` itself holds a product to no loss.
+    return bound_for(decide(policy, call).action, element, std::nullopt);
+  };
+  const std::vector<double> ranges = job_.collect(largest_magnitude(element, input_));
+  expected_ = {.type = case_.type,
+               .values = right_,
+               .bound = bound_of(call()),
+               .range = *std::max_element(ranges.begin(), ranges.end())};
+  for (const auto& [sender, count] : layout_.arrivals) {
+    expected_blocks_.push_back({.type = case_.type,
+                                .bound = bound_of(call_with_block(count)),
+                                .range = ranges.at(std::size_t(sender))});
+  }
+  input_may_change_ =
+      case_.collective == Collective::bcast && decide(policy, call()).action.round_root;
   if (case_.matrix.empty()) run_into(right_);
   if (!is_floating_reduction(case_)) return;
 
@@ -118,33 +158,71 @@ int Workload::run(const Contender::Calls& calls, int times) {
   return calls(1);
 }
 
+Verdict Workload::check_result() const {
+  if (expected_blocks_.empty()) return check(expected_, result());
+  Verdict verdict;
+  std::size_t offset = 0;
+  for (int row = 0; row < layout_.rows; ++row) {
+    for (std::size_t block = 0; block < expected_blocks_.size(); ++block) {
+      const auto count = std::size_t(layout_.arrivals[block].count / layout_.rows);
+      Expected part = expected_blocks_[block];
+      part.values = expected_.values.subspan(offset, count * width(case_.type));
+      part.first_index = offset / width(case_.type);
+      verdict.merge(check(part, result().subspan(offset, part.values.size())));
+      offset += part.values.size();
+    }
+  }
+  return verdict;
+}
+
 void Workload::inspect(Record& record) {
   Verdict found;
   const std::uint64_t print = fingerprint(result());
-  if (record.last_fingerprint != print) found = check(expected_, result());
+  if (record.last_fingerprint != print) found = check_result();
   record.last_fingerprint = print;
-  record.history = record.history * 31 + print;
+  extend(record.history, print);
+  if (shares_block_with_neighbours(case_.collective)) {
+    extend(record.neighbours.front(), fingerprint(result().first(input_.size())));
+    extend(record.neighbours.back(), fingerprint(result().last(input_.size())));
+  }
   if (fingerprint(input_) != input_fingerprint_) {
     if (!input_may_change_) found.fault = "the send buffer was changed";
     fill_input();
   }
-  record.verdict.largest_error = std::max(record.verdict.largest_error, found.largest_error);
-  if (record.verdict.fault.empty()) record.verdict.fault = found.fault;
+  record.verdict.merge(found);
+}
+
+std::string Workload::compare_receivers(const Record& record) const {
+  const auto histories = job_.collect(right_.empty() ? 0 : record.history);
+  const auto second_group = std::size_t(case_.groups ? case_.groups->first : 0);
+  std::size_t model = 0;
+  for (std::size_t rank = 0; rank < histories.size(); ++rank) {
+    if (rank == second_group || histories[model] == 0) model = rank;
+    if (histories[rank] != 0 && histories[rank] != histories[model]) {
+      return fmt::format("ranks {} and {} hold different bits", model, rank);
+    }
+  }
+  return {};
+}
+
+std::string Workload::compare_neighbours(const Record& record) const {
+  const auto histories = job_.collect(record.neighbours);
+  for (std::size_t before = 0; before < histories.size(); ++before) {
+    const std::size_t after = (before + 2) % histories.size();
+    if (histories[before].back() != histories[after].front()) {
+      return fmt::format("the neighbours of rank {} hold different bits",
+                         (before + 1) % histories.size());
+    }
+  }
+  return {};
 }
 
 Verdict Workload::conclude(const Record& record) const {
   Verdict verdict{largest_of_all(record.verdict.largest_error),
                   job_.first_complaint(record.verdict.fault)};
-  if (!verdict.fault.empty() || !has_identical_results(case_.collective)) return verdict;
-  const auto histories = job_.collect(right_.empty() ? 0 : record.history);
-  const auto second_group = std::size_t(case_.groups ? case_.groups->first : 0);
-  std::size_t model = 0;
-  for (std::size_t rank = 0; rank < histories.size() && verdict.fault.empty(); ++rank) {
-    if (rank == second_group || histories[model] == 0) model = rank;
-    if (histories[rank] != 0 && histories[rank] != histories[model]) {
-      verdict.fault = fmt::format("ranks {} and {} hold different bits", model, rank);
-    }
-  }
+  if (!verdict.fault.empty()) return verdict;
+  if (has_identical_results(case_.collective)) verdict.fault = compare_receivers(record);
+  if (shares_block_with_neighbours(case_.collective)) verdict.fault = compare_neighbours(record);
   return verdict;
 }
 

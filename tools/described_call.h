@@ -1,0 +1,38 @@
+// What the tools make of a call that a user gives by a name and the size of its largest buffer.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "config/keys.h"
+
+namespace venturi {
+
+/// The neighbourhood collectives run on a periodic ring.
+inline constexpr int ring_neighbours = 2;
+
+/// The blocks in the largest buffer.
+constexpr int block_count(Collective c, int ranks) {
+  if (has_one_vector(c)) return 1;
+  return is_neighbourhood(c) ? ring_neighbours : ranks;
+}
+
+/// The size that a rule sees, if the blocks are alike.
+constexpr std::uint64_t size_for_rules(Collective c, std::uint64_t bytes, int ranks) {
+  if (!is_routed_by_edge(c)) return bytes;
+  return size_by_edge(c, bytes / static_cast<std::uint64_t>(block_count(c, ranks)), ranks);
+}
+
+/// As a policy reads its key `collective`, where one name may stand for several.
+inline std::vector<Collective> parse_collectives(std::string_view text) {
+  Rule rule;
+  find_key("collective")->set(rule, text);
+  std::vector<Collective> named;
+  for (const Collective collective : collectives) {
+    if (rule.match.collectives.has(collective)) named.push_back(collective);
+  }
+  return named;
+}
+
+}  // namespace venturi
