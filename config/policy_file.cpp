@@ -8,13 +8,16 @@
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_ASSERT(condition) static_assert(true)
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "config/keys.h"
+#include "config/repair.h"
+#include "config/settings.h"
 #include "config/text.h"
 #include "config/values.h"
 
@@ -35,26 +38,6 @@ std::vector<std::string_view> split_lines(std::string_view text) {
   return lines;
 }
 
-/// What the writer of a line that is not TOML probably meant.
-std::string syntax_advice(std::string_view line) {
-  if (line.find("“") != std::string_view::npos || line.find("‘") != std::string_view::npos) {
-    return "typographic quotes: write plain ones (\")";
-  }
-  if (line.find("\u00a0") != std::string_view::npos) return "a no-break space: write a plain one";
-  const std::size_t equals = line.find('=');
-  if (equals == std::string_view::npos) return {};
-  line.remove_prefix(equals + 1);
-  const std::string_view value = trim(line.substr(0, line.find('#')));
-  if (value.empty() || value.find_first_of("\"'{=") != std::string_view::npos) return {};
-  if (value.find(',') != std::string_view::npos &&
-      value.find_first_not_of("0123456789,.+-eE kKmMgGiB") == std::string_view::npos) {
-    return in_quotes(value) +
-           " has a comma: write a decimal point, not a decimal comma, and no separators";
-  }
-  if (value.starts_with('[')) return "the names in a list need quotes";
-  return "this value needs quotes: write " + in_quotes(value);
-}
-
 /// The value as a variable would give it, so that one parser serves both.
 std::string scalar_text(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
@@ -73,157 +56,228 @@ std::string value_text(const toml::node& node, bool takes_list) {
   return text;
 }
 
-std::string unknown_key(std::string_view key, std::span<const std::string_view> known) {
-  return fmt::format("unknown key {}; did you mean \"{}\"?", in_quotes(key),
-                     nearest(canonical(key), known));
-}
-
 struct Entry {
   std::string name;
   const toml::key* key;
   const toml::node* value;
 };
 
-class Reader {
- public:
-  explicit Reader(std::string_view origin) : origin_(printable(origin)) {}
-
-  [[nodiscard]] std::vector<Rule> read(std::string_view text) const {
-    const toml::table document = parse(text);
-    const std::vector<Entry> top = entries(document);
-    // A newer format is the cause of whatever else looks wrong.
-    for (const Entry& entry : top) {
-      if (entry.name == "version") check_version(entry);
-    }
-    std::vector<Rule> rules;
-    for (const Entry& entry : top) {
-      if (entry.name == "rule") {
-        rules = read_rules(entry);
-      } else if (find_key(entry.name) != nullptr || entry.name == "name") {
-        fail(entry, entry.name + " belongs to a rule: put a line [[rule]] above it");
-      } else if (entry.name != "version") {
-        fail(entry, unknown_key(*entry.key, std::array<std::string_view, 2>{"rule", "version"}));
-      }
-    }
-    return rules;
-  }
-
- private:
-  [[noreturn]] void fail(Position at, std::string_view cause) const {
-    throw ConfigError(fmt::format("{}:{}:{}: {}", origin_, at.line, at.column, cause));
-  }
-
-  [[noreturn]] void fail(const Entry& entry, std::string_view cause) const {
-    fail(entry.key->source().begin, cause);
-  }
-
-  [[nodiscard]] toml::table parse(std::string_view text) const {
-    const std::vector<std::string_view> lines = split_lines(text);
-    for (toml::source_index i = 0; i < lines.size(); ++i) {
-      const std::string_view line = trim(lines[i]);
-      if (!line.starts_with('#') &&
-          std::size_t(std::count(line.begin(), line.end(), '.')) > most_key_parts) {
-        fail(Position{i + 1, 1}, fmt::format("more than {} dots in one line", most_key_parts));
-      }
-    }
-    try {
-      return toml::parse(text);
-    } catch (const toml::parse_error& error) {
-      const Position at = error.source().begin;
-      const std::string_view cause = error.description();
-      const bool about_value = cause.find("redefine") == std::string_view::npos &&
-                               cause.find("utf-8") == std::string_view::npos;
-      const std::string advice =
-          about_value && at.line - 1 < lines.size() ? syntax_advice(lines[at.line - 1]) : "";
-      fail(at, advice.empty() ? printable(cause) : advice);
-    }
-  }
-
-  /// In the file's order, so that the first error is the one reported.
-  [[nodiscard]] std::vector<Entry> entries(const toml::table& table) const {
-    std::vector<Entry> result;
-    for (const auto& [key, value] : table) result.push_back({canonical(key), &key, &value});
-    std::sort(result.begin(), result.end(), [](const Entry& a, const Entry& b) {
-      return a.key->source().begin < b.key->source().begin;
-    });
-    std::set<std::string_view> seen;
-    for (const Entry& entry : result) {
-      if (!seen.insert(entry.name).second) {
-        fail(entry, in_quotes(entry.name) + " is given twice, in different spellings");
-      }
-    }
-    return result;
-  }
-
-  /// Gives the entry's value to `take`, and says where it is if that fails.
-  template <class Take>
-  void take_value(const Entry& entry, bool takes_list, Take take) const {
-    try {
-      take(value_text(*entry.value, takes_list));
-    } catch (const ConfigError& error) {
-      fail(entry.value->source().begin, fmt::format("{}: {}", entry.name, error.what()));
-    }
-  }
-
-  void check_version(const Entry& entry) const {
-    take_value(entry, false, [](std::string_view text) {
-      const std::uint64_t version = parse_count(text, UINT32_MAX);
-      if (version == 0) throw ConfigError("the first version is 1");
-      if (version > policy_version) {
-        throw ConfigError(fmt::format(
-            "this policy is of version {} and needs a newer Venturi; {} reads version {}", version,
-            VENTURI_VERSION, policy_version));
-      }
-    });
-  }
-
-  [[nodiscard]] std::vector<Rule> read_rules(const Entry& entry) const {
-    const toml::array* tables = entry.value->as_array();
-    if (tables == nullptr || !(tables->empty() || tables->is_array_of_tables())) {
-      fail(entry, "start each rule with [[rule]], in double brackets");
-    }
-    if (tables->size() > max_rules) {
-      fail((*tables)[max_rules].source().begin,
-           fmt::format("{} rules are more than the limit of {}", tables->size(), max_rules));
-    }
-    std::vector<Rule> rules;
-    for (const toml::node& table : *tables) {
-      rules.push_back(read_rule(*table.as_table()));
-      if (rules.back().name.empty()) rules.back().name = fmt::format("rule-{}", rules.size());
-    }
-    return rules;
-  }
-
-  [[nodiscard]] Rule read_rule(const toml::table& table) const {
-    Rule rule = open_rule();
-    rule.line = static_cast<int>(table.source().begin.line);
-    for (const Entry& entry : entries(table)) {
-      if (entry.name == "name") {
-        take_value(entry, false, [&](std::string_view text) { rule.name = trim(text); });
-      } else if (const Key* key = find_key(entry.name)) {
-        take_value(entry, key->kind == "NAMES",
-                   [&](std::string_view text) { key->set(rule, text); });
-      } else if (entry.name == "version") {
-        fail(entry, "version belongs at the top of the file, above the first [[rule]]");
-      } else {
-        std::vector<std::string_view> known{"name"};
-        for (const Key& other : rule_keys()) known.push_back(other.name);
-        fail(entry, unknown_key(*entry.key, known));
-      }
-      if (const std::string problem = range_problem(rule.match); !problem.empty()) {
-        fail(entry, problem);
-      }
-    }
-    return rule;
-  }
-
-  std::string origin_;
+struct Fault : ConfigError {
+  Fault(Position where, const std::string& cause) : ConfigError(cause), at(where) {}
+  Position at;
 };
+
+[[noreturn]] void fail(const Entry& entry, const std::string& cause) {
+  throw Fault(entry.key->source().begin, cause);
+}
+
+/// In the file's order, so that the first error is the one reported.
+std::vector<Entry> entries(const toml::table& table) {
+  std::vector<Entry> result;
+  for (const auto& [key, value] : table) result.push_back({canonical(key), &key, &value});
+  std::sort(result.begin(), result.end(), [](const Entry& a, const Entry& b) {
+    return a.key->source().begin < b.key->source().begin;
+  });
+  std::set<std::string_view> seen;
+  for (const Entry& entry : result) {
+    if (!seen.insert(entry.name).second) {
+      fail(entry, in_quotes(entry.name) + " is given twice, in different spellings");
+    }
+  }
+  return result;
+}
+
+bool is_rule_key(std::string_view name) { return name == "name" || find_key(name) != nullptr; }
+
+void check_version(std::string_view text) {
+  const std::uint64_t version = parse_count(text, UINT32_MAX);
+  if (version == 0) throw ConfigError("the first version is 1");
+  if (version > policy_version) {
+    throw ConfigError(
+        fmt::format("this policy is of version {} and needs a newer Venturi; {} reads version {}",
+                    version, VENTURI_VERSION, policy_version));
+  }
+}
+
+/// `name` is "version" or a rule's key.
+void take_value(std::string_view name, const toml::node& value, Rule& rule) {
+  try {
+    const Key* const key = find_key(name);
+    const std::string text = value_text(value, key != nullptr && key->kind == "NAMES");
+    if (key != nullptr) key->set(rule, text);
+    if (name == "name") rule.name = trim(text);
+    if (name == "version") check_version(text);
+  } catch (const ConfigError& error) {
+    throw Fault(value.source().begin, fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+bool takes(std::string_view name, const toml::node& value) {
+  try {
+    Rule trial = open_rule();
+    take_value(name, value, trial);
+    return true;
+  } catch (const Fault&) {
+    return false;
+  }
+}
+
+enum class Place : std::uint8_t { top, rule };
+
+constexpr std::string_view below_a_rule = "below a line [[rule]]";
+
+/// Suggests only a key that would be accepted with this value, in this place.
+[[noreturn]] void refuse_key(const Entry& entry, std::span<const Entry> siblings, Place place) {
+  const std::string word = plain_key(entry.name);
+  const std::string unknown = "unknown key " + in_quotes(*entry.key);
+  for (const Variable& variable : variables()) {
+    if (variable.name != word || is_rule_key(word)) continue;
+    fail(entry, fmt::format("{} is not part of a policy: delete this line, and set {} or give "
+                            "venturi run --{}",
+                            word, variable.environment_name(), word));
+  }
+  const bool is_header = entry.value->source().begin < entry.key->source().begin;
+  if (is_header) fail(entry, unknown + "; start each rule with [[rule]]");
+  std::vector<std::string_view> known{"name"};
+  for (const Key& key : rule_keys()) known.push_back(key.name);
+  const std::string listing = fmt::format("{}", fmt::join(known, ", "));
+  if (place == Place::top) known.emplace_back("version");
+
+  const std::string_view meant = similar(word, known);
+  Rule trial = open_rule();
+  // The key is certain, so the fault that remains is the value's.
+  if (!meant.empty() && meant == word) take_value(meant, *entry.value, trial);
+  if (meant.empty() || !takes(meant, *entry.value)) {
+    fail(entry, fmt::format("{}: delete this line (a rule's keys are: {})", unknown, listing));
+  }
+  if (std::any_of(siblings.begin(), siblings.end(), [&](auto& e) { return e.name == meant; })) {
+    fail(entry, fmt::format("{}, and {} is given too: delete this line", unknown, meant));
+  }
+  const bool misplaced = place == Place::top && is_rule_key(meant);
+  fail(entry, fmt::format("{}; did you mean \"{}\"{}{}?", unknown, meant, misplaced ? ", " : "",
+                          misplaced ? below_a_rule : ""));
+}
+
+Rule read_rule(const toml::table& table) {
+  Rule rule = open_rule();
+  rule.line = static_cast<int>(table.source().begin.line);
+  const std::vector<Entry> stated = entries(table);
+  for (const Entry& entry : stated) {
+    if (entry.name == "version") {
+      fail(entry, "version belongs at the top of the file, once, above the first [[rule]]");
+    }
+    if (!is_rule_key(entry.name)) refuse_key(entry, stated, Place::rule);
+    take_value(entry.name, *entry.value, rule);
+    if (const std::string problem = range_problem(rule.match); !problem.empty()) {
+      fail(entry, problem);
+    }
+  }
+  return rule;
+}
+
+std::vector<Rule> read_rules(const Entry& entry) {
+  const toml::array* tables = entry.value->as_array();
+  if (tables == nullptr || !(tables->empty() || tables->is_array_of_tables())) {
+    fail(entry, "start each rule with [[rule]], in double brackets");
+  }
+  if (tables->size() > max_rules) {
+    throw Fault((*tables)[max_rules].source().begin,
+                fmt::format("{} rules are more than the limit of {}", tables->size(), max_rules));
+  }
+  std::vector<Rule> rules;
+  for (const toml::node& table : *tables) {
+    rules.push_back(read_rule(*table.as_table()));
+    if (rules.back().name.empty()) rules.back().name = fmt::format("rule-{}", rules.size());
+  }
+  return rules;
+}
+
+std::vector<Rule> read_document(const toml::table& document) {
+  const std::vector<Entry> top = entries(document);
+  Rule trial = open_rule();
+  // A newer format is the cause of whatever else looks wrong.
+  for (const Entry& entry : top) {
+    if (entry.name == "version") take_value(entry.name, *entry.value, trial);
+  }
+  std::vector<Rule> rules;
+  for (const Entry& entry : top) {
+    if (entry.name == "rule") {
+      rules = read_rules(entry);
+    } else if (is_rule_key(entry.name)) {
+      take_value(entry.name, *entry.value, trial);
+      fail(entry, fmt::format("{} belongs to a rule: move it {}", entry.name, below_a_rule));
+    } else if (entry.name != "version") {
+      refuse_key(entry, top, Place::top);
+    }
+  }
+  return rules;
+}
+
+std::optional<toml::table> as_toml(std::string_view text) {
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+/// A repair of `line`, which follows `before`, that was tried and accepted. If it only uncovers
+/// another fault, throws that. Empty if there is nothing to say.
+std::string syntax_advice(std::string_view before, std::string_view line, Position at) {
+  const std::vector<std::string_view> earlier = split(before, "\n");
+  const bool at_top =
+      std::none_of(earlier.begin(), earlier.end(), [](auto l) { return l.starts_with('['); });
+  for (const Repair& repair : repairs_of(line)) {
+    const bool misplaced = at_top && is_rule_key(repair.key);
+    const auto repaired =
+        as_toml(fmt::format("{}{}{}", before, misplaced ? "[[rule]]\n" : "", repair.line));
+    if (!repaired) continue;
+    try {
+      read_document(*repaired);
+    } catch (const Fault& fault) {
+      throw Fault(fault.at.line < at.line ? fault.at : at, fault.what());
+    }
+    return fmt::format("{}: {}{}write {}", repair.cause, misplaced ? below_a_rule : "",
+                       misplaced ? ", " : "", repair.line);
+  }
+  return syntax_hint(line);
+}
+
+toml::table parse(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const std::vector<std::string_view> lines = split_lines(text);
+  for (toml::source_index i = 0; i < lines.size(); ++i) {
+    const std::string_view line = trim(lines[i]);
+    if (!line.starts_with('#') &&
+        std::size_t(std::count(line.begin(), line.end(), '.')) > most_key_parts) {
+      throw Fault({i + 1, 1}, fmt::format("more than {} dots in one line", most_key_parts));
+    }
+  }
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const Position at = error.source().begin;
+    const std::string_view cause = error.description();
+    std::string advice;
+    if (cause.find("redefine") == std::string_view::npos &&
+        cause.find("utf-8") == std::string_view::npos && at.line - 1 < lines.size()) {
+      const std::string_view line = lines[at.line - 1];
+      advice = syntax_advice({text.data(), line.data()}, line, at);
+    }
+    throw Fault(at, advice.empty() ? printable(cause) : advice);
+  }
+}
 
 }  // namespace
 
 std::vector<Rule> parse_rules(std::string_view toml, std::string_view origin) {
-  return Reader(origin).read(toml);
+  try {
+    return read_document(parse(toml));
+  } catch (const Fault& fault) {
+    throw ConfigError(fmt::format("{}:{}:{}: {}", printable(origin), fault.at.line, fault.at.column,
+                                  fault.what()));
+  }
 }
 
 }  // namespace venturi

@@ -36,8 +36,11 @@ class Environment {
       const std::string_view given = entry.substr(0, equals);
       const std::string_view value = trim(entry.substr(equals + 1));
       if (value.empty()) continue;
-      const Variable meant{nearest(canonical(given.substr(prefix.size())), known)};
-      if (given == meant.environment_name()) {
+      const Variable meant{similar(canonical(given.substr(prefix.size())), known)};
+      if (meant.name.empty()) {
+        warnings.push_back(fmt::format(
+            "ignoring the unknown variable {}; venturi info lists them all", printable(given)));
+      } else if (given == meant.environment_name()) {
         values_.emplace(meant.name, value);
       } else {
         warnings.push_back(fmt::format("ignoring the unknown variable {}; did you mean {}?",

@@ -46,6 +46,10 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+bool abbreviates(std::string_view word, std::string_view candidate) {
+  return word.size() >= 3 && candidate.starts_with(word);
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -71,6 +75,16 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
 }
 
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find_first_of(separators));
+    if (!trim(piece).empty()) pieces.push_back(trim(piece));
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  }
+  return pieces;
+}
+
 std::string canonical(std::string_view name) {
   std::string result(trim(name));
   for (char& c : result) {
@@ -92,12 +106,23 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
   word = word.substr(0, longest_quotation);
   // An abbreviation is nearer than its many missing letters suggest.
   const auto distance = [word](std::string_view candidate) {
-    const bool abbreviated = word.size() >= 3 && candidate.starts_with(word);
     const std::size_t edits = edit_distance(word, candidate);
-    return std::pair(abbreviated ? std::min<std::size_t>(edits, 1) : edits, edits);
+    return std::pair(abbreviates(word, candidate) ? std::min<std::size_t>(edits, 1) : edits, edits);
   };
   return *std::min_element(candidates.begin(), candidates.end(),
                            [&](auto a, auto b) { return distance(a) < distance(b); });
+}
+
+std::string_view similar(std::string_view word, std::span<const std::string_view> candidates) {
+  word = word.substr(0, longest_quotation);
+  std::vector<std::string_view> close;
+  for (const std::string_view candidate : candidates) {
+    const std::size_t letters = std::max(word.size(), candidate.size());
+    if (abbreviates(word, candidate) || 2 * edit_distance(word, candidate) < letters) {
+      close.push_back(candidate);
+    }
+  }
+  return close.empty() ? std::string_view() : nearest(word, close);
 }
 
 std::string exact_size(std::uint64_t bytes) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "compress/codec.h"
 
@@ -18,6 +19,9 @@ std::string in_quotes(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
+/// The pieces between any of the separators, trimmed, and without the empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
 /// Trimmed and in lower case, with `_` for `-` and for a space.
 std::string canonical(std::string_view name);
 
@@ -25,6 +29,9 @@ std::string upper_case(std::string_view text);
 
 /// The candidate that the fewest edits make of `word`.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+
+/// The nearest of the candidates that `word` could be a slip for; empty if there is none.
+std::string_view similar(std::string_view word, std::span<const std::string_view> candidates);
 
 /// Exact, and as a policy may spell it: "64KiB", "1000B".
 std::string exact_size(std::uint64_t bytes);

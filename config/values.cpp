@@ -17,11 +17,13 @@ namespace {
   throw ConfigError(fmt::format("{} {}", in_quotes(text), cause));
 }
 
+void refuse_comma(std::string_view text, std::string_view advice) {
+  if (text.find(',') != std::string_view::npos)
+    refuse(text, fmt::format("has a comma: {}", advice));
+}
+
 /// Reads the number that `text` starts with, and leaves what follows it in `rest`.
 double leading_number(std::string_view text, std::string& rest) {
-  if (text.find(',') != std::string_view::npos) {
-    refuse(text, "has a comma: write a decimal point, not a decimal comma, and no separators");
-  }
   std::string digits(trim(text));
   if (digits.starts_with('+')) digits.erase(0, 1);
   std::replace_if(
@@ -46,13 +48,50 @@ int unit_exponent(std::string_view unit) {
   return prefix != std::string_view::npos && known ? 10 * static_cast<int>(prefix + 1) : -1;
 }
 
+/// Words that people try, and the names that mean it, of which a setting has at most one. Their
+/// spelling is no guide: "no" is nearest to "on".
+struct Synonyms {
+  std::string_view words;
+  std::string_view names;
+};
+
+constexpr std::array<Synonyms, 4> synonyms{{
+    {"0 n no f false off none never disable disabled", "off warn raw native"},
+    {"1 y yes t true on always enable enabled", "on info auto"},
+    {"quiet silent error errors", "warn"},
+    {"2 3 all debug verbose", "trace"},
+}};
+
+/// Empty where any suggestion would be a guess.
+std::string_view meant_name(std::string_view word, std::span<const std::string_view> names) {
+  for (const Synonyms& group : synonyms) {
+    const std::vector<std::string_view> words = split(group.words, " ");
+    if (std::find(words.begin(), words.end(), word) == words.end()) continue;
+    const std::vector<std::string_view> meant = split(group.names, " ");
+    const auto found = std::find_first_of(names.begin(), names.end(), meant.begin(), meant.end());
+    return found == names.end() ? std::string_view() : *found;
+  }
+  return similar(word, names);
+}
+
+std::string plain_name(std::string_view text) {
+  std::string word = canonical(text);
+  if (word.starts_with("mpi_")) word.erase(0, 4);
+  if (word.ends_with("_c")) word.resize(word.size() - 2);
+  return word;
+}
+
 }  // namespace
 
 std::uint64_t parse_size(std::string_view text) {
+  refuse_comma(
+      text, R"(write a size such as 1048576 or "1.5MiB", with no decimal comma and no separators)");
   std::string unit;
   const double number = leading_number(text, unit);
   const int exponent = unit_exponent(unit);
-  if (exponent < 0) refuse(text, "has an unknown unit: use B, KiB, MiB, GiB or TiB");
+  if (exponent < 0) {
+    refuse(text, R"(has an unknown unit: use B, KiB, MiB, GiB or TiB, as in "64KiB")");
+  }
   if (exponent == 0 && number != std::floor(number)) refuse(text, "is not a whole number of bytes");
   const double bytes = std::round(std::ldexp(number, exponent));
   if (bytes > 0x1p63) refuse(text, "is out of range");
@@ -60,16 +99,21 @@ std::uint64_t parse_size(std::string_view text) {
 }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
-  const double number = parse_number(text);
-  if (number != std::floor(number)) refuse(text, "is not a whole number");
+  refuse_comma(text, "write one whole number without separators, such as 16");
+  std::string rest;
+  const double number = leading_number(text, rest);
+  if (!rest.empty() || number != std::floor(number)) refuse(text, "is not a whole number");
   if (number > static_cast<double>(most)) refuse(text, fmt::format("is more than {}", most));
   return static_cast<std::uint64_t>(number);
 }
 
 double parse_number(std::string_view text) {
+  refuse_comma(text, "write a decimal point, not a decimal comma, and no separators");
   std::string rest;
   const double number = leading_number(text, rest);
-  if (rest == "%") refuse(text, "is a percentage: write a fraction, such as 0.01 for 1%");
+  if (rest == "%") {
+    refuse(text, "is a percentage: give rel_error or range_error a fraction, such as 0.01 for 1%");
+  }
   if (!rest.empty()) refuse(text, "is not a number");
   return number;
 }
@@ -82,12 +126,12 @@ bool parse_switch(std::string_view text) {
 }
 
 std::size_t parse_name(std::string_view text, std::span<const std::string_view> names) {
-  std::string word = canonical(text);
-  if (word.starts_with("mpi_")) word.erase(0, 4);
-  if (word.ends_with("_c")) word.resize(word.size() - 2);
+  const std::string word = plain_name(text);
   const auto found = std::find(names.begin(), names.end(), word);
   if (found == names.end()) {
-    refuse(text, fmt::format("is unknown; did you mean \"{}\"? (one of: {})", nearest(word, names),
+    const std::string_view meant = meant_name(word, names);
+    const std::string guess = meant.empty() ? "" : fmt::format("; did you mean \"{}\"?", meant);
+    refuse(text, fmt::format("is unknown{} (one of: {})", guess,
                              fmt::join(names.begin(), names.end(), ", ")));
   }
   return static_cast<std::size_t>(found - names.begin());
@@ -95,10 +139,9 @@ std::size_t parse_name(std::string_view text, std::span<const std::string_view> 
 
 std::uint32_t parse_names(std::string_view text, std::span<const std::string_view> names) {
   std::uint32_t bits = 0;
-  while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find_first_of(",; \t\n"));
-    if (!trim(word).empty()) bits |= 1U << parse_name(word, names);
-    text.remove_prefix(std::min(word.size() + 1, text.size()));
+  for (const std::string_view item : split(text, ",;\n")) {
+    const std::vector<std::string_view> words = split(item, " \t");
+    for (const std::string_view word : words) bits |= 1U << parse_name(word, names);
   }
   if (bits == 0) throw ConfigError("the list is empty: name something, or leave the key out");
   return bits;

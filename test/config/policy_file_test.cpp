@@ -92,7 +92,7 @@ TEST_CASE("an error gives the place, the cause and the nearest name") {
       {"rel_error = '1%'", "0.01 for 1%"},
       {"rel_error = 5", "not a fraction below 1"},
       {"range_error = 1", "not a fraction below 1"},
-      {"min_bytes = 1MiB", R"(needs quotes: write "1MiB")"},
+      {"min_bytes = 1MiB", R"(needs quotes: write min_bytes = "1MiB")"},
       {"min_bytes = '1 MX'", "unknown unit"},
       {"min_bytes = '65.536'", "not a whole number"},
       {"min_bytes = '99999999999TiB'", "out of range"},
@@ -107,7 +107,7 @@ TEST_CASE("an error gives the place, the cause and the nearest name") {
       {"version = 1", "top of the file"},
   };
   for (const auto& [keys, message] : cases) check_has(error_in("[[rule]]\n" + keys), message);
-  check_has(error_in("[[rules]]"), R"(did you mean "rule"?)");
+  check_has(error_in("[[rules]]"), "start each rule with [[rule]]");
   check_has(error_in("[rule]"), "double brackets");
   check_has(error_in("abs_error = 1"), "belongs to a rule");
   check_has(error_in("novelty = 1\nversion = 2"), "needs a newer Venturi");
