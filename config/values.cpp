@@ -141,6 +141,12 @@ std::uint32_t parse_names(std::string_view text, std::span<const std::string_vie
   std::uint32_t bits = 0;
   for (const std::string_view item : split(text, ",;\n")) {
     const std::vector<std::string_view> words = split(item, " \t");
+    // "reduce scatter" would pass for two collectives.
+    const std::string joined = plain_name(item);
+    if (words.size() > 1 && std::find(names.begin(), names.end(), joined) != names.end()) {
+      refuse(item, fmt::format("reads as separate names: write \"{}\", or put commas between names",
+                               joined));
+    }
     for (const std::string_view word : words) bits |= 1U << parse_name(word, names);
   }
   if (bits == 0) throw ConfigError("the list is empty: name something, or leave the key out");
