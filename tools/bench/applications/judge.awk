@@ -1,0 +1,74 @@
+# Turns one program's runs into rows of a Markdown table, and fails if a run or its answer is bad.
+# Each line has, between tabs: the settings or "native", the tolerance, seconds, bytes on the wire,
+# and the answer, which is empty if the run failed. `title` names the program.
+BEGIN { FS = "\t" }
+
+{
+  if (!($1 in runs) && $1 != "native") order[++rows] = $1
+  run = ++runs[$1]
+  tolerance[$1] = $2 + 0
+  seconds[$1, run] = $3 + 0
+  bytes[$1, run] = $4 + 0
+  # Some awks would read "nan" or an overflow's asterisks as zero, or as equal to anything.
+  if ($5 !~ /^[-+]?[0-9]+\.?[0-9]*([eE][-+]?[0-9]+)?( |$)/) failed[$1] = 1
+  value[$1, run] = $5 + 0
+  rest[$1, run] = $5
+  sub(/^[^ ]*/, "", rest[$1, run])
+}
+
+function abs(x) { return x < 0 ? -x : x }
+
+function median(figures, settings,    count, sorted, i, j) {
+  count = runs[settings]
+  for (i = 1; i <= count; i++) {
+    for (j = i; j > 1 && sorted[j - 1] > figures[settings, i]; j--) sorted[j] = sorted[j - 1]
+    sorted[j] = figures[settings, i]
+  }
+  return (sorted[int((count + 1) / 2)] + sorted[int(count / 2) + 1]) / 2
+}
+
+# From the nearest native answer, since those may differ too; -1 if none has the same further words.
+function deviation(settings, run,    i, native, apart, least) {
+  least = -1
+  for (i = 1; i <= runs["native"]; i++) {
+    if (rest["native", i] != rest[settings, run]) continue
+    native = value["native", i]
+    apart = abs(value[settings, run] - native) / (native == 0 ? 1 : abs(native))
+    if (least < 0 || apart < least) least = apart
+  }
+  return least
+}
+
+function bad(why) {
+  status = 1
+  return "FAILED: " why
+}
+
+function verdict(settings,    run, apart, most) {
+  most = 0
+  for (run = 1; run <= runs[settings]; run++) {
+    apart = deviation(settings, run)
+    if (apart < 0) return bad("its answer ends in" rest[settings, run] ", native's in" rest["native", 1])
+    if (apart > most) most = apart
+  }
+  if (most > tolerance[settings]) return bad(sprintf("%.1e, above %g", most, tolerance[settings]))
+  return most == 0 ? "0" : sprintf("%.1e", most)
+}
+
+function ratio(a, b) { return b > 0 ? sprintf("%.2f", a / b) : "-" }
+
+END {
+  for (row = 1; row <= rows; row++) {
+    settings = order[row]
+    printf "| %s | %s | ", title, (settings == "none" ? settings : "`" settings "`")
+    if ("native" in failed || settings in failed) {
+      print "- | - | - | - | " bad(("native" in failed ? "a native run" : "a run") " gave no answer") " |"
+      continue
+    }
+    native = median(seconds, "native")
+    ours = median(seconds, settings)
+    printf "%.2f s | %.2f s | %s | %s | %s |\n", native, ours, ratio(native, ours),
+      ratio(median(bytes, settings), median(bytes, "native")), verdict(settings)
+  }
+  exit status
+}
