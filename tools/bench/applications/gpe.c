@@ -35,8 +35,8 @@ int main(int argc, char** argv) {
 
   srand48(rank);
   for (ptrdiff_t i = 0; i < points; i++) {
-    const double real = 1 + noise();
-    wave[i] = real + I * noise();
+    const double imaginary = noise();
+    wave[i] = 1 + noise() + I * imaginary;
   }
   for (ptrdiff_t i = 0; i < modes; i++) {
     const double x = remainder(first_mode_plane + i / n / n, n);

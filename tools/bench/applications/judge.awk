@@ -48,7 +48,8 @@ function verdict(settings,    run, apart, most) {
   most = 0
   for (run = 1; run <= runs[settings]; run++) {
     apart = deviation(settings, run)
-    if (apart < 0) return bad("its answer ends in" rest[settings, run] ", native's in" rest["native", 1])
+    if (apart < 0)
+      return bad("its answer ends in" rest[settings, run] ", native's in" rest["native", 1])
     if (apart > most) most = apart
   }
   if (most > tolerance[settings]) return bad(sprintf("%.1e, above %g", most, tolerance[settings]))
@@ -62,7 +63,8 @@ END {
     settings = order[row]
     printf "| %s | %s | ", title, (settings == "none" ? settings : "`" settings "`")
     if ("native" in failed || settings in failed) {
-      print "- | - | - | - | " bad(("native" in failed ? "a native run" : "a run") " gave no answer") " |"
+      which = "native" in failed ? "a native run" : "a run"
+      print "- | - | - | - | " bad(which " gave no answer") " |"
       continue
     }
     native = median(seconds, "native")
