@@ -11,6 +11,19 @@
 
 namespace venturi::test {
 
+// MPI_Pack is the reference, except where it is wrong. Open MPI 5.0 can ignore the padding of a
+// resized run within a vector, and MPICH 3.4 misplaces parts of a distributed array.
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION == 5
+inline constexpr bool packs_padded_runs = false;
+#else
+inline constexpr bool packs_padded_runs = true;
+#endif
+#if defined(MPICH) && MPI_VERSION < 4
+inline constexpr bool packs_darrays = false;
+#else
+inline constexpr bool packs_darrays = true;
+#endif
+
 /// Owns the types that it makes.
 class Types {
  public:
@@ -73,8 +86,11 @@ class RandomTypes {
     MPI_Datatype type = between(0, 4) == 0 ? structure(std::min(count, 20), member)
                                            : repeated(count, length, member());
     const Reach reach(type);
+    const int padding = between(0, 1) == 0 ? 0 : between(1, 9);
+    int size = 0;
+    MPI_Type_size(type, &size);
     return types_.make(MPI_Type_create_resized, type, reach.lower,
-                       reach.bytes + between(0, 1) * between(1, 9));
+                       reach.bytes + (size == reach.bytes && !packs_padded_runs ? 0 : padding));
   }
 
  private:
@@ -159,6 +175,7 @@ class RandomTypes {
                            order, unit);
       }
       case 7: {
+        if (!packs_darrays) return unit;
         const std::array shape{2 * count + 3, 2 * length};
         const std::array<int, 2> ways{MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK};
         const std::array<int, 2> cycles{between(1, 3), MPI_DISTRIBUTE_DFLT_DARG};

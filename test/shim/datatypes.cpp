@@ -214,11 +214,15 @@ TEST_CASE("Fortran's floating types take a bound", "[datatypes]") {
   MPI_Datatype complex = MPI_DATATYPE_NULL;
   MPI_Type_create_f90_real(6, MPI_UNDEFINED, &real);
   MPI_Type_create_f90_complex(15, MPI_UNDEFINED, &complex);
-  const std::vector<std::pair<MPI_Datatype, MPI_Datatype>> kinds{
-      {MPI_REAL, MPI_REAL},       {MPI_DOUBLE, MPI_DOUBLE_PRECISION},
-      {MPI_COMPLEX, MPI_COMPLEX}, {MPI_DOUBLE_COMPLEX, MPI_COMPLEX16},
-      {MPI_REAL, MPI_REAL4},      {MPI_DOUBLE, MPI_REAL8},
-      {MPI_REAL, real},           {MPI_DOUBLE_COMPLEX, complex}};
+  const std::vector<std::pair<MPI_Datatype, MPI_Datatype>> kinds {
+    {MPI_REAL, MPI_REAL}, {MPI_DOUBLE, MPI_DOUBLE_PRECISION}, {MPI_COMPLEX, MPI_COMPLEX},
+#if defined(MPI_REAL4) && defined(MPI_REAL8)
+        {MPI_DOUBLE_COMPLEX, MPI_COMPLEX16}, {MPI_REAL, MPI_REAL4}, {MPI_DOUBLE, MPI_REAL8},
+#endif
+        {MPI_REAL, real}, {
+      MPI_DOUBLE_COMPLEX, complex
+    }
+  };
   int turn = 0;
   for (const auto& [scalar, type] : kinds) {
     CAPTURE(turn++);
