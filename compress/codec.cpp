@@ -2,6 +2,7 @@
 #include "compress/codec.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compress/constant.h"
 #include "compress/float_environment.h"
@@ -12,44 +13,89 @@
 namespace venturi {
 namespace {
 
-// A bounded frame larger than this share of its chunk suggests a bound finer than the data.
-constexpr double suspicious_share = 1.0 / 3;
+// A bounded frame below this share of its chunk plainly wins, and above the next the bound may be
+// too fine to be of use. In between, the data's traits tell whether to try lossless encoding.
+constexpr double plainly_winning_share = 1.0 / 3;
+constexpr double doubtful_share = 0.75;
+// A lossless frame must promise to be this much smaller to be worth encoding the chunk again.
+constexpr double replacing_share = 0.9;
 
-std::size_t encode_on_grid(const Encoding& encoding, ConstBytes chunk, Bytes frame,
-                           Workspace::Memory& memory) {
-  auto packing = bounded_packing(encoding.element, encoding.bound);
-  if (!packing) return 0;
-  packing->exact = encoding.exact;
+constexpr std::size_t scale_header_bytes = sizeof(Format) + sizeof(double);
+
+Tolerance tolerance_for(const Encoding& encoding, ConstBytes chunk) {
+  const Element element = encoding.element;
+  if (encoding.codec == Codec::lz4) return {};
+  if (encoding.bound.range == 0) return tolerance_of(element, encoding.bound, 0);
+  // Such values lie on the grids of other chunks, which lossless encoding finds by itself.
+  if (encoding.exact) return {};
+  return tolerance_of(element, encoding.bound,
+                      encoding.scale ? *encoding.scale : largest_magnitude(element, chunk));
+}
+
+std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& tolerance,
+                                ConstBytes chunk, Workspace::Memory& memory) {
+  auto packing = bounded_packing(encoding.element, tolerance);
+  if (!packing) return packing;
   if (packing->mapping == Mapping::relative) {
     const Traits traits = traits_of(take_sample(chunk, memory.sample), packing->word_bytes);
     packing->sign_last = traits.mixed_signs;
     if (traits.fill_stands_apart) packing->fill = traits.fill;
+  } else if (tolerance.keeps_whole_numbers) {
+    // A finer grid that has the whole numbers on it may cost less than their escapes.
+    const int finer_exponent = std::min(std::ilogb(packing->step), 0);
+    const double finer = std::ldexp(1.0, finer_exponent);
+    const int extra_bits = std::ilogb(packing->step) - finer_exponent + 1;
+    if (finer < packing->step && whole_numbers_off_grid(chunk, packing->step) > 2 * extra_bits) {
+      packing->mapping = Mapping::fixed_point;
+      packing->step = finer;
+    }
   }
-  return encode_packed(*packing, chunk, frame, memory);
+  packing->exact = encoding.exact;
+  packing->chunk_is_cached = encoding.bound.range > 0;
+  return packing;
+}
+
+/// Whether the data has few digits, so that the grid may be finer than it.
+bool seems_coarse(const Packing& grid, ConstBytes chunk, Workspace::Memory& memory) {
+  const Traits traits = traits_of(take_sample(chunk, memory.sample), grid.word_bytes);
+  return traits.step || traits.unused_bits >= 8;
 }
 
 // Not inlined, here and below, lest arithmetic move out of the caller's VectorEnvironment.
 [[gnu::noinline]] Encoded encode_varied(const Encoding& encoding, ConstBytes chunk, Bytes frame,
                                         Workspace::Memory& memory) {
+  const Tolerance tolerance = tolerance_for(encoding, chunk);
   const bool wants_zfp = encoding.codec == Codec::zfp && is_floating(encoding.element);
   if (wants_zfp && !encoding.exact) {
-    const std::size_t bytes = encode_zfp(encoding.element, encoding.bound, chunk, frame, memory);
-    if (bytes > 0) return {bytes, encoding.bound.allows_loss()};
+    const std::size_t bytes = encode_zfp(encoding.element, tolerance, chunk, frame, memory);
+    if (bytes > 0) return {bytes, tolerance.allows_loss()};
   }
 
-  const bool on_grid = encoding.codec != Codec::lz4 && !(wants_zfp && encoding.exact);
-  const std::size_t bytes = on_grid ? encode_on_grid(encoding, chunk, frame, memory) : 0;
+  const auto grid =
+      wants_zfp && encoding.exact ? std::nullopt : grid_for(encoding, tolerance, chunk, memory);
+  const std::size_t bytes = grid ? encode_packed(*grid, chunk, frame, memory) : 0;
   const Encoded bounded{bytes, bytes > 0 && !encoding.exact};
-  const double share =
-      bytes > 0 ? static_cast<double>(bytes) / static_cast<double>(chunk.size()) : 1;
-  if (share < suspicious_share) return bounded;
+  const double share = static_cast<double>(bytes) / static_cast<double>(chunk.size());
+  if (bytes > 0 && (share < plainly_winning_share ||
+                    (share < doubtful_share && !seems_coarse(*grid, chunk, memory)))) {
+    return bounded;
+  }
 
   const LosslessPlan plan = plan_lossless(encoding.codec, encoding.element, chunk, memory);
-  if (plan.share > share * largest_useful_share) return bounded;
+  if (plan.share > (bytes > 0 ? share * replacing_share : largest_useful_share)) return bounded;
   const std::size_t lossless_bytes = encode_lossless(plan.method, chunk, frame, memory);
   if (bytes == 0 || (lossless_bytes > 0 && lossless_bytes <= bytes)) return {lossless_bytes, false};
   // The sample misled, and the better frame has been overwritten.
-  return {encode_on_grid(encoding, chunk, frame, memory), bounded.lossy};
+  return {encode_packed(*grid, chunk, frame, memory), bounded.lossy};
+}
+
+[[gnu::noinline]] void snap_values(Element element, Bound bound, ConstBytes values, Bytes snapped) {
+  const Tolerance tolerance = tolerance_for({.element = element, .bound = bound}, values);
+  if (const auto packing = bounded_packing(element, tolerance)) {
+    snap_to_grid(*packing, values, snapped);
+  } else if (values.data() != snapped.data()) {
+    Writer(snapped.data()).append(values);
+  }
 }
 
 [[gnu::noinline]] bool samples_shrink(Element element, ConstBytes data, Workspace::Memory& memory) {
@@ -77,14 +123,32 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
     return {};
   }
   frame = frame.first(chunk.size() - 1 + frame_slack_bytes);
-  if (const std::size_t bytes = encode_constant(chunk, frame)) return {bytes, false};
-  const VectorEnvironment environment;
-  return encode_varied(encoding, chunk, frame, workspace.memory());
+  const std::size_t header_bytes = encoding.scale ? scale_header_bytes : 0;
+  if (frame_limit(frame) < header_bytes) return {};
+  if (encoding.scale) {
+    Writer out(frame.data());
+    out.put(Format::scaled);
+    out.put(*encoding.scale);
+  }
+  frame = frame.subspan(header_bytes);
+  Encoded encoded{encode_constant(chunk, frame)};
+  if (encoded.frame_bytes == 0) {
+    const VectorEnvironment environment;
+    encoded = encode_varied(encoding, chunk, frame, workspace.memory());
+  }
+  if (encoded.frame_bytes > 0) encoded.frame_bytes += header_bytes;
+  return encoded;
+}
+
+double scale_of(ConstBytes frame) {
+  Reader body(frame);
+  return body.get<Format>() == Format::scaled ? body.get<double>() : 0;
 }
 
 bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace) {
   if (frame.size() >= chunk.size() || chunk.size() > max_chunk_bytes) return false;
   Reader body(frame);
+  if (Reader(frame).get<Format>() == Format::scaled) body.take(scale_header_bytes);
   const VectorEnvironment environment;
   switch (body.get<Format>()) {
     case Format::constant:
@@ -95,17 +159,15 @@ bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace) {
       return decode_lz4(body, chunk, workspace.memory());
     case Format::zfp:
       return decode_zfp(body, chunk, workspace.memory());
+    case Format::scaled:
+      break;
   }
   return false;
 }
 
 void snap(Element element, Bound bound, ConstBytes values, Bytes snapped) {
   const VectorEnvironment environment;
-  if (const auto packing = bounded_packing(element, bound)) {
-    snap_to_grid(*packing, values, snapped);
-  } else if (values.data() != snapped.data()) {
-    Writer(snapped.data()).append(values);
-  }
+  snap_values(element, bound, values, snapped);
 }
 
 bool looks_compressible(Element element, ConstBytes data, Workspace& workspace) {

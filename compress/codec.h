@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -45,6 +46,13 @@ struct Bound {
 /// Under `Bound::range`, magnitudes from here on mark missing data and arrive exactly.
 inline constexpr double smallest_fill_value = 1e20;
 
+inline constexpr double largest_kept_whole_number = 0x1p31;
+
+/// Whether whole numbers up to that magnitude arrive exactly.
+constexpr bool keeps_whole_numbers(Element element, Bound bound) {
+  return !is_single(element) && (bound.range > 0 || (bound.absolute > 0 && bound.absolute < 0.5));
+}
+
 struct Encoding {
   Codec codec = Codec::automatic;
   Element element = Element::bytes;
@@ -53,6 +61,8 @@ struct Encoding {
   /// Lose no bit, whatever the chunk holds. `bound` then only says which grid most values lie on,
   /// as a result of `snap`, of decoding, or of sums, minima and maxima of such values.
   bool exact = false;
+  /// Stands in for the chunk's own largest magnitude under `bound.range`, and travels in the frame.
+  std::optional<double> scale;
 };
 
 struct Encoded {
@@ -88,14 +98,18 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
 /// Fills `chunk`, which has the size of the encoded one. False for a truncated or corrupt frame.
 [[nodiscard]] bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace);
 
+/// The `Encoding::scale` that a frame was made with, or zero.
+[[nodiscard]] double scale_of(ConstBytes frame);
+
 /// Copies `values` to `snapped` (which may be the same memory), moving each within `bound` onto the
 /// grid of `quant`; what cannot be moved there is kept exactly. Under a purely absolute bound a
 /// floating sum of grid values is a sum of integers: exact, and again on the grid.
 void snap(Element element, Bound bound, ConstBytes values, Bytes snapped);
 
-/// The scale of `Bound::range`, which leaves out NaN, infinities and fill values. `values` may have
-/// any size and alignment. Zero if the element is not floating.
-[[nodiscard]] double largest_magnitude(Element element, ConstBytes values);
+/// The scale of `Bound::range`, which leaves out NaN and magnitudes from `ceiling` on. `values` may
+/// have any size and alignment. Zero if the element is not floating.
+[[nodiscard]] double largest_magnitude(Element element, ConstBytes values,
+                                       double ceiling = smallest_fill_value);
 
 /// Guesses from a small sample whether lossless encoding would shrink `data`, of any size.
 [[nodiscard]] bool looks_compressible(Element element, ConstBytes data, Workspace& workspace);

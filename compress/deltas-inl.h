@@ -1,7 +1,10 @@
 // The second stage of packing: codes to their differences, each half block at its own bit width.
 //
-// A block has one note, with the two widths as nibbles. `wide_note` is followed by them as bytes,
-// and `flat_note` by a count of blocks in which no code differs from its prediction.
+// A difference is from the code `Stride` places back or, for a stride of 0, from `origin`.
+//
+// A narrow block has one note, with the two widths as nibbles. The low nibble 15 marks the others:
+// `flat_note` is followed by a count of blocks in which all differences are zero, and in the rest
+// both widths are 14 more than the high nibble. A wide note has two bytes, with six bits a width.
 #if defined(VENTURI_DELTAS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef VENTURI_DELTAS_INL_H
 #undef VENTURI_DELTAS_INL_H
@@ -19,9 +22,19 @@ HWY_BEFORE_NAMESPACE();
 #endif
 namespace venturi::HWY_NAMESPACE {
 
-inline constexpr std::uint8_t flat_note = 0x00;
-inline constexpr std::uint8_t wide_note = 0xFF;
+inline constexpr std::uint8_t flat_note = 0x0F;
+inline constexpr std::uint8_t wide_note = 0xF0;
 inline constexpr unsigned max_narrow_width = 14;
+
+/// A table, to decide in one branch.
+inline constexpr auto narrow_notes = [] {
+  std::array<bool, 256> table{};
+  for (unsigned note = 0; note < wide_note; ++note) table[note] = (note & 15) <= max_narrow_width;
+  return table;
+}();
+
+/// Six bits cannot say 64, so 63 stands for it.
+constexpr unsigned width_from_field(unsigned field) { return field + (field + 1) / 64; }
 
 inline constexpr std::size_t group_words = block_words / 2;
 template <class Word>
@@ -51,12 +64,13 @@ inline constexpr auto widths = [] {
   return table;
 }();
 
-template <class Word>
-HWY_INLINE Group<Word> deltas_of(const Word* codes, std::size_t stride) {
+template <std::size_t Stride, class Word>
+HWY_INLINE Group<Word> deltas_of(const Word* codes, Word origin) {
   Group<Word> deltas;
   for (auto& row : deltas) {
     for (auto& delta : row) {
-      delta = hn::Sub(hn::Load(Tag<Word>(), codes), hn::LoadU(Tag<Word>(), codes - stride));
+      delta = hn::Sub(hn::Load(Tag<Word>(), codes),
+                      Stride == 0 ? splat(origin) : hn::LoadU(Tag<Word>(), codes - Stride));
       codes += lanes<Word>;
     }
   }
@@ -120,45 +134,60 @@ HWY_INLINE void put_wide(const Group<Word>& deltas, unsigned width, RowWriter<Wo
 /// Reads the `Stride` codes before `codes` too. False once the rows pass `limit` bytes; since only
 /// wide blocks check, they may pass it by a tile of narrow ones.
 template <class Word, std::size_t Stride>
-HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, RowWriter<Word>& row_state,
-                              Writer& note_state, std::size_t limit, std::uintptr_t upcoming) {
+HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, Word origin,
+                              RowWriter<Word>& row_state, Writer& note_state, std::size_t limit,
+                              std::uintptr_t upcoming) {
   static_assert(tile_words * max_narrow_width / 8 + block_words * sizeof(Word) + 4 * row_bytes <=
                 frame_slack_bytes);
   // A pass of its own, since a block's widths take long to arrive and everything waits for them.
   std::array<Word, 2 * tile_blocks + lanes<Word>> spreads;
   for (std::size_t block = 0; block < blocks; ++block) {
     const Word* first = codes + block * block_words;
-    or_lanes<Word>(spread_of<Word>(deltas_of(first, Stride)),
-                   spread_of<Word>(deltas_of(first + group_words, Stride)), &spreads[2 * block]);
+    or_lanes<Word>(spread_of<Word>(deltas_of<Stride>(first, origin)),
+                   spread_of<Word>(deltas_of<Stride>(first + group_words, origin)),
+                   &spreads[2 * block]);
   }
 
   // Copies, which stores of bytes cannot alias, stay in registers.
   RowWriter<Word> rows = row_state;
   Writer notes = note_state;
-  const std::byte* after_flat_run = nullptr;
+  std::uint8_t flat_run = 0;
   for (std::size_t block = 0; block < blocks; ++block, codes += block_words) {
     prefetch_block<Word>(upcoming + block * block_words * sizeof(Word));
     const unsigned first_width = width_of(spreads[2 * block]);
     const unsigned second_width = width_of(spreads[2 * block + 1]);
     const Word either = spreads[2 * block] | spreads[2 * block + 1];
     if (either == 0) {
-      if (notes.position() != after_flat_run) {
-        notes.put(std::array<std::uint8_t, 2>{flat_note, 0});
-        after_flat_run = notes.position();
+      // One flat block is a narrow one of no width.
+      if (++flat_run == 1) {
+        notes.put<std::uint8_t>(0);
+      } else if (flat_run == 2) {
+        store_as(notes.position() - 1, flat_note);
+        notes.put(flat_run);
+      } else {
+        store_as(notes.position() - 1, flat_run);
       }
-      std::byte* run = notes.position() - 1;
-      store_as<std::uint8_t>(run, load_as<std::uint8_t>(run) + 1);
-    } else if (either >> max_narrow_width == 0) {
+      continue;
+    }
+    flat_run = 0;
+    if (either >> max_narrow_width == 0) {
       notes.put(static_cast<std::uint8_t>(first_width | second_width << 4));
-      put_narrow<Word>(deltas_of(codes, Stride), first_width, rows);
-      put_narrow<Word>(deltas_of(codes + group_words, Stride), second_width, rows);
+      put_narrow<Word>(deltas_of<Stride>(codes, origin), first_width, rows);
+      put_narrow<Word>(deltas_of<Stride>(codes + group_words, origin), second_width, rows);
     } else {
       if (rows.bytes() > limit) return false;
-      notes.put(wide_note);
-      notes.put(static_cast<std::uint8_t>(first_width));
-      notes.put(static_cast<std::uint8_t>(second_width));
-      put_wide<Word>(deltas_of(codes, Stride), first_width, rows);
-      put_wide<Word>(deltas_of(codes + group_words, Stride), second_width, rows);
+      const unsigned first = std::min(first_width, 63U);
+      const unsigned second = std::min(second_width, 63U);
+      // Without a branch, since there is no telling which note comes next.
+      const unsigned excess = first - max_narrow_width;
+      const bool is_short = (first == second) & (excess <= max_narrow_width);
+      const unsigned long_note = wide_note | second >> 2 | (second << 6 | first) << 8;
+      store_as(notes.position(),
+               static_cast<std::uint16_t>(is_short ? excess << 4 | 15 : long_note));
+      notes.skip(is_short ? 1 : 2);
+      put_wide<Word>(deltas_of<Stride>(codes, origin), width_from_field(first), rows);
+      put_wide<Word>(deltas_of<Stride>(codes + group_words, origin), width_from_field(second),
+                     rows);
     }
   }
   row_state = rows;
@@ -170,14 +199,16 @@ HWY_NOINLINE bool pack_deltas(const Word* codes, std::size_t blocks, RowWriter<W
 template <class Word, std::size_t Stride>
 class RunningSum {
  public:
-  explicit RunningSum(Word* codes) : next_(codes) {
-    alignas(row_bytes) std::array<Word, lanes<Word>> last;
-    for (std::size_t i = 0; i < last.size(); ++i) last[i] = *(codes - Stride + i % Stride);
-    carry_ = hn::Load(tag, last.data());
+  RunningSum(Word* codes, Word origin) : carry_(splat(origin)), next_(codes) {
+    if constexpr (Stride > 0) {
+      alignas(row_bytes) std::array<Word, lanes<Word>> last;
+      for (std::size_t i = 0; i < last.size(); ++i) last[i] = *(codes - Stride + i % Stride);
+      carry_ = hn::Load(tag, last.data());
+    }
   }
 
   HWY_INLINE void add(Words<Word> deltas) {
-    hn::Store(sums(deltas), tag, next_);
+    hn::Store(Stride == 0 ? hn::Add(deltas, carry_) : sums(deltas), tag, next_);
     next_ += lanes<Word>;
   }
 
@@ -237,11 +268,12 @@ HWY_INLINE void get_group(unsigned width, RowReader<Word>& rows, Sum& sum) {
 
 /// Reads the `Stride` codes before `codes` too. False if the frame is corrupt.
 template <class Word, std::size_t Stride>
-HWY_NOINLINE bool unpack_deltas(Word* codes, std::size_t blocks, RowReader<Word>& row_state,
-                                Reader& note_state, std::uintptr_t upcoming) {
+HWY_NOINLINE bool unpack_deltas(Word* codes, std::size_t blocks, Word origin,
+                                RowReader<Word>& row_state, Reader& note_state,
+                                std::uintptr_t upcoming) {
   RowReader<Word> rows = row_state;
   Reader notes = note_state;
-  RunningSum<Word, Stride> sum(codes);
+  RunningSum<Word, Stride> sum(codes, origin);
   while (blocks > 0) {
     prefetch_block<Word>(upcoming);
     upcoming += block_words * sizeof(Word);
@@ -252,7 +284,7 @@ HWY_NOINLINE bool unpack_deltas(Word* codes, std::size_t blocks, RowReader<Word>
       for (std::size_t block = 0; block < run; ++block) sum.add_flat_block();
       upcoming += (run - 1) * block_words * sizeof(Word);
       blocks -= run;
-    } else if (note != wide_note) {
+    } else if (narrow_notes[note]) {
       const unsigned first = note & 15;
       const unsigned second = note >> 4;
       if (!rows.has(group_rows<Word> * (first + second))) return false;
@@ -260,8 +292,13 @@ HWY_NOINLINE bool unpack_deltas(Word* codes, std::size_t blocks, RowReader<Word>
       get_group<true>(second, rows, sum);
       --blocks;
     } else {
-      const unsigned first = notes.get<std::uint8_t>();
-      const unsigned second = notes.get<std::uint8_t>();
+      const unsigned is_long = note >= wide_note ? 1 : 0;
+      const unsigned if_long = (note & 15) << 8 | notes.peek();
+      const unsigned if_short = ((note >> 4) + max_narrow_width) * (1 << 6 | 1);
+      const unsigned fields = if_short + (if_long - if_short) * is_long;
+      notes.take(is_long);
+      const unsigned first = width_from_field(fields & 63);
+      const unsigned second = width_from_field(fields >> 6);
       if (std::max(first, second) > word_bits<Word>) return false;
       if (!rows.has(group_rows<Word> * (first + second))) return false;
       get_group<false>(first, rows, sum);

@@ -1,15 +1,32 @@
 #include "compress/escapes.h"
 
+#include <functional>
+#include <numeric>
+
 namespace venturi {
 namespace {
 
 constexpr BlockMask whole_block = ~BlockMask{0};
 
 template <class Word>
-void list_words(BlockMask mask, const std::byte* block, Writer& notes) {
-  if (mask == whole_block) return notes.append({block, block_words * sizeof(Word)});
-  for (; mask != 0; mask &= mask - 1) {
-    notes.put(load_as<Word>(block + std::countr_zero(mask) * sizeof(Word)));
+void list_words(const Escapes& escapes, ConstBytes tile, Writer& notes) {
+  std::array<Word, tile_words> words;
+  std::size_t count = 0;
+  for (BlockSet left = escapes.listing; left != 0; left &= left - 1) {
+    const std::size_t block = std::countr_zero(left);
+    const std::byte* start = &tile[block * block_words * sizeof(Word)];
+    for (BlockMask mask = escapes.masks[block]; mask != 0; mask &= mask - 1) {
+      words[count++] = load_as<Word>(start + std::countr_zero(mask) * sizeof(Word));
+    }
+  }
+  const std::span<const Word> listed(words.data(), count);
+  const Word in_any = std::accumulate(listed.begin(), listed.end(), Word{1}, std::bit_or());
+  const auto bytes = static_cast<std::uint8_t>((std::bit_width(in_any) + 7) / 8);
+  notes.put(bytes);
+  if (bytes == sizeof(Word)) return notes.append(std::as_bytes(listed));
+  for (const Word word : listed) {
+    store_as(notes.position(), word);
+    notes.skip(bytes);
   }
 }
 
@@ -33,10 +50,8 @@ void write_escapes(const Escapes& escapes, ConstBytes tile, std::size_t word_byt
   sets.put(whole);
   sets.put(mixed);
   sets.put(escapes.listing);
-  for (BlockSet left = escapes.listing; left != 0; left &= left - 1) {
-    const std::size_t block = std::countr_zero(left);
-    const auto list = word_bytes == 4 ? list_words<std::uint32_t> : list_words<std::uint64_t>;
-    list(escapes.masks[block], &tile[block * block_words * word_bytes], rest);
+  if (escapes.listing != 0) {
+    (word_bytes == 4 ? list_words<std::uint32_t> : list_words<std::uint64_t>)(escapes, tile, rest);
   }
   notes = rest;
 }
@@ -60,7 +75,12 @@ std::optional<ReadEscapes> read_escapes(Reader& notes, std::size_t blocks, std::
   for (BlockSet left = escapes.listing; left != 0; left &= left - 1) {
     listed += std::popcount(escapes.masks[std::countr_zero(left)]);
   }
-  escapes.listed_words = notes.take(listed * word_bytes);
+  if (escapes.listing != 0) {
+    escapes.listed_word_bytes = notes.get<std::uint8_t>();
+    if (escapes.listed_word_bytes == 0 || escapes.listed_word_bytes > word_bytes)
+      return std::nullopt;
+  }
+  escapes.listed_words = notes.take(listed * escapes.listed_word_bytes);
   return notes.failed() ? std::nullopt : std::optional(escapes);
 }
 

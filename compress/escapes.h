@@ -25,6 +25,8 @@ void write_escapes(const Escapes& escapes, ConstBytes tile, std::size_t word_byt
 
 struct ReadEscapes : Escapes {
   ConstBytes listed_words;
+  /// High bytes that are zero in all of a tile's listed words, as in small integers, are left out.
+  std::size_t listed_word_bytes = 0;
 };
 
 /// None if the notes are corrupt.

@@ -10,8 +10,8 @@ namespace venturi {
 
 static_assert(std::endian::native == std::endian::little, "frames are little-endian");
 
-/// A frame's first byte.
-enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp };
+/// A frame's first byte. `scaled` is followed by a double and by a frame of another format.
+enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp, scaled };
 
 template <class T>
 T load_as(const std::byte* from) {
@@ -70,6 +70,10 @@ class Reader {
   T get() {
     const ConstBytes bytes = take(sizeof(T));
     return bytes.empty() ? T{} : load_as<T>(bytes.data());
+  }
+  /// The next byte, or zero at the end.
+  [[nodiscard]] unsigned peek() const {
+    return rest_.empty() ? 0 : std::to_integer<unsigned>(rest_.front());
   }
   [[nodiscard]] ConstBytes rest() const { return rest_; }
   [[nodiscard]] bool failed() const { return failed_; }

@@ -10,6 +10,8 @@ namespace {
 
 // lz4 is several times slower than packing, so it must beat it by this factor,
 constexpr double lz4_handicap = 0.75;
+// and leave at most this share where packing gains little,
+constexpr double largest_lz4_share = 0.9;
 // and has no chance to make up for its time where packing leaves less than this.
 constexpr double share_beyond_lz4 = 0.125;
 
@@ -25,15 +27,17 @@ class Contest {
     if (is_floating(element)) {
       verbatim.dropped_bits = traits.unused_bits;
       verbatim.sign_last = traits.mixed_signs;
+      // A zero is far from all other exponents, and would widen its whole group.
+      verbatim.fill = 0;
     }
-    if (traits.fill) {
+    if (traits.fill && traits.fill != verbatim.fill) {
       Packing filled = verbatim;
       filled.fill = traits.fill;
       enter(filled);
     }
     if (is_floating(element) && traits.step) {
       Packing multiples = plain;
-      multiples.mapping = Mapping::absolute;
+      multiples.mapping = Mapping::fixed_point;
       multiples.step = *traits.step;
       enter(multiples);
     }
@@ -42,7 +46,8 @@ class Contest {
 
   void enter_lz4(Element element) {
     if (best_.share < share_beyond_lz4) return;
-    const double to_beat = best_.share < largest_useful_share ? best_.share * lz4_handicap : 1;
+    const double to_beat =
+        best_.share < largest_useful_share ? best_.share * lz4_handicap : largest_lz4_share;
     enter_shuffle({}, to_beat);
     if (word_bytes_of(element) > 1) enter_shuffle({word_bytes_of(element)}, to_beat);
   }
@@ -68,9 +73,10 @@ class Contest {
   }
 
   void enter_shuffle(Shuffle by, double to_beat) {
-    // On data that packs well, a full trial of lz4 would take as long as packing the chunk.
-    const bool packs_well = std::holds_alternative<Packing>(best_.method) && best_.share < 0.5;
-    if (packs_well && share_of(by, sample_.first(sample_.size() / 4), to_beat) == 1) return;
+    // On data that packs, a full trial of lz4 would take as long as packing a small chunk.
+    const bool packs =
+        std::holds_alternative<Packing>(best_.method) && best_.share < largest_useful_share;
+    if (packs && share_of(by, sample_.first(sample_.size() / 4), to_beat) == 1) return;
     enter(by, to_beat);
   }
 

@@ -17,7 +17,7 @@ struct LosslessPlan {
 };
 
 /// A smaller saving does not pay for encoding and decoding.
-inline constexpr double largest_useful_share = 0.9;
+inline constexpr double largest_useful_share = 0.95;
 
 /// Considers only lz4 if `codec` names it. `data` may have any size.
 LosslessPlan plan_lossless(Codec codec, Element element, ConstBytes data,

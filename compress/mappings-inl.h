@@ -1,5 +1,5 @@
 // Words to codes and back, one class for each `Mapping`. Every floating operation here is a single
-// IEEE addition or multiplication, so all targets agree.
+// IEEE operation, so all targets agree.
 #if defined(VENTURI_MAPPINGS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef VENTURI_MAPPINGS_INL_H
 #undef VENTURI_MAPPINGS_INL_H
@@ -19,6 +19,18 @@ struct Coded {
   Mask<Word> fits;
 };
 
+template <class Word>
+HWY_INLINE Mask<Word> is_normal(Reals<Word> size) {
+  const auto smallest = hn::Set(RealTag<Word>(), std::numeric_limits<Real<Word>>::min());
+  return hn::RebindMask(Tag<Word>(), hn::Ge(size, smallest));
+}
+
+template <class Word>
+HWY_INLINE Mask<Word> is_kept_whole_number(Reals<Word> size) {
+  const auto largest = hn::Set(RealTag<Word>(), Real<Word>{largest_kept_whole_number});
+  return hn::RebindMask(Tag<Word>(), hn::Eq(hn::Min(hn::Round(size), largest), size));
+}
+
 /// Adding 1.5 * 2^mantissa_bits rounds to an integer and leaves it in the low bits. The sum's bits
 /// are the code, which spares both conversions.
 template <class W>
@@ -27,23 +39,41 @@ class AbsoluteMapping {
   using Word = W;
   static constexpr Real<Word> rounder = Word{3} << (mantissa_bits<Word> - 1);
   static constexpr Word code_of_zero = std::bit_cast<Word>(rounder);
+  static constexpr bool safe_only_if_fractional = true;
 
   explicit AbsoluteMapping(const Packing& packing)
       : step_(hn::Set(real, static_cast<Real<Word>>(packing.step))),
         per_step_(hn::Set(real, 1 / static_cast<Real<Word>>(packing.step))),
-        tolerance_(hn::Set(real, static_cast<Real<Word>>(packing.tolerance))),
-        exact_(packing.exact) {}
+        tolerance_(hn::Set(real, static_cast<Real<Word>>(packing.tolerance.absolute))),
+        exact_(packing.exact),
+        keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers) {
+    // Beyond half a step, a code errs only by the two roundings in dividing by the step.
+    const double slack = exact_ ? 0 : packing.tolerance.absolute - packing.step / 2;
+    const double limit = slack * static_cast<double>(Word{1} << (mantissa_bits<Word> - 1));
+    safe_limit_ = hn::Set(real, static_cast<Real<Word>>(limit));
+  }
+
+  /// Zero and normal numbers below this magnitude have codes, unless they are whole.
+  [[nodiscard]] HWY_INLINE Reals<Word> safe_limit() const { return safe_limit_; }
+  [[nodiscard]] HWY_INLINE Words<Word> code_of_safe(Reals<Word> values) const {
+    return hn::BitCast(tag, hn::Add(hn::Mul(values, per_step_), hn::Set(real, rounder)));
+  }
 
   [[nodiscard]] HWY_INLINE Coded<Word> encode(Words<Word> words) const {
     const auto values = hn::BitCast(real, words);
-    const auto rounded = hn::Add(hn::Mul(values, per_step_), hn::Set(real, rounder));
+    const auto normal = hn::RebindMask(real, is_normal<Word>(hn::Abs(values)));
+    // Some processors are very slow to multiply subnormal numbers.
+    const auto factors = hn::IfThenElseZero(normal, values);
     // The mask spoils the code of a value far out of range, which then fails the check.
-    const auto codes = hn::And(hn::BitCast(tag, rounded), splat(code_mask));
+    const auto codes = hn::And(code_of_safe(factors), splat(code_mask));
     const auto restored = decode(codes);
     if (exact_) return {codes, hn::Eq(restored, words)};
     // Two numbers this close subtract exactly, so the error is the true one.
     const auto error = hn::Abs(hn::Sub(hn::BitCast(real, restored), values));
-    return {codes, hn::RebindMask(tag, hn::Le(error, tolerance_))};
+    const auto allowed = sizeof(Word) == 8 && keeps_whole_numbers_
+                             ? hn::IfThenZeroElse(hn::Eq(hn::Round(factors), factors), tolerance_)
+                             : hn::IfThenElseZero(normal, tolerance_);
+    return {codes, hn::RebindMask(tag, hn::Le(error, allowed))};
   }
 
   [[nodiscard]] HWY_INLINE Words<Word> decode(Words<Word> codes) const {
@@ -59,7 +89,65 @@ class AbsoluteMapping {
   Reals<Word> step_;
   Reals<Word> per_step_;
   Reals<Word> tolerance_;
+  Reals<Word> safe_limit_;
   bool exact_;
+  bool keeps_whole_numbers_;
+};
+
+/// Adding 1.5 * 2^mantissa_bits steps rounds to the nearest step, so no error needs checking.
+template <class W>
+class FixedPointMapping {
+ public:
+  using Word = W;
+  static constexpr Word code_of_zero = 0;
+  static constexpr bool safe_only_if_fractional = false;
+
+  explicit FixedPointMapping(const Packing& packing)
+      : exact_(packing.exact),
+        // A finer grid has all whole numbers on it.
+        keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers && packing.step > 1) {
+    const double reach = packing.step * static_cast<double>(Word{1} << (mantissa_bits<Word> - 1));
+    rounder_ = hn::Set(real, static_cast<Real<Word>>(3 * reach));
+    limit_ =
+        hn::Set(real, static_cast<Real<Word>>(std::min(reach, packing.tolerance.smallest_exact)));
+  }
+
+  /// Zero and normal numbers below this magnitude have codes.
+  [[nodiscard]] HWY_INLINE Reals<Word> safe_limit() const {
+    return exact_ || keeps_whole_numbers_ ? hn::Zero(real) : limit_;
+  }
+  [[nodiscard]] HWY_INLINE Words<Word> code_of_safe(Reals<Word> values) const {
+    return hn::Sub(hn::BitCast(tag, hn::Add(values, rounder_)), hn::BitCast(tag, rounder_));
+  }
+
+  [[nodiscard]] HWY_INLINE Coded<Word> encode(Words<Word> words) const {
+    const auto values = hn::BitCast(real, words);
+    const auto size = hn::Abs(values);
+    const auto codes = code_of_safe(values);
+    const auto restored = hn::Sub(hn::Add(values, rounder_), rounder_);
+    const auto in_reach = hn::RebindMask(tag, hn::Lt(size, limit_));
+    if (exact_) return {codes, hn::And(in_reach, hn::Eq(hn::BitCast(tag, restored), words))};
+    auto may_move = is_normal<Word>(size);
+    if (sizeof(Word) == 8 && keeps_whole_numbers_) {
+      may_move = hn::AndNot(is_kept_whole_number<Word>(size), may_move);
+    }
+    const auto stays = hn::RebindMask(tag, hn::Eq(restored, values));
+    return {codes, hn::And(in_reach, hn::Or(may_move, stays))};
+  }
+
+  [[nodiscard]] HWY_INLINE Words<Word> decode(Words<Word> codes) const {
+    const auto rounded = hn::BitCast(real, hn::Add(codes, hn::BitCast(tag, rounder_)));
+    return hn::BitCast(tag, hn::Sub(rounded, rounder_));
+  }
+
+ private:
+  static constexpr Tag<Word> tag{};
+  static constexpr RealTag<Word> real{};
+
+  Reals<Word> rounder_;
+  Reals<Word> limit_;
+  bool exact_;
+  bool keeps_whole_numbers_;
 };
 
 /// What the two mappings that code a sign and a magnitude have in common.
@@ -134,12 +222,14 @@ class RelativeMapping : public SignAndMagnitude<W> {
   explicit RelativeMapping(const Packing& packing)
       : SignAndMagnitude<Word>(packing),
         dropped_bits_(packing.dropped_bits),
-        exact_(packing.exact) {
+        exact_(packing.exact),
+        keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers) {
     using R = Real<Word>;
     const R ceiling = static_cast<R>(packing.step) * static_cast<R>(Word{1} << mantissa_bits<Word>);
     const R knee = ceiling / static_cast<R>(Word{1} << dropped_bits_);
     const Word knee_code = std::bit_cast<Word>(knee) >> dropped_bits_;
     ceiling_ = hn::Set(real, ceiling);
+    limit_ = hn::Set(real, std::min(ceiling, static_cast<R>(packing.tolerance.smallest_exact)));
     knee_ = hn::Set(real, knee);
     knee_code_ = splat(knee_code);
     step_offset_ = splat<Word>(std::bit_cast<Word>(knee + ceiling) - knee_code);
@@ -153,9 +243,13 @@ class RelativeMapping : public SignAndMagnitude<W> {
         hn::IfThenElse(hn::RebindMask(tag, hn::Lt(size, knee_)),
                        hn::ShiftRightSame(hn::Add(bits, half_), dropped_bits_),
                        hn::Sub(hn::BitCast(tag, hn::Add(size, ceiling_)), step_offset_));
-    const auto normal = hn::Ge(size, hn::Set(real, std::numeric_limits<Real<Word>>::min()));
-    auto fits = hn::RebindMask(tag, hn::And(normal, hn::Lt(size, ceiling_)));
-    if (exact_) fits = hn::And(fits, hn::Eq(restore(magnitude), bits));
+    auto fits = hn::And(is_normal<Word>(size), hn::RebindMask(tag, hn::Lt(size, limit_)));
+    if (exact_) {
+      fits = hn::And(fits, hn::Eq(restore(magnitude), bits));
+    } else if (sizeof(Word) == 8 && keeps_whole_numbers_) {
+      const auto stays = hn::Eq(restore(magnitude), bits);
+      fits = hn::AndNot(hn::AndNot(stays, is_kept_whole_number<Word>(size)), fits);
+    }
     return this->join(words, magnitude, fits);
   }
 
@@ -179,12 +273,14 @@ class RelativeMapping : public SignAndMagnitude<W> {
   }
 
   Reals<Word> ceiling_;
+  Reals<Word> limit_;
   Reals<Word> knee_;
   Words<Word> knee_code_;
   Words<Word> step_offset_;
   Words<Word> half_;
   int dropped_bits_;
   bool exact_;
+  bool keeps_whole_numbers_;
 };
 
 }  // namespace venturi::HWY_NAMESPACE

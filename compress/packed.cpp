@@ -1,5 +1,6 @@
 // A packed frame is: the format byte, the packing, a count of rows, the rows, the notes of each
-// tile (its escapes, then its widths), and the bytes after the chunk's last whole word.
+// tile (a byte with its predictor and whether it has escapes, those, and its widths), and the bytes
+// after the chunk's last whole word.
 #include "compress/packed.h"
 
 #include <algorithm>
@@ -12,8 +13,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "compress/deltas-inl.h"
 #include "compress/mappings-inl.h"
+#include "compress/predictors-inl.h"
 #include "compress/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -57,9 +58,10 @@ struct TileState {
   Word last_listed = 0;
 
   TileState(Mapping mapping, Workspace::Memory& memory)
-      : kernels(mapping == Mapping::absolute   ? kernels_of<AbsoluteMapping<Word>>
-                : mapping == Mapping::relative ? kernels_of<RelativeMapping<Word>>
-                                               : kernels_of<VerbatimMapping<Word>>) {
+      : kernels(mapping == Mapping::absolute      ? kernels_of<AbsoluteMapping<Word>>
+                : mapping == Mapping::fixed_point ? kernels_of<FixedPointMapping<Word>>
+                : mapping == Mapping::relative    ? kernels_of<RelativeMapping<Word>>
+                                                  : kernels_of<VerbatimMapping<Word>>) {
     if constexpr (sizeof(Word) == 4) {
       codes = &memory.codes32[code_margin];
     } else {
@@ -105,21 +107,27 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
   const std::size_t limit = std::min(frame_limit(frame), max_chunk_bytes) - fixed_bytes;
 
   State state(packing.mapping, memory);
-  const auto pack = packing.stride == 1 ? pack_deltas<Word, 1> : pack_deltas<Word, 2>;
+  const Word origin = state.kernels.code_of_zero;
+  PredictorChoice<Word> choice(origin, packing.stride);
   RowWriter<Word> rows(out.position());
   Writer notes(memory.notes.data());
   for (ConstBytes rest = chunk.first(chunk.size() - tail_bytes); !rest.empty();) {
+    const std::byte* const tile_start = rest.data();
     ConstBytes tile = rest.first(std::min(rest.size(), State::tile_bytes));
     rest = rest.subspan(tile.size());
     if (tile.size() % State::block_bytes != 0) tile = pad_tile<Word>(tile, packing.stride, memory);
+    std::byte* const first_note = notes.position();
     const std::size_t count =
         state.kernels.split(packing, tile, state.codes, state.last_listed, notes);
     const std::size_t blocks = blocks_for(count);
     for (Word* pad = state.codes + count; pad < state.codes + blocks * block_words; ++pad) {
       *pad = *(pad - packing.stride);
     }
-    if (!pack(state.codes, blocks, rows, notes, limit,
-              reinterpret_cast<std::uintptr_t>(rest.data())) ||
+    const auto predictor = static_cast<std::uint8_t>(choice.next(state.codes, blocks));
+    *first_note |= std::byte{predictor} << 1;
+    const auto upcoming = reinterpret_cast<std::uintptr_t>(tile_start) +
+                          (packing.chunk_is_cached ? chunk.size() : State::tile_bytes);
+    if (!packers<Word>[predictor](state.codes, blocks, origin, rows, notes, limit, upcoming) ||
         rows.bytes() + notes.bytes_since(memory.notes.data()) > limit) {
       return 0;
     }
@@ -137,18 +145,20 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
 template <class Word>
 bool decode_tile(const Packing& packing, TileState<Word>& state, RowReader<Word>& rows,
                  Reader& notes, Bytes tile) {
-  const auto unpack = packing.stride == 1 ? unpack_deltas<Word, 1> : unpack_deltas<Word, 2>;
+  const unsigned first_note = notes.get<std::uint8_t>();
+  if (first_note >> 1 >= unpackers<Word>.size()) return false;
+  const auto unpack = unpackers<Word>[first_note >> 1];
+  const Word origin = state.kernels.code_of_zero;
   const auto destination = reinterpret_cast<std::uintptr_t>(tile.data());
   std::size_t count = tile.size() / sizeof(Word);
-  const auto has_escapes = notes.get<std::uint8_t>();
-  if (has_escapes == 0) {
-    if (!unpack(state.codes, blocks_for(count), rows, notes, destination)) return false;
+  if ((first_note & 1) == 0) {
+    if (!unpack(state.codes, blocks_for(count), origin, rows, notes, destination)) return false;
     state.kernels.restore_plain(packing, state.codes, tile);
   } else {
     const auto escapes = read_escapes(notes, blocks_for(count), sizeof(Word));
-    if (has_escapes != 1 || !escapes) return false;
+    if (!escapes) return false;
     for (const BlockMask mask : escapes->masks) count -= hwy::PopCount(mask);
-    if (!unpack(state.codes, blocks_for(count), rows, notes, destination)) return false;
+    if (!unpack(state.codes, blocks_for(count), origin, rows, notes, destination)) return false;
     state.kernels.merge(packing, state.codes, *escapes, state.last_listed, tile);
   }
   state.remember(blocks_for(count));
@@ -177,7 +187,9 @@ bool decode_words(const Packing& packing, Reader body, Bytes chunk, Workspace::M
 template <class Word>
 void snap_all(const Packing& packing, ConstBytes values, Bytes snapped) {
   const auto kernel = packing.mapping == Mapping::absolute ? snap_words<AbsoluteMapping<Word>>
-                                                           : snap_words<RelativeMapping<Word>>;
+                      : packing.mapping == Mapping::fixed_point
+                          ? snap_words<FixedPointMapping<Word>>
+                          : snap_words<RelativeMapping<Word>>;
   const std::size_t in_rows = values.size() / row_bytes * row_bytes;
   kernel(packing, values.first(in_rows), snapped);
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "compress/frame.h"
+#include "compress/tolerance.h"
 
 namespace venturi {
 
@@ -14,14 +15,14 @@ enum class Mapping : std::uint8_t {
   absolute,
   /// The mantissa rounded; from where that is coarser than `step`, the nearest multiple of `step`.
   relative,
+  /// As `absolute` for a `step` that is a power of two, which takes less work.
+  fixed_point,
 };
 
 /// A word that has no code, or whose code would be too far off, is an escape and travels as it is.
 struct Packing {
   Mapping mapping = Mapping::verbatim;
   std::uint8_t word_bytes = 4;
-  /// How many codes back the prediction of a code lies: 1, or 2 for complex numbers.
-  std::uint8_t stride = 1;
   /// Low mantissa bits that a code leaves out.
   std::uint8_t dropped_bits = 0;
   /// The sign is a code's lowest bit, which keeps x and -x close.
@@ -30,19 +31,23 @@ struct Packing {
 
   // Only the encoder needs the rest.
 
+  /// How many codes back a prediction lies, unless a tile does better otherwise: 2 for pairs.
+  std::uint8_t stride = 1;
   /// Make an escape of every word that its code would not restore bit for bit.
   bool exact = true;
-  /// The largest error under `Mapping::absolute`, unless `exact`.
-  double tolerance = 0;
+  /// What a code may lose, unless `exact`.
+  Tolerance tolerance;
+  /// The chunk has just been read, so the one after it is what is worth prefetching.
+  bool chunk_is_cached = false;
   /// A common word to make an escape of, where it costs one bit at most.
   std::optional<std::uint64_t> fill;
 };
 
-/// The grid for a floating element under a bound; none if the bound is too tight to have one.
-std::optional<Packing> bounded_packing(Element element, Bound bound);
+/// The grid for a floating element; none if the tolerance is too tight to have one.
+std::optional<Packing> bounded_packing(Element element, const Tolerance& tolerance);
 
-/// Whether the mappings can work with `step` without overflow or subnormal factors.
-bool is_usable_step(double step, std::size_t word_bytes);
+/// Whether the mapping can work with `step` without overflow or subnormal factors.
+bool is_usable_step(Mapping mapping, double step, std::size_t word_bytes);
 
 void write_packing(const Packing& packing, Writer& writer);
 std::optional<Packing> read_packing(Reader& reader);

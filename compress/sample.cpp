@@ -66,7 +66,7 @@ Traits examine(ConstBytes sample) {
   }
   if (highest_bit > 0 && highest_bit - lowest_bit < mantissa - 1) {
     const double step = std::ldexp(1.0, lowest_bit - exponent_of_one);
-    if (is_usable_step(step, sizeof(Word))) traits.step = step;
+    if (is_usable_step(Mapping::fixed_point, step, sizeof(Word))) traits.step = step;
   }
   return traits;
 }
@@ -87,6 +87,24 @@ ConstBytes take_sample(ConstBytes data, Bytes room) {
     out.append(data.subspan(start - start % largest_element_bytes, window_bytes));
   }
   return room.first(sample_bytes);
+}
+
+int whole_numbers_off_grid(ConstBytes data, double step) {
+  // A few windows, since every other place in memory takes long to arrive.
+  constexpr std::size_t places = 4;
+  constexpr std::size_t window_bytes = 16 * sizeof(double);
+  const std::size_t part_bytes = data.size() / places / sizeof(double) * sizeof(double);
+  if (part_bytes < window_bytes) return 0;
+  int found = 0;
+  for (std::size_t part = 0; part < places; ++part) {
+    for (std::size_t at = 0; at < window_bytes; at += sizeof(double)) {
+      const auto value = load_as<double>(&data[part * part_bytes + at]);
+      const bool whole = value != 0 && std::abs(value) <= largest_kept_whole_number &&
+                         static_cast<double>(static_cast<std::int64_t>(value)) == value;
+      if (whole && std::rint(value / step) * step != value) ++found;
+    }
+  }
+  return found;
 }
 
 Traits traits_of(ConstBytes sample, std::size_t word_bytes) {

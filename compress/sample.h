@@ -10,6 +10,10 @@ inline constexpr std::size_t max_sample_bytes = 4096;
 /// Windows from all over `data`, joined in `room`; or `data` itself if it is that small.
 ConstBytes take_sample(ConstBytes data, Bytes room);
 
+/// Of 64 doubles from all over `data`, how many are whole numbers that must arrive exactly but
+/// are no multiples of `step`. As escapes they would cost each value about that many bits.
+int whole_numbers_off_grid(ConstBytes data, double step);
+
 struct Traits {
   /// The word that most often repeats its near neighbour.
   std::optional<std::uint64_t> fill;

@@ -41,12 +41,54 @@ HWY_INLINE Words<Word> permute(Words<Word> words, const typename Permutations<Wo
   return hn::TableLookupLanes(words, hn::SetTableIndices(Tag<Word>(), order.data()));
 }
 
-/// Encodes blocks until one has an escape, and returns how many had none.
+/// Encodes blocks as long as their magnitudes alone rule out an escape, which takes fewer
+/// operations than checking each code. Returns how many it encoded.
+template <class Map, class Word = typename Map::Word>
+HWY_INLINE std::size_t encode_safe_blocks([[maybe_unused]] const Map& map,
+                                          [[maybe_unused]] const std::byte* words,
+                                          [[maybe_unused]] std::size_t blocks,
+                                          [[maybe_unused]] Word* codes) {
+  std::size_t block = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (requires { map.safe_limit(); }) {
+    const Tag<Word> tag;
+    const RealTag<Word> real;
+    // Extremes of 32 bits take one instruction. A double's upper half has its exponent.
+    const Tag<std::uint32_t> halves;
+    for (; block < blocks; ++block) {
+      auto most = hn::Zero(halves);
+      auto least = hn::Set(halves, ~0U);
+      auto whole = hn::FirstN(real, 0);
+      HWY_UNROLL(8)
+      for (std::size_t i = 0; i < block_words; i += lanes<Word>) {
+        const std::size_t at = block * block_words + i;
+        const auto values = hn::BitCast(real, load<Word>(words + at * sizeof(Word)));
+        hn::Store(map.code_of_safe(values), tag, codes + at);
+        const auto size = hn::Abs(values);
+        most = hn::Max(most, hn::BitCast(halves, size));
+        // Less one, which makes zero the largest.
+        least =
+            hn::Min(least, hn::BitCast(halves, hn::Sub(hn::BitCast(tag, size), splat<Word>(1))));
+        if constexpr (Map::safe_only_if_fractional && sizeof(Word) == 8) {
+          whole = hn::Or(whole, hn::Eq(hn::Round(size), hn::Max(size, hn::Set(real, 0.5))));
+        }
+      }
+      const auto exponents = hn::ShiftRight<mantissa_bits<Word>>(hn::BitCast(tag, least));
+      const auto doubtful = hn::Or(whole, hn::RebindMask(real, hn::Eq(exponents, splat<Word>(0))));
+      const auto small = hn::Lt(hn::BitCast(real, most), map.safe_limit());
+      if (!hn::AllTrue(real, hn::AndNot(doubtful, small))) break;
+    }
+  }
+#endif
+  return block;
+}
+
+/// Encodes blocks from `first` until one has an escape, and returns the index of that one.
 template <class Map, class Word = typename Map::Word>
 HWY_INLINE std::size_t encode_plain_blocks(const Map& map, const std::byte* words,
-                                           std::size_t blocks, Word* codes) {
+                                           std::size_t first, std::size_t blocks, Word* codes) {
   const Tag<Word> tag;
-  for (std::size_t block = 0; block < blocks; ++block) {
+  for (std::size_t block = first; block < blocks; ++block) {
     auto all_fit = hn::FirstN(tag, lanes<Word>);
     HWY_UNROLL(8)
     for (std::size_t i = 0; i < block_words; i += lanes<Word>) {
@@ -67,7 +109,8 @@ HWY_NOINLINE std::size_t split_tile(const Packing& packing, ConstBytes tile, Wor
   const Tag<Word> tag;
   const Map map(packing);
   const std::size_t blocks = tile.size() / (block_words * sizeof(Word));
-  std::size_t block = encode_plain_blocks(map, tile.data(), blocks, codes);
+  std::size_t block = encode_safe_blocks(map, tile.data(), blocks, codes);
+  block = encode_plain_blocks(map, tile.data(), block, blocks, codes);
   std::size_t count = block * block_words;
   notes.put<std::uint8_t>(block < blocks ? 1 : 0);
   if (block == blocks) return count;
@@ -118,6 +161,7 @@ HWY_NOINLINE void merge_tile(const Packing& packing, const Word* codes, const Re
   const Tag<Word> tag;
   const Map map(packing);
   const std::byte* listed = escapes.listed_words.data();
+  const std::size_t listed_bytes = escapes.listed_word_bytes;
   const std::size_t blocks = tile.size() / (block_words * sizeof(Word));
   auto usual = splat(last_listed);
   const auto lane_bits = hn::Shl(splat<Word>(1), hn::Iota(tag, 0));
@@ -138,8 +182,9 @@ HWY_NOINLINE void merge_tile(const Packing& packing, const Word* codes, const Re
     if (contains(escapes.listing, block)) [[unlikely]] {
       Word word = hn::GetLane(usual);
       for (BlockMask left = ~coded_words; left != 0; left &= left - 1) {
-        word = load_as<Word>(listed);
-        listed += sizeof(Word);
+        // Backwards from its end, since the frame may end there but has other notes before.
+        listed += listed_bytes;
+        word = load_as<Word>(listed - sizeof(Word)) >> 8 * (sizeof(Word) - listed_bytes);
         store_as(start + std::countr_zero(left) * sizeof(Word), word);
       }
       usual = splat(word);

@@ -28,15 +28,15 @@ static_assert(std::has_unique_object_representations_v<Header>);
 constexpr int reversible_exponent = ZFP_MIN_EXP - 1;
 constexpr int largest_exponent = std::numeric_limits<double>::max_exponent;
 
-Header header_for(Element element, Bound bound, const ZfpLibrary& zfp) {
+Header header_for(Element element, const Tolerance& tolerance, const ZfpLibrary& zfp) {
   // zfp's precision counts from a block's largest value, and its transform loses a few bits.
   constexpr int spare_bits = 6;
-  int exponent = bound.allows_loss() ? ZFP_MIN_EXP : reversible_exponent;
+  int exponent = tolerance.allows_loss() ? ZFP_MIN_EXP : reversible_exponent;
   int precision = ZFP_MAX_PREC;
-  if (bound.absolute > 0) {
-    exponent = std::clamp(std::ilogb(bound.absolute), ZFP_MIN_EXP, largest_exponent);
-  } else if (bound.relative > 0) {
-    precision = std::min(precision, spare_bits - std::ilogb(std::min(bound.relative, 0.5)));
+  if (tolerance.absolute > 0) {
+    exponent = std::clamp(std::ilogb(tolerance.absolute), ZFP_MIN_EXP, largest_exponent);
+  } else if (tolerance.relative > 0) {
+    precision = std::min(precision, spare_bits - std::ilogb(tolerance.relative));
   }
   return {.min_exponent = static_cast<std::int16_t>(exponent),
           .max_precision = static_cast<std::uint16_t>(precision),
@@ -74,44 +74,49 @@ std::size_t run_zfp(Call call, const Header& header, std::size_t words, Workspac
   return stream_bytes;
 }
 
-/// Whether the type is too coarse at `value` to have another number within the bound, or nearly.
+/// Whether `value` is not finite, a fill value, or so large that its type has no other number
+/// within the tolerance, or nearly.
 template <class R>
-bool must_be_exact(R value, Bound bound) {
-  return !std::isfinite(value) ||
-         (bound.absolute > 0 &&
-          std::abs(value) * std::numeric_limits<R>::epsilon() > bound.absolute);
+bool must_be_exact(R value, const Tolerance& tolerance) {
+  return !(std::abs(value) < tolerance.smallest_exact) ||
+         (tolerance.absolute > 0 &&
+          std::abs(value) * std::numeric_limits<R>::epsilon() > tolerance.absolute);
 }
 
 template <class Word>
-bool is_acceptable(Word original, Word decoded, Bound bound) {
+bool is_acceptable(Word original, Word decoded, const Tolerance& tolerance) {
   if (original == decoded) return true;
   const double value = std::bit_cast<Real<Word>>(original);
-  if (!bound.allows_loss() || value == 0) return false;
-  if (must_be_exact(std::bit_cast<Real<Word>>(original), bound)) return false;
+  if (!tolerance.allows_loss() || !std::isnormal(std::bit_cast<Real<Word>>(original))) return false;
+  if (tolerance.keeps_whole_numbers && std::abs(value) <= largest_kept_whole_number &&
+      std::trunc(value) == value) {
+    return false;
+  }
+  if (must_be_exact(std::bit_cast<Real<Word>>(original), tolerance)) return false;
   // Rounding is monotonic, so a strict inequality of rounded sides holds for the true ones too.
   const double error = std::abs(std::bit_cast<Real<Word>>(decoded) - value);
-  return (bound.absolute <= 0 || error < bound.absolute) &&
-         (bound.relative <= 0 || error < std::min(bound.relative, 0.5) * std::abs(value));
+  return (tolerance.absolute <= 0 || error < tolerance.absolute) &&
+         (tolerance.relative <= 0 || error < tolerance.relative * std::abs(value));
 }
 
 /// Copies the chunk for zfp. Values that would ruin their neighbours give way to the one before.
 template <class Word>
-void stage_tame_values(ConstBytes chunk, Bound bound, Workspace::Memory& memory) {
+void stage_tame_values(ConstBytes chunk, const Tolerance& tolerance, Workspace::Memory& memory) {
   Writer(memory.staging.data()).append(chunk);
-  if (!bound.allows_loss()) return;
+  if (!tolerance.allows_loss()) return;
   Real<Word> tame = 0;
   for (std::size_t at = 0; at + sizeof(Word) <= chunk.size(); at += sizeof(Word)) {
     const auto value = load_as<Real<Word>>(&chunk[at]);
-    if (!must_be_exact(value, bound)) tame = value;
+    if (!must_be_exact(value, tolerance)) tame = value;
     store_as(&memory.staging[at], tame);
   }
 }
 
 template <class Word>
-std::size_t encode_words(Header header, Bound bound, ConstBytes chunk, Bytes frame,
+std::size_t encode_words(Header header, const Tolerance& tolerance, ConstBytes chunk, Bytes frame,
                          Workspace::Memory& memory) {
   const std::size_t words = chunk.size() / sizeof(Word);
-  stage_tame_values<Word>(chunk, bound, memory);
+  stage_tame_values<Word>(chunk, tolerance, memory);
   const std::size_t stream_bytes = run_zfp(zfp_library()->compress, header, words, memory);
   const std::size_t front_bytes = sizeof(Format) + sizeof header + stream_bytes;
   if (stream_bytes == 0 || front_bytes >= frame_limit(frame)) return 0;
@@ -124,7 +129,7 @@ std::size_t encode_words(Header header, Bound bound, ConstBytes chunk, Bytes fra
   if (run_zfp(zfp_library()->decompress, header, words, memory) != stream_bytes) return 0;
   for (std::size_t at = 0; at < words * sizeof(Word); at += sizeof(Word)) {
     const auto original = load_as<Word>(&chunk[at]);
-    const bool right = is_acceptable(original, load_as<Word>(&memory.staging[at]), bound);
+    const bool right = is_acceptable(original, load_as<Word>(&memory.staging[at]), tolerance);
     if (!right && original == accepted<Word>) return 0;
     store_as(&memory.staging[at], right ? accepted<Word> : original);
   }
@@ -147,14 +152,14 @@ void fill_in_accepted(const std::byte* decoded, Bytes chunk) {
 
 bool zfp_available() { return zfp_library() != nullptr; }
 
-std::size_t encode_zfp(Element element, Bound bound, ConstBytes chunk, Bytes frame,
+std::size_t encode_zfp(Element element, const Tolerance& tolerance, ConstBytes chunk, Bytes frame,
                        Workspace::Memory& memory) {
   const ZfpLibrary* zfp = zfp_library();
   if (zfp == nullptr) return 0;
-  const Header header = header_for(element, bound, *zfp);
+  const Header header = header_for(element, tolerance, *zfp);
   return word_bytes_of(element) == 4
-             ? encode_words<std::uint32_t>(header, bound, chunk, frame, memory)
-             : encode_words<std::uint64_t>(header, bound, chunk, frame, memory);
+             ? encode_words<std::uint32_t>(header, tolerance, chunk, frame, memory)
+             : encode_words<std::uint64_t>(header, tolerance, chunk, frame, memory);
 }
 
 bool decode_zfp(Reader body, Bytes chunk, Workspace::Memory& memory) {

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "compress/frame.h"
+#include "compress/tolerance.h"
 
 namespace venturi {
 
 /// For floating elements; reversible without a bound. Returns the frame's size, or zero if zfp is
 /// missing or the frame would pass `frame_limit(frame)`.
-std::size_t encode_zfp(Element element, Bound bound, ConstBytes chunk, Bytes frame,
+std::size_t encode_zfp(Element element, const Tolerance& tolerance, ConstBytes chunk, Bytes frame,
                        Workspace::Memory& memory);
 
 bool decode_zfp(Reader body, Bytes chunk, Workspace::Memory& memory);

@@ -16,24 +16,37 @@ Bound share_of(Bound bound, int encodings) {
   const FloatEnvironment standard;
   // Relative errors compound, and (1 + r / (n (1 + r)))^n is at most 1 + r.
   const Bound share{std::nextafter(bound.absolute / encodings, 0.0),
-                    bound.relative / (encodings * (1 + bound.relative))};
+                    bound.relative / (encodings * (1 + bound.relative)),
+                    std::nextafter(bound.range / encodings, 0.0)};
   // A share that underflows must not pass for "no bound of this kind".
-  const bool vanished =
-      (share.absolute > 0) != (bound.absolute > 0) || (share.relative > 0) != (bound.relative > 0);
+  const bool vanished = (share.absolute > 0) != (bound.absolute > 0) ||
+                        (share.relative > 0) != (bound.relative > 0) ||
+                        (share.range > 0) != (bound.range > 0);
   return vanished ? Bound{} : share;
 }
 
 /// For a reduction `exact` means that each node's values are snapped to the grid once, and that
-/// partial results then stay on it. Sums leave a relative grid and zfp has none, so with those
-/// every partial result is rounded instead, with the same share.
+/// partial results then stay on it. Sums leave a relative grid, zfp has none, and under a range
+/// bound the ranks share none. With those every partial result is rounded instead, with the same
+/// share.
 Encoding encoding_for(const Step& step, const Work& work) {
   Encoding encoding = work.encoding;
   encoding.exact = step.coding == Coding::again;
   if (work.reduction == nullptr || !encoding.bound.allows_loss()) return encoding;
   const bool sums = work.reduction->op == Op::sum;
-  encoding.exact = encoding.codec != Codec::zfp && !(sums && encoding.bound.relative > 0);
+  encoding.exact = encoding.codec != Codec::zfp && encoding.bound.range == 0 &&
+                   !(sums && encoding.bound.relative > 0);
   if (sums || !encoding.exact) encoding.bound = share_of(encoding.bound, step.encodings);
   return encoding;
+}
+
+/// A magnitude that one of the `ranks` contributions to `partial` is sure to reach.
+double scale_behind(ConstBytes partial, int ranks, Op op, Element element) {
+  if (ranks == 1 || op != Op::sum) return largest_magnitude(element, partial);
+  // Fill values that cancel leave multiples of twice this, which say nothing of the others' size.
+  const double ceiling = is_single(element) ? 0x1p41 : 0x1p12;
+  // Once for the sum, and once for what its additions may have rounded up.
+  return largest_magnitude(element, partial, ceiling) / ranks / ranks;
 }
 
 void copy(ConstBytes from, Bytes to) {
@@ -52,9 +65,14 @@ class Computation {
 
   void run() {
     const bool encoding_wanted = encodes(step_, work_);
-    const Encoding encoding = encoding_wanted ? encoding_for(step_, work_) : Encoding{};
+    Encoding encoding = encoding_wanted ? encoding_for(step_, work_) : Encoding{};
 
-    take_local_values();
+    take_input();
+    if (work_.reduction != nullptr && encoding.bound.range > 0) {
+      const VectorEnvironment standard;
+      timed([&] { encoding.scale = largest_contribution(); });
+    }
+    add_local_values();
     if (work_.reduction != nullptr && encoding.exact && encoding.bound.allows_loss()) {
       timed([&] { snap(encoding.element, encoding.bound, values_, task_.place); });
       values_ = task_.place;
@@ -88,7 +106,7 @@ class Computation {
     task_.codec_time += std::chrono::steady_clock::now() - start;
   }
 
-  void take_local_values() {
+  void take_input() {
     if (task_.input != nullptr) {
       values_ = {task_.input, size_};
     } else if (step_.input) {
@@ -96,6 +114,27 @@ class Computation {
       source.read(*step_.input + task_.chunk.range.offset, task_.place);
       values_ = task_.place;
     }
+  }
+
+  /// As far as this rank can be sure of it. The partial result itself will not do: a sum may be
+  /// larger than all its terms, and fill values may cancel in it.
+  /// Not inlined, lest arithmetic move out of the caller's environment.
+  [[nodiscard, gnu::noinline]] double largest_contribution() const {
+    const Element element = work_.encoding.element;
+    double largest = largest_magnitude(element, values_);
+    for (std::size_t i = 0; i < task_.arrivals.size(); ++i) {
+      const ConstBytes message = task_.arrivals[i].message;
+      if (i < step_.from_near.size()) {
+        largest = std::max(largest, scale_behind(message, step_.near_contributors.at(i),
+                                                 work_.reduction->op, element));
+      } else if (message.size() != size_) {
+        largest = std::max(largest, scale_of(message));
+      }
+    }
+    return largest;
+  }
+
+  void add_local_values() {
     for (const Arrival& arrival : std::span(task_.arrivals).first(step_.from_near.size())) {
       add(arrival.message);
     }

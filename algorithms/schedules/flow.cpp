@@ -1,6 +1,7 @@
 #include "algorithms/schedules/flow.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace venturi {
 namespace {
@@ -57,6 +58,10 @@ Step collect(const Flow& flow, int rank) {
   if (near.parent) {
     step.to_near = {*near.parent};
     return step;
+  }
+  // The subtrees of a binomial root lie side by side, the last one first.
+  for (int end = width; const int child : links(Route::binomial, 0, width).children) {
+    step.near_contributors.push_back(std::exchange(end, child) - child);
   }
   Links far = between_nodes(flow, seat.node);
   step.from_far = std::move(far.children);

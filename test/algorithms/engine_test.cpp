@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <future>
 
 #include "test/algorithms/local_network.h"
@@ -12,7 +13,7 @@ namespace venturi {
 namespace {
 
 using Values = std::vector<double>;
-constexpr int most_ranks = 7;
+constexpr int most_ranks = 8;
 
 class VectorStream final : public Stream {
  public:
@@ -34,11 +35,21 @@ class VectorStream final : public Stream {
   bool contiguous_;
 };
 
+/// A rank's input at an index.
+using Source = std::function<double(int rank, std::size_t index)>;
+
+// Eighths, so that sums are exact in any order.
+double eighths(int rank, std::size_t index) {
+  return static_cast<double>(index * 7 % 8191) / 8 + rank;
+}
+
 struct Setup {
   Encoding encoding{Codec::automatic, Element::f64};
   int threads = 1;
   bool in_place = false;
   std::size_t shared_memory = 0;
+  Source source = eighths;
+  Op op = Op::sum;
 };
 
 struct Result {
@@ -46,19 +57,17 @@ struct Result {
   Tally total;
 };
 
-// Eighths, so that sums are exact in any order.
-Values input_of(const Shapes& shapes, int rank) {
+Values input_of(const Shapes& shapes, const Setup& setup, int rank) {
   Values values(shapes.input_bytes(rank) / sizeof(double));
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<double>(i * 7 % 8191) / 8 + rank;
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = setup.source(rank, i);
   return values;
 }
 
-Values expected_on(const Shapes& shapes, int rank) {
+Values expected_on(const Shapes& shapes, const Setup& setup, int rank) {
   const Shape& shape = shapes.of(rank);
   Values expected;
   const auto append = [&](int source, ByteRange range) {
-    const Values input = input_of(shapes, source);
+    const Values input = input_of(shapes, setup, source);
     const auto part = std::span(input).subspan(range.offset / 8, range.bytes / 8);
     expected.insert(expected.end(), part.begin(), part.end());
   };
@@ -68,7 +77,7 @@ Values expected_on(const Shapes& shapes, int rank) {
   if (is_direct(collective)) {
     std::vector<Values> inputs(shape.group->size());
     for (int source = 0; source < shape.group->size(); ++source) {
-      inputs[source] = input_of(shapes, source);
+      inputs[source] = input_of(shapes, setup, source);
     }
     for (std::uint64_t offset = 0; offset < bytes; offset += 8) {
       const Origin origin = shapes.origin(rank, offset);
@@ -86,8 +95,12 @@ Values expected_on(const Shapes& shapes, int rank) {
       append(source, whole ? ByteRange{0, shape.bytes} : shape.blocks[rank]);
     }
   }
-  for (std::size_t i = bytes / 8; i < expected.size(); ++i)
-    expected[i % (bytes / 8)] += expected[i];
+  for (std::size_t i = bytes / 8; i < expected.size(); ++i) {
+    double& result = expected[i % (bytes / 8)];
+    result = setup.op == Op::sum   ? result + expected[i]
+             : setup.op == Op::max ? std::max(result, expected[i])
+                                   : std::min(result, expected[i]);
+  }
   expected.resize(bytes / 8);
   return expected;
 }
@@ -95,13 +108,13 @@ Values expected_on(const Shapes& shapes, int rank) {
 Result run_on_threads(const Shapes& shapes, const Setup& setup) {
   static std::array<Scratch, most_ranks> scratches;
   const Scenario& scenario = shapes.scenario();
-  const Reduction sum{Op::sum, Scalar::f64, kernel_for(Op::sum, Scalar::f64)};
+  const Reduction reduction{setup.op, Scalar::f64, kernel_for(setup.op, Scalar::f64)};
   LocalNetwork network(scenario.ranks());
   std::vector<std::byte> shared(setup.shared_memory);
   Result result{std::vector<Values>(scenario.ranks())};
 
   const auto run_rank = [&](int rank) {
-    Values input = input_of(shapes, rank);
+    Values input = input_of(shapes, setup, rank);
     Values& output = result.outputs[rank];
     output = setup.in_place ? input : Values(shapes.output_bytes(rank) / 8, -1);
     const VectorStream in(setup.in_place ? output : input, rank % 3 != 1);
@@ -112,7 +125,7 @@ Result run_on_threads(const Shapes& shapes, const Setup& setup) {
                     &out,
                     setup.in_place,
                     setup.encoding,
-                    is_reduction(scenario.collective) ? &sum : nullptr,
+                    is_reduction(scenario.collective) ? &reduction : nullptr,
                     setup.threads};
     const Tally tally = run_plan(shapes.plan(rank), work, port, slots, scratches.at(rank));
     output.resize(shapes.output_bytes(rank) / 8);
@@ -167,7 +180,8 @@ TEST_CASE("the engine runs every schedule within its bound, with the same bits o
                             (gathers_to_all(collective) && scenario.first_group == 0);
     for (int rank = 0; rank < scenario.ranks(); ++rank) {
       const Values& output = result.outputs[rank];
-      const double error = largest_error(output, expected_on(shapes, rank), bound.relative > 0);
+      const double error =
+          largest_error(output, expected_on(shapes, setup, rank), bound.relative > 0);
       REQUIRE(error <= bound.absolute + bound.relative);
       lossy_calls += error > 0 ? 1 : 0;
       const Values& last = result.outputs.back();
@@ -194,9 +208,118 @@ TEST_CASE("a bounded sum adds integers, so its order changes no bit") {
   scenario.blocks.assign(7, 80'000);
   const Setup setup{{Codec::automatic, Element::f64, {2.5, 0}}};
   const Result on_ring = run_on_threads(Shapes(scenario), setup);
-  CHECK(largest_error(on_ring.outputs[0], expected_on(Shapes(scenario), 0), false) > 0);
+  CHECK(largest_error(on_ring.outputs[0], expected_on(Shapes(scenario), setup, 0), false) > 0);
   scenario.algorithm = Algorithm::tree;
   CHECK((run_on_threads(Shapes(scenario), setup).outputs == on_ring.outputs));
+}
+
+/// Rough, in (-1, 1).
+double noise(int rank, std::size_t index) {
+  std::uint64_t bits = (index * most_ranks + rank + 1) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ bits >> 31) * 0xBF58476D1CE4E5B9;
+  return static_cast<double>((bits ^ bits >> 29) >> 11) * 0x1p-52 - 1;
+}
+
+/// Checks each result against the scales of the ranks that it came from; counts those that moved.
+int check_range_bound(const Shapes& shapes, const Setup& setup, const Values& scales,
+                      const Result& result) {
+  const Setup of_scales{.source = [&](int rank, std::size_t) { return scales[rank]; },
+                        .op = Op::max};
+  int moved = 0;
+  int violations = 0;
+  for (int rank = 0; rank < shapes.scenario().ranks(); ++rank) {
+    const Values expected = expected_on(shapes, setup, rank);
+    const Values largest = expected_on(shapes, of_scales, rank);
+    REQUIRE(result.outputs[rank].size() == expected.size());
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const double error = std::abs(result.outputs[rank][i] - expected[i]);
+      violations += error <= setup.encoding.bound.range * largest[i] ? 0 : 1;
+      moved += error > 0 ? 1 : 0;
+    }
+  }
+  REQUIRE(violations == 0);
+  return moved;
+}
+
+double wire_share(const Result& result) {
+  return static_cast<double>(result.total.wire_bytes) / static_cast<double>(result.total.raw_bytes);
+}
+
+TEST_CASE("every schedule keeps a range bound among ranks of very different scales") {
+  constexpr std::array ops{Op::sum, Op::sum, Op::min, Op::max};
+  int lossy_calls = 0;
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const Scenario scenario = random_scenario(random, most_ranks, 3000);
+    const Shapes shapes(scenario);
+    Values scales(scenario.ranks());
+    for (double& scale : scales) scale = seed % 4 == 0 ? 1 : std::pow(1e6, below(random, 4) - 2);
+    // Values near their scale make a sum as much larger than its terms as it can be.
+    const double offset = seed % 2 == 0 ? 0.9 : 0;
+    Setup setup{.encoding = {seed % 5 == 0 ? Codec::zfp : Codec::automatic,
+                             Element::f64,
+                             {seed % 7 == 0 ? 1e-3 : 0, 0, 1e-6}},
+                .source =
+                    [&](int rank, std::size_t i) {
+                      return scales[rank] * (offset + (1 - offset) * noise(rank, i));
+                    },
+                .op = ops.at(below(random, ops.size()))};
+    const Result result = run_on_threads(shapes, setup);
+    lossy_calls += check_range_bound(shapes, setup, scales, result) > 0 ? 1 : 0;
+    if (scenario.collective == Collective::allreduce ||
+        (gathers_to_all(scenario.collective) && scenario.first_group == 0)) {
+      for (const Values& output : result.outputs) REQUIRE((output == result.outputs[0]));
+    }
+    if (seed % 3 == 0) {
+      setup.threads = 3;
+      setup.shared_memory = 3 * SharedSlots::slot_bytes;
+      REQUIRE((run_on_threads(shapes, setup).outputs == result.outputs));
+    }
+  }
+  CHECK(lossy_calls > 120);
+}
+
+TEST_CASE("fill values that cancel in a sum do not loosen its range bound") {
+  const std::vector<int> nodes =
+      GENERATE(std::vector{0, 1, 2, 3, 4}, std::vector{0, 0, 0, 0, 1, 1, 1, 1});
+  Scenario scenario{Collective::allreduce, Algorithm::ring, 0, nodes};
+  scenario.blocks.assign(nodes.size(), 16'000);
+  const Shapes shapes(scenario);
+  const auto ranks = static_cast<std::size_t>(scenario.ranks());
+  const Setup setup{
+      .encoding = {Codec::automatic, Element::f64, {.range = 1e-6}},
+      .source = [&](int rank, std::size_t i) {
+        if (i % 20 != 0) return noise(rank, i);
+        // Every pair of ranks takes its turn.
+        const std::size_t place = (rank + i / 20) % ranks;
+        return place == 0 ? 3e20 : place == 1 + i / 20 / ranks % (ranks - 1) ? -2.5e20 : 0;
+      }};
+  const Result result = run_on_threads(shapes, setup);
+  CHECK(check_range_bound(shapes, setup, Values(ranks, 1), result) > 0);
+  CHECK(wire_share(result) < 0.5);
+}
+
+TEST_CASE("ranks with tiny values do not spoil the ratio under a range bound") {
+  const std::vector<int> nodes =
+      GENERATE(std::vector{0, 1}, std::vector{0, 1, 2, 3, 4}, std::vector{0, 0, 0, 0, 1, 1, 1, 1});
+  const auto [collective, algorithm, most] =
+      GENERATE(std::tuple{Collective::allreduce, Algorithm::ring, 0.35},
+               std::tuple{Collective::reduce, Algorithm::tree, 0.35},
+               std::tuple{Collective::allgather, Algorithm::doubling, 0.5});
+  const double tiny = GENERATE(1.0, 1e-12);
+  CAPTURE(nodes, collective, tiny);
+  Scenario scenario{collective, algorithm, 0, nodes};
+  scenario.blocks.assign(nodes.size(), 40'000);
+  const Shapes shapes(scenario);
+  Values scales(nodes.size(), tiny);
+  scales.back() = 1;
+  const Setup setup{
+      .encoding = {Codec::automatic, Element::f64, {.range = 1e-5}},
+      .source = [&](int rank, std::size_t i) { return scales[rank] * noise(rank, i); }};
+  const Result result = run_on_threads(shapes, setup);
+  check_range_bound(shapes, setup, scales, result);
+  CHECK(wire_share(result) < most);
 }
 
 }  // namespace

@@ -43,6 +43,14 @@ TEST_CASE("The judge of accuracy finds each kind of fault") {
   CHECK(violations({1, 100}, {1.25F, 100.25F}, {0.5, 0.01}) == 1);
   CHECK(violations({0, NAN, INFINITY, 1}, {0.1F, std::nanf("1"), 1e38F, NAN}, {HUGE_VAL}) == 4);
   CHECK(violations({-0.0F}, {0}, {}) == 1);
+  CHECK(violations({1, -100, 1e30F}, {2, -99, 1e30F}, {.range = 0.01}) == 0);
+  CHECK(violations({1, -100, 1e30F}, {2.5F, -100, 1e30F}, {.range = 0.01}) == 1);
+  CHECK(violations({1e19F, 1e20F}, {1.1e19F, 1.01e20F}, {.range = 0.5}) == 1);
+  CHECK(violations({1e-40F}, {0}, {1}) == 1);
+  const Data whole = bytes_of<double>({7, 0x1p32});
+  const Data moved = bytes_of<double>({7.25, 0x1p32 + 0.25});
+  CHECK(compare(Element::f64, {0.25}, whole, moved).violations == 1);
+  CHECK(compare(Element::f64, {0.5}, whole, moved).violations == 0);
 }
 
 TEST_CASE("The codec benchmark takes its bound from the valid range") {
@@ -56,6 +64,7 @@ TEST_CASE("The codec benchmark takes its bound from the valid range") {
     check_has(table, words);
   }
   check_says({.file = file, .relative = 0.01, .max_bytes = 402}, "400 of 820 bytes");
+  check_says({.file = file, .range = 0.01}, "0.01 of the largest magnitude, 200\n");
 }
 
 TEST_CASE("The codec benchmark names what is wrong with its input") {
@@ -71,6 +80,7 @@ TEST_CASE("The codec benchmark names what is wrong with its input") {
   check_says({.file = unnamed, .type = "f64"}, "the values have no range");
   check_says({.file = odd, .absolute = -1}, "--abs-error must be a positive number");
   check_says({.file = odd, .relative = NAN}, "--rel-error must be a positive number");
+  check_says({.file = odd, .range = 0}, "--range-error must be a positive number");
   check_says({.file = odd, .chunk_bytes = 1 << 21}, "--chunk-bytes must be");
 }
 

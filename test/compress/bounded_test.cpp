@@ -39,8 +39,10 @@ TEST_CASE("The bound holds for any data, bound, size and alignment") {
     Bound bound{round % 2 == 0 ? magnitude(-45, 40) : magnitude(-14, 3), magnitude(-17, 1)};
     if (round % 3 == 0) bound.relative = 0;
     if (round % 3 == 1) bound.absolute = 0;
+    if (round % 5 < 2) bound.range = magnitude(-12, 1);
+    if (round % 5 == 0) bound = {.range = bound.range};
     const std::size_t bytes = random() % (round % 8 == 0 ? 40000 : 3000);
-    CAPTURE(codec, round, element, field, bound.absolute, bound.relative, bytes);
+    CAPTURE(codec, round, element, field, bound.absolute, bound.relative, bound.range, bytes);
     const Trip trip =
         bounded_trip({codec, element, bound}, make_field(field, element, bytes, round), round % 9);
     if (trip.lossy && format_of(trip) == format) ++lossy_frames;
@@ -54,7 +56,8 @@ TEST_CASE("The bound holds at the ends of the range of double") {
   for (const Codec codec : {Codec::quant, Codec::zfp}) {
     for (const Element element : {Element::f32, Element::f64}) {
       for (const Field field : {Field::special, Field::noise, Field::wide}) {
-        for (const Bound bound : {Bound{extreme, 0}, Bound{0, extreme}, Bound{extreme, 0.01}}) {
+        for (const Bound bound : {Bound{extreme, 0}, Bound{0, extreme}, Bound{extreme, 0.01},
+                                  Bound{.range = extreme}}) {
           CAPTURE(codec, element, field, bound.absolute, bound.relative);
           bounded_trip({codec, element, bound}, make_field(field, element, 4096));
         }
@@ -75,6 +78,10 @@ TEST_CASE("Rounding does not carry a value past the bound") {
     }
     CHECK(ratio_of(values, {half_step}) > 3);
     CHECK(ratio_of(values, {std::nextafter(half_step, 0.0)}) > 3);
+    // Here the largest values are too large to be rounded unchecked.
+    for (int bits = 10; bits < 24; ++bits) {
+      CHECK(ratio_of(values, {half_step + std::ldexp(half_step, -bits)}) > 3);
+    }
   }
 }
 
@@ -127,11 +134,21 @@ TEST_CASE("An outlier leaves its neighbours compressed") {
   CHECK(ratio_of(values, {0.01}) > 0.85 * undisturbed);
 }
 
-TEST_CASE("Complex numbers are predicted part by part") {
+TEST_CASE("Complex numbers are predicted part by part, even if they are sent as reals") {
   std::vector<float> values = smooth_floats();
   for (std::size_t i = 1; i < values.size(); i += 2) values[i] -= 5000;
   CHECK(ratio_of(values, {0.01}, Element::c32) > 3.5);
-  CHECK(ratio_of(values, {0.01}, Element::f32) < 2);
+  CHECK(ratio_of(values, {0.01}, Element::f32) > 3.5);
+}
+
+TEST_CASE("Rough values are packed without differences") {
+  // Codes from -128 to 127 take 8 bits, and their differences 9.
+  std::vector<float> values =
+      values_of<float>(make_field(Field::rough, Element::f32, usual_chunk_bytes));
+  for (float& value : values) value *= 127;
+  CHECK(ratio_of(values, {0.5}) > 32 / 8.3);
+  for (float& value : values) value *= 0.75F;
+  CHECK(ratio_of(values, {0.375}) > 32 / 8.3);
 }
 
 TEST_CASE("Doubles compress under a bound whose integers need more than 32 bits") {

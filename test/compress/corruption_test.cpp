@@ -14,6 +14,12 @@ std::vector<Trip> frames_of_each_kind() {
       trips.push_back(round_trip({Codec::quant, element, {0.1, 0.01}}, chunk));
       trips.push_back(round_trip({Codec::zfp, element, {4}}, chunk));
     }
+    const Data records = make_field(Field::records, element, 1003);
+    trips.push_back(round_trip({Codec::quant, element, {.range = 1e-3}}, records));
+    trips.push_back(
+        round_trip({.element = element, .bound = {.range = 1e-3}, .scale = 9}, records));
+    trips.push_back(
+        round_trip({Codec::automatic, element}, make_field(Field::bell, element, 2003)));
     const Data sparse = make_field(Field::sparse, element, 1003);
     trips.push_back(round_trip({Codec::automatic, element}, sparse));
     trips.push_back(round_trip({Codec::lz4, element}, sparse));
@@ -61,10 +67,18 @@ TEST_CASE("A corrupt frame never leads outside the chunk") {
 
 TEST_CASE("An unknown format is refused") {
   Data frame = round_trip({}, Data(100)).frame;
-  for (const int format : {0, 5, 0xF0, 0xFF}) {
+  for (const int format : {0, 6, 0xF0, 0xFF}) {
     frame[0] = static_cast<std::byte>(format);
     CHECK_FALSE(decodes(frame, 100));
   }
+}
+
+TEST_CASE("A frame has at most one scale") {
+  Data frame = round_trip({.scale = 1}, Data(100)).frame;
+  REQUIRE(decodes(frame, 100));
+  const Data header(frame.begin(), frame.begin() + 1 + sizeof(double));
+  frame.insert(frame.begin(), header.begin(), header.end());
+  CHECK_FALSE(decodes(frame, 100));
 }
 
 TEST_CASE("A stream from a zfp with another word size is refused") {

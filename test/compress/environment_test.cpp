@@ -15,9 +15,11 @@ struct Job {
 std::vector<Job> jobs() {
   std::vector<Job> all;
   for (const Element element : {Element::f32, Element::f64}) {
-    for (const Field field : {Field::special, Field::wide, Field::whole, Field::noise}) {
+    for (const Field field :
+         {Field::special, Field::wide, Field::whole, Field::records, Field::noise}) {
       for (const Codec codec : {Codec::quant, Codec::zfp}) {
-        for (const Bound bound : {Bound{}, Bound{0.1}, Bound{1e-38}, Bound{0.1, 0.01}}) {
+        for (const Bound bound :
+             {Bound{}, Bound{0.1}, Bound{1e-38}, Bound{0.1, 0.01}, Bound{.range = 1e-5}}) {
           all.push_back({{codec, element, bound}, make_field(field, element, 4096)});
         }
       }

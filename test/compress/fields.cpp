@@ -16,7 +16,7 @@ class Generator {
   explicit Generator(std::uint64_t seed) : random_(seed) {}
 
   Word next(Field field) {
-    const double jitter = static_cast<double>(random_() >> 11) * 0x1p-52 - 1;
+    const double jitter = uniform();
     const std::uint64_t dice = random_();
     walk_ += jitter;
     switch (field) {
@@ -35,6 +35,11 @@ class Generator {
         return dice % 23 == 0 ? special() : bits(walk_);
       case Field::wide:
         return bits(std::ldexp(jitter, static_cast<int>(dice % 233) - 116));
+      case Field::bell:
+        return bits((jitter + uniform() + uniform()) / 3);
+      case Field::records:
+        if (++index_ % 4 == 1) return bits(static_cast<double>(dice % 60000));
+        return index_ % 4 == 2 ? static_cast<Word>(1 + dice % 60000) : bits(jitter);
       case Field::noise:
         break;
     }
@@ -43,6 +48,8 @@ class Generator {
 
  private:
   static Word bits(double value) { return std::bit_cast<Word>(static_cast<R>(value)); }
+
+  double uniform() { return static_cast<double>(random_() >> 11) * 0x1p-52 - 1; }
 
   Word special() {
     using Limits = std::numeric_limits<R>;
@@ -63,6 +70,7 @@ class Generator {
   Random random_;
   double walk_ = 280;
   bool on_land_ = false;
+  std::size_t index_ = 0;
 };
 
 template <class Word>
@@ -89,6 +97,12 @@ void expect(bool holds, const char* complaint) {
 Data make_field(Field field, Element element, std::size_t bytes, std::uint64_t seed) {
   return word_bytes_of(element) == 8 ? generate<std::uint64_t>(field, bytes, seed)
                                      : generate<std::uint32_t>(field, bytes, seed);
+}
+
+Data scaled(const Data& doubles, double factor) {
+  std::vector<double> values = values_of<double>(doubles);
+  for (double& value : values) value *= factor;
+  return bytes_of(values);
 }
 
 Workspace& shared_workspace() {

@@ -32,11 +32,16 @@ enum class Field {
   special,
   /// Magnitudes from 1e-35 to 1e35.
   wide,
+  /// Bell-shaped around zero, with full mantissas.
+  bell,
+  /// Records of a whole number, an integer that is stored bit for bit, and two `rough` values.
+  records,
   /// Random bits.
   noise,
 };
-inline constexpr std::array all_fields{Field::smooth, Field::rough,   Field::coast, Field::whole,
-                                       Field::sparse, Field::special, Field::wide,  Field::noise};
+inline constexpr std::array all_fields{Field::smooth,  Field::rough,   Field::coast, Field::whole,
+                                       Field::sparse,  Field::special, Field::wide,  Field::bell,
+                                       Field::records, Field::noise};
 
 /// Floats unless the element's words have 8 bytes.
 Data make_field(Field field, Element element, std::size_t bytes, std::uint64_t seed = 1);
@@ -53,6 +58,9 @@ std::vector<T> values_of(ConstBytes bytes) {
   std::memcpy(values.data(), bytes.data(), values.size() * sizeof(T));
   return values;
 }
+
+/// Doubles, each times `factor`.
+Data scaled(const Data& doubles, double factor);
 
 struct Trip {
   /// Empty if the chunk went raw.

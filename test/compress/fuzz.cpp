@@ -23,6 +23,10 @@ Encoding read_encoding(Reader& input) {
   const double relative = std::abs(input.get<float>());
   if (absolute > 0 && choice / 40 % 2 == 0) encoding.bound.absolute = absolute;
   if (relative > 0 && choice / 80 % 2 == 0) encoding.bound.relative = relative;
+  const double range = std::abs(input.get<float>());
+  if (range > 0 && choice / 640 % 2 == 0) encoding.bound.range = range;
+  // A larger scale than the chunk's own would allow what the judge does not.
+  if (choice / 1280 % 8 == 0) encoding.scale = 0;
   encoding.exact = choice / 160 % 4 == 0;
   return encoding;
 }

@@ -108,6 +108,24 @@ TEST_CASE("What programs send shrinks") {
   CHECK(ratio_of(Element::bytes, chunk_of<char>(text)) > 4);
 }
 
+TEST_CASE("Rough floating data shrinks by its exponents and its zeros") {
+  const std::size_t bytes = GENERATE(std::size_t{16} << 10, usual_chunk_bytes);
+  for (const Element element : floating_elements) {
+    CAPTURE(element, bytes);
+    Data chunk = make_field(Field::bell, element, bytes);
+    // The sign, the mantissa, three or four bits of exponent, and one of notes.
+    const double ratio = is_single(element) ? 32 / 28.5 : 64 / 57.5;
+    CHECK(looks_compressible(element, chunk, shared_workspace()));
+    CHECK(ratio_of(element, chunk) > ratio);
+    if (!is_single(element)) {
+      CHECK(looks_compressible(Element::bytes, chunk, shared_workspace()));
+      CHECK(ratio_of(Element::bytes, chunk) > ratio);
+    }
+    for (std::size_t at = 0; at + 80 <= bytes; at += 240) std::memset(&chunk[at], 0, 80);
+    CHECK(ratio_of(element, chunk) > 1.42 * ratio);
+  }
+}
+
 TEST_CASE("The sample finds zeros wherever they lie") {
   const std::size_t run = GENERATE(std::size_t{64}, 1024, 8192, 16384, usual_chunk_bytes / 2);
   const std::size_t phase = GENERATE(0, 1);
@@ -121,7 +139,7 @@ TEST_CASE("The sample finds zeros wherever they lie") {
   CHECK(ratio_of(Element::f64, chunk, Codec::lz4) > 1.8);
 }
 
-TEST_CASE("A saving of a twentieth is not worth encoding") {
+TEST_CASE("A saving of under a twentieth is not worth encoding") {
   const Data chunk = chunk_of<std::uint64_t>(
       [](std::size_t i, std::uint64_t dice) { return i % 32 < 2 ? 0 : dice; });
   CHECK(ratio_of(Element::int64, chunk) == 1);

@@ -40,22 +40,26 @@ struct Checksums {
   }
 
   void add_all(Element element, const Data& chunk) {
-    for (const Bound bound : {Bound{0.01}, Bound{1e-9}, Bound{0, 1e-3}, Bound{0.01, 1e-3}}) {
+    for (const Bound bound : {Bound{0.01}, Bound{1e-9}, Bound{0, 1e-3}, Bound{0.01, 1e-3},
+                              Bound{.range = 1e-7}, Bound{.range = 1e-3}, Bound{0, 1e-3, 1e-5}}) {
       const Data on_grid = snapped(element, bound, chunk);
       values.add(on_grid);
-      Packing packing = bounded_packing(element, bound).value();
+      const double scale = largest_magnitude(element, chunk);
+      values.add(std::as_bytes(std::span(&scale, 1)));
+      Packing packing = bounded_packing(element, tolerance_of(element, bound, scale)).value();
       packing.sign_last = bound.absolute == 0;
       add_packed(packing, chunk);
       packing.exact = true;
       add_packed(packing, on_grid);
     }
-    Packing verbatim = bounded_packing(element, {1}).value();
+    Packing verbatim = bounded_packing(element, {.absolute = 1}).value();
     verbatim.mapping = Mapping::verbatim;
     verbatim.exact = true;
     add_packed(verbatim, chunk);
-    verbatim.dropped_bits = 2;
     verbatim.sign_last = true;
     verbatim.fill = 0;
+    add_packed(verbatim, chunk);
+    verbatim.dropped_bits = 2;
     add_packed(verbatim, chunk);
   }
 
@@ -83,8 +87,8 @@ TEST_CASE("Every instruction set gives the same frames and the same values") {
       for (const Field field : all_fields) sums.add_all(element, make_field(field, element, 17003));
     }
     sums.add_shuffles(make_field(Field::noise, Element::bytes, 1001));
-    CHECK(sums.frames.value == 0xA2A87413184AEE86);
-    CHECK(sums.values.value == 0xF45E233DF9A93172);
+    CHECK(sums.frames.value == 0xA7DDE86FDCF66420);
+    CHECK(sums.values.value == 0xA20AAFB21326A2CA);
   }
   hwy::SetSupportedTargetsForTest(0);
 #ifndef HWY_COMPILE_ONLY_STATIC

@@ -7,10 +7,11 @@ namespace venturi {
 
 struct Accuracy {
   double largest_error = 0;
-  /// Values past a bound, and any changed bit in a NaN, in an infinity or without a bound.
+  /// Values past a bound, and those that changed although they must arrive exactly.
   std::size_t violations = 0;
 };
 
+/// `bound.range` is a share of the largest magnitude in `original`.
 Accuracy compare(Element element, Bound bound, ConstBytes original, ConstBytes decoded);
 
 /// Largest minus smallest value, without NaN, infinities and fill values; zero if there is none.

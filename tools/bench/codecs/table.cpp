@@ -27,7 +27,8 @@ template <class... Args>
 
 void check_numbers(const CodecBenchOptions& options) {
   for (const auto& [flag, bound] :
-       {std::pair{"--abs-error", options.absolute}, std::pair{"--rel-error", options.relative}}) {
+       {std::pair{"--abs-error", options.absolute}, std::pair{"--rel-error", options.relative},
+        std::pair{"--range-error", options.range}}) {
     if (bound && !(std::isfinite(*bound) && *bound > 0)) {
       fail("{} must be a positive number, not {}", flag, *bound);
     }
@@ -68,10 +69,14 @@ std::vector<std::byte> read_numbers(const CodecBenchOptions& options, std::size_
 
 Bound choose_bound(const CodecBenchOptions& options, Element element, ConstBytes data,
                    std::FILE* out) {
-  if (options.absolute || options.relative) {
+  if (options.absolute || options.relative || options.range) {
     if (options.absolute) fmt::print(out, "Absolute bound: {:g}\n", *options.absolute);
     if (options.relative) fmt::print(out, "Relative bound: {:g}\n", *options.relative);
-    return {options.absolute.value_or(0), options.relative.value_or(0)};
+    if (options.range) {
+      fmt::print(out, "Range bound: {:g} of the largest magnitude, {:g}\n", *options.range,
+                 largest_magnitude(element, data));
+    }
+    return {options.absolute.value_or(0), options.relative.value_or(0), options.range.value_or(0)};
   }
   const double range = valid_range(element, data);
   if (range == 0) {

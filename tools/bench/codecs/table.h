@@ -14,6 +14,7 @@ struct CodecBenchOptions {
   bool complex = false;
   std::optional<double> absolute;
   std::optional<double> relative;
+  std::optional<double> range;
   std::size_t chunk_bytes = std::size_t{128} << 10;
   std::size_t max_bytes = std::size_t{64} << 20;
 };
