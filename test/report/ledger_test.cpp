@@ -134,6 +134,7 @@ TEST_CASE("samples predict what the codec does to the whole buffer") {
   };
   CHECK(off_by(ratio_for(samples.abs_error, 1e-2), {.absolute = 1e-2}) < 0.25);
   CHECK(off_by(ratio_for(samples.rel_error, 1e-4), {.relative = 1e-4}) < 0.25);
+  CHECK(off_by(ratio_for(samples.range_error, 1e-5), {.range = 1e-5}) < 0.25);
 
   const Call sum{Collective::allreduce, false, large_bcast.bytes, 100, 2, Op::sum};
   CHECK(ratio_for(samples_of(field, sum, Element::f32).abs_error, 1) ==
