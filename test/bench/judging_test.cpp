@@ -50,6 +50,21 @@ TEST_CASE("no bound excuses a changed zero, fill value, NaN or infinity") {
   CHECK_FALSE(passes(reduced(Op::sum, 1, not_a_number, 1, {1, 0})));
 }
 
+TEST_CASE("integers among reals must arrive exactly") {
+  const auto within = [](double wanted, double got, Bound bound) {
+    return passes(check({.type = Type::f64,
+                         .values = std::as_bytes(std::span(&wanted, 1)),
+                         .bound = bound,
+                         .range = 1000},
+                        std::as_bytes(std::span(&got, 1))));
+  };
+  CHECK_FALSE(within(5e-320, 0, {.absolute = 1}));
+  CHECK_FALSE(within(7, 7.125, {.absolute = 0.25}));
+  CHECK_FALSE(within(7, 8, {.range = 0.01}));
+  CHECK(within(7.5, 8, {.range = 0.01}));
+  CHECK(within(7, 8, {.absolute = 1}));
+}
+
 TEST_CASE("a sum may differ by its rounding plus the bound, a maximum only by the bound") {
   CHECK(passes(reduced(Op::sum, 1, 1.25, 1e6, {})));
   CHECK(reduced(Op::sum, 1, 1.25, 1e6, {}).largest_error == 0);

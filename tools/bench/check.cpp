@@ -27,14 +27,22 @@ bool is_within(double error, Bound bound, double scale, double range) {
 }
 
 /// Whether a bound lets a moved value change at all.
-bool may_change(Bound bound, double value) {
-  return bound.allows_loss() && (bound.range == 0 || std::abs(value) < smallest_fill_value);
+template <class T>
+bool may_change(Bound bound, T value) {
+  const Element element = std::is_same_v<T, float> ? Element::f32 : Element::f64;
+  const double magnitude = std::abs(value);
+  const bool whole = magnitude <= largest_kept_whole_number && value == std::trunc(value);
+  return bound.allows_loss() && std::fpclassify(value) != FP_SUBNORMAL &&
+         !(whole && keeps_whole_numbers(element, bound)) &&
+         (bound.range == 0 || magnitude < smallest_fill_value);
 }
 
-Deviation of_moved(const Expected& expected, double wanted, double got) {
+template <class T>
+Deviation of_moved(const Expected& expected, T wanted, double got) {
   if (!std::isfinite(wanted) || !std::isfinite(got)) return {infinity, false};
   const double error = std::abs(got - wanted);
-  return {error, may_change(expected.bound, wanted) && (wanted != 0 || got == 0) &&
+  if (wanted == 0) return {error, expected.bound.allows_loss() && got == 0};
+  return {error, may_change(expected.bound, wanted) &&
                      is_within(error, expected.bound, std::abs(wanted), expected.range)};
 }
 
