@@ -91,6 +91,11 @@ expect 0 unsupported_op explain allreduce --bytes 16m --op land --type float
 expect 0 'Native MPI is not timed' explain gatherv --bytes 16m
 expect 0 'Call: neighbor_alltoallw' explain neighbor --bytes 16m
 also 'as on a ring, as 8MiB'
+printf '[[rule]]\nmin_bytes = "12m"\nabs_error = 1\nchunk_bytes = "8k"\n' >large.toml
+expect 0 'in chunks of up to 8KiB' "$venturi" explain alltoall --bytes 16m --policy large.toml
+expect 0 'abs_error 1' "$venturi" explain neighbor_alltoall --bytes 16m --policy large.toml
+also "the sender's own buffer"
+never 'up to 8KiB'
 expect 1 'as many ranks as nodes' explain bcast --bytes 1 --ranks 2 --nodes 3
 expect 0 'it needs min_pair_bytes = ' "$venturi" explain alltoall --bytes 1m --ranks 4096
 expect 0 'range_error 1e-07' "$venturi" explain alltoall --bytes 2m --ranks 128 --range-error 1e-7

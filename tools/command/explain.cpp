@@ -5,6 +5,7 @@
 
 #include "algorithms/cost.h"
 #include "algorithms/reduction.h"
+#include "config/edges.h"
 #include "config/keys.h"
 #include "config/text.h"
 #include "config/values.h"
@@ -90,7 +91,9 @@ bool has_op(const Question& question) {
 }
 
 /// For a call to which `bound_for` gives no bound.
-std::string why_lossless(const Rule& rule, const Question& question) {
+std::string why_lossless(const Policy& policy, const Decision& sender, const Question& question) {
+  if (!sender.accelerated()) return "no rule accelerates a buffer of the sender's size";
+  const Rule& rule = policy.rules.at(std::size_t(sender.rule));
   const Action& action = rule.action;
   if (!rule.states_bound()) return "no bound is given";
   if (!is_floating(question.element())) return "a bound applies only to float and double";
@@ -99,7 +102,7 @@ std::string why_lossless(const Rule& rule, const Question& question) {
   }
   if (rule.states_zero_bound()) return "the bound is 0";
   if (!action.bound.allows_loss()) return "this codec loses nothing";
-  if (question.call.bytes < smallest_bounded_bytes) {
+  if (!sender.action.bound.allows_loss()) {
     return "no bound applies to a call under " + exact_size(smallest_bounded_bytes);
   }
   return "this operation is never lossy";
@@ -133,9 +136,22 @@ Timed timed_for(const Policy& policy, const Question& question, const Decision& 
   return timed_paths(policy, question.call, decision, reduced);
 }
 
+Decision senders_decision(const Policy& policy, const Decision& decision,
+                          const Question& question) {
+  Call own = question.call;
+  if (!is_routed_by_edge(own.collective)) return decision;
+  // Those who send to a root know only their own block.
+  const int blocks = traits(own.collective).root == Root::receives ? own.ranks : 1;
+  own.bytes = question.buffer_bytes / std::uint64_t(blocks);
+  return decide_for_sender(policy, own, decision);
+}
+
 void print_route(const Policy& policy, const Decision& decision, const Question& question) {
   const Call& call = question.call;
-  const Action& action = decision.action;
+  const Decision sender = senders_decision(policy, decision, question);
+  Action action = sender.accelerated() ? sender.action : Action{};
+  action.algorithm = decision.action.algorithm;
+  if (is_routed_by_edge(call.collective)) action.chunk_bytes = edge_chunk_bytes(policy, call);
   const Timed timed = timed_for(policy, question, decision);
   const Algorithm algorithm = choice_for(call, action.algorithm, Answers::quick).algorithm;
   const std::string chunks = chunk_text(call, action, action.codec);
@@ -148,10 +164,14 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   if (action.codec == Codec::automatic) codec = bound.allows_loss() ? "quant" : "lossless";
   fmt::print("\nCodec:     {}{}\n", codec,
              action.codec == Codec::raw ? "" : "; a chunk that does not shrink goes raw");
-  const Rule& rule = policy.rules.at(std::size_t(decision.rule));
   fmt::print("Bound:     {}\n", bound.allows_loss()
                                     ? bound_text(bound)
-                                    : "lossless, since " + why_lossless(rule, question));
+                                    : "lossless, since " + why_lossless(policy, sender, question));
+  if (sender.accelerated() && sender.rule != decision.rule) {
+    fmt::print(
+        "The codec and the bound follow the size of the sender's own buffer, and so rule {}.\n",
+        in_quotes(policy.rules.at(std::size_t(sender.rule)).name));
+  }
 
   if (timed == Timed::nothing) return;
   fmt::print(

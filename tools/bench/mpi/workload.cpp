@@ -6,6 +6,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "config/edges.h"
 #include "tools/bench/data.h"
 #include "tools/bench/sparse.h"
 
@@ -96,6 +97,15 @@ Call Workload::call() const {
   return call_with_block(counts.empty() ? 0 : *std::max_element(counts.begin(), counts.end()));
 }
 
+Action Workload::senders_action(const Policy& policy) const {
+  Call own = call();
+  if (!is_routed_by_edge(case_.collective)) return decide(policy, own).action;
+  const bool one_edge = is_rooted(case_.collective) && job_.rank() != case_.root;
+  const Decision largest_edge = decide(policy, one_edge ? call_with_block(layout_.count) : own);
+  own.bytes = std::max(input_.size(), right_.size());
+  return decide_for_sender(policy, own, largest_edge).action;
+}
+
 ConstBytes Workload::result() const { return ConstBytes(output_).first(right_.size()); }
 
 Contender::Calls Workload::bind(const Contender& contender, const Communicator& communicator) {
@@ -110,22 +120,23 @@ void Workload::learn_expected(const Contender::Calls& native, const Policy& poli
     std::copy_n(output_.begin(), kept.size(), kept.begin());
   };
   const Element element = element_of(case_.type);
-  const auto bound_of = [&](const Call& call) {
-    // Whatever the op: `check` itself holds a product to no loss.
-    return bound_for(decide(policy, call).action, element, std::nullopt);
-  };
-  const std::vector<double> ranges = job_.collect(largest_magnitude(element, input_));
+  const Action action = senders_action(policy);
+  // Whatever the op: `check` itself holds a product to no loss.
+  const auto bounds = job_.collect(bound_for(action, element, std::nullopt));
+  const auto ranges = job_.collect(largest_magnitude(element, input_));
+  const int any_sender =
+      traits(case_.collective).root == Root::sends ? case_.root : job_.ranks() - 1;
   expected_ = {.type = case_.type,
                .values = right_,
-               .bound = bound_of(call()),
+               .bound = bounds.at(std::size_t(any_sender)),
                .range = *std::max_element(ranges.begin(), ranges.end())};
   for (const auto& [sender, count] : layout_.arrivals) {
+    const bool accelerated = decide(policy, call_with_block(count)).accelerated();
     expected_blocks_.push_back({.type = case_.type,
-                                .bound = bound_of(call_with_block(count)),
+                                .bound = accelerated ? bounds.at(std::size_t(sender)) : Bound{},
                                 .range = ranges.at(std::size_t(sender))});
   }
-  input_may_change_ =
-      case_.collective == Collective::bcast && decide(policy, call()).action.round_root;
+  input_may_change_ = case_.collective == Collective::bcast && action.round_root;
   if (case_.matrix.empty()) run_into(right_);
   if (!is_floating_reduction(case_)) return;
 

@@ -50,6 +50,8 @@ class Workload {
 
  private:
   [[nodiscard]] Call call_with_block(int count) const;
+  /// The one that this rank's data is sent under.
+  [[nodiscard]] Action senders_action(const Policy& policy) const;
   [[nodiscard]] ConstBytes result() const;
   [[nodiscard]] Verdict check_result() const;
   [[nodiscard]] std::string compare_receivers(const Record& record) const;

@@ -1,0 +1,34 @@
+// What the policy says about a call whose edges are routed one by one, beyond each edge's route.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "algorithms/cost.h"
+#include "config/policy.h"
+
+namespace venturi {
+
+/// A bound is the sender's affair, and follows from the one size that it knows: that of its `own`
+/// largest buffer. Only a rule that counts by the pair needs no more than the largest edge.
+inline Decision decide_for_sender(const Policy& policy, const Call& own,
+                                  const Decision& largest_edge) {
+  const Decision decision = decide(policy, own);
+  const bool by_pair = largest_edge.accelerated() &&
+                       policy.rules.at(std::size_t(largest_edge.rule)).match.pair_bytes.min > 0;
+  return decision.rule == Decision::no_rule && by_pair ? largest_edge : decision;
+}
+
+/// Both ends of an edge must cut it alike, whatever else they exchange, so the rule for the
+/// smallest accelerated edge sets the chunks of all.
+inline std::uint64_t edge_chunk_bytes(const Policy& policy, Call call) {
+  const auto exactly = [](int count) { return Range{std::uint64_t(count), std::uint64_t(count)}; };
+  call.bytes =
+      std::max<std::uint64_t>(1, smallest_accelerated(policy, call.collective, call.inter,
+                                                      exactly(call.ranks), exactly(call.nodes)));
+  const Action common = decide(policy, call).action;
+  return choose(call.collective, call.inter, call.nodes, call.bytes, Algorithm::direct, call.ranks)
+      .chunk_for(common.chunk_bytes, common.codec, common.bound);
+}
+
+}  // namespace venturi
