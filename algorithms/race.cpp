@@ -60,13 +60,20 @@ void Race::record(Duration time) {
 
 void Race::drop_clear_losers() {
   Duration best = Duration::max();
+  // What the leader has reached twice, and so not by luck.
+  Duration proven = Duration::max();
   for (const Runner& entry : runners_) {
-    if (entry.running && entry.trials > 0) best = std::min(best, entry.times.front());
+    if (entry.running && entry.trials > 0) best = std::min(best, entry.times[0]);
+    if (entry.running && entry.trials > 1) proven = std::min(proven, entry.times[1]);
   }
   for (Runner& entry : runners_) {
     const Duration time = entry.times.front();
     const bool warm = entry.trials > 1 || time - best > beyond_warm_up;
-    if (entry.trials > 0 && warm && time > best * 4 / 3) entry.running = false;
+    const bool far_behind = entry.trials > 0 && warm && time > best * 4 / 3;
+    // Further trials would cost more than a program of few calls can spare.
+    const bool always_behind =
+        entry.trials > 1 && time > proven && (time - proven) * entry.trials > proven / 6;
+    if (far_behind || always_behind) entry.running = false;
   }
   const bool native_lost = with_native_ && !runner(Path::native).running;
   if (native_lost && runner(Path::compressed).running && runner(Path::raw).trials == 0 &&

@@ -36,6 +36,8 @@ struct Control {
   /// ranks pass the same text while no collective runs, and then use communicators on which none
   /// has run yet. False, with a message on stderr, if the text is no valid policy.
   bool (*use_policy)(const char* toml);
+  /// Maps the job's nodes again, as MPI_Init did. Collective, and under the same conditions.
+  void (*map_nodes)();
 };
 
 /// Null unless libventuri.so is preloaded and MPI has been initialised through it.

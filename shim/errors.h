@@ -7,7 +7,7 @@
 
 namespace venturi {
 
-/// From a call on a private communicator; it is yet to be raised on the user's.
+/// From a call on the private communicator; it is yet to be raised on the user's.
 struct MpiError : std::exception {
   explicit MpiError(int error_code) : code(error_code) {}
   int code;

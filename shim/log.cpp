@@ -1,8 +1,8 @@
 #include "shim/log.h"
 
+#include <mpi.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
@@ -10,14 +10,12 @@
 #include <thread>
 
 namespace venturi {
-namespace {
 
-std::atomic<int> rank_in_job = 0;
-
-}  // namespace
-
-int job_rank() { return rank_in_job; }
-void set_job_rank(int rank) { rank_in_job = rank; }
+int job_rank() {
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
 
 void write_lines(std::string_view lines) {
   while (!lines.empty()) {
@@ -30,16 +28,12 @@ void write_lines(std::string_view lines) {
 
 void say(std::string_view message) { write_lines("venturi: " + std::string(message) + "\n"); }
 
-void stop_job(MPI_Comm comm, Speaker speaker, std::string_view message) {
+void stop_job(std::string_view message) {
   using namespace std::chrono_literals;
-  if (speaker != Speaker::this_rank) std::this_thread::sleep_for(4s + job_rank() % 16 * 500ms);
-  if (speaker != Speaker::another_rank) say(message);
+  if (!message.empty()) say(message);
   // Launchers drop output that is still on its way when a job aborts.
-  std::this_thread::sleep_for(100ms);
-  // MPICH ends the other ranks of a smaller communicator only when they next call it.
-  int has_world = 0;
-  PMPI_Initialized(&has_world);
-  PMPI_Abort(has_world != 0 ? MPI_COMM_WORLD : comm, EXIT_FAILURE);
+  std::this_thread::sleep_for(message.empty() ? 4s : 100ms);
+  PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   std::_Exit(EXIT_FAILURE);
 }
 

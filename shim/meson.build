@@ -1,36 +1,46 @@
 subdir('datatype')
 subdir('report')
-subdir('entry')
 subdir('loader')
 
+# It has no MPI in it, and is tested without.
+learner = declare_dependency(
+  link_with: static_library('learner', 'select/learner.cpp', dependencies: report, pic: true),
+  dependencies: [report, algorithms])
+
 backend_sources = files(
-  'call/alltoallv.cpp',
-  'call/facts.cpp',
-  'call/intercept.cpp',
-  'call/learner.cpp',
-  'call/operation.cpp',
-  'call/passage.cpp',
-  'call/router.cpp',
-  'call/verify.cpp',
-  'collectives.cpp',
-  'communicator.cpp',
-  'journal.cpp',
-  'link/channel.cpp',
-  'link/foreign.cpp',
-  'link/handshake.cpp',
-  'link/mpi_transport.cpp',
-  'link/node_segment.cpp',
-  'link/resources.cpp',
+  'bindings/fortran.cpp',
+  'bindings/lookup.cpp',
+  'collectives/gathering.cpp',
+  'collectives/invocation.cpp',
+  'collectives/native.cpp',
+  'collectives/pairwise.cpp',
+  'collectives/reducing.cpp',
+  'collectives/transfer.cpp',
+  'collectives/verify.cpp',
+  'comm/channel.cpp',
+  'comm/context.cpp',
+  'comm/foreign.cpp',
+  'comm/handshake.cpp',
+  'comm/job.cpp',
+  'comm/neighbours.cpp',
   'log.cpp',
-  'runtime.cpp',
+  'report/recorder.cpp',
+  'select/dispatch.cpp',
+  'select/history.cpp',
+  'select/route.cpp',
+  'select/runtime.cpp',
+  'transport/mpi_transport.cpp',
+  'transport/node_segment.cpp',
+  'transport/scratch_pool.cpp',
+  'transport/tag_space.cpp',
 )
 
 # A back end names no MPI library: its symbols come from the one that the program has loaded.
 backend_exports = meson.current_source_dir() / 'backend.map'
 backends = {}
 foreach name, mpi : mpis
-  backends += {name: shared_module('venturi-' + name, backend_sources, datatype_sources, entry_sources,
-    dependencies: [mpi['headers'], report, config, algorithms, fmt, dl, static_runtime],
+  backends += {name: shared_module('venturi-' + name, backend_sources, datatype_sources,
+    dependencies: [mpi['headers'], learner, config, fmt, dl, static_runtime],
     link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],
     link_depends: backend_exports,
     install: true,

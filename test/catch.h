@@ -3,8 +3,10 @@
 
 #if __has_include(<catch2/catch_all.hpp>)
 #include <catch2/catch_all.hpp>
+inline constexpr const char* no_test_matches = "UnmatchedTestSpec";
 #else
 #include <catch2/catch.hpp>
+inline constexpr const char* no_test_matches = "NoTests";
 #endif
 
 /// Runs the test cases that the command line selects.

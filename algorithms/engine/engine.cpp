@@ -16,6 +16,10 @@ constexpr Ticket sent = tickets_per_task - 1;
 
 std::size_t buffers_needed(const Step& step) { return step.arrivals() + 2; }
 
+[[noreturn]] void throw_unequal_amounts() {
+  throw std::length_error("the ranks passed different amounts of data");
+}
+
 class Pipeline {
  public:
   Pipeline(const Work& work, Transport& transport, SharedSlots& slots, Scratch& scratch)
@@ -33,6 +37,7 @@ class Pipeline {
 
   void run(const Plan& plan, const Phase& phase) {
     ChunkOrder order(plan, phase);
+    chunk_bytes_ = plan.chunk_bytes;
     unreserved_ = scratch_.buffers.reset(plan.chunk_bytes);
     spare_.clear();
     for (std::size_t i = order.window(threads_); i-- > 0;) spare_.push_back(&scratch_.tasks[i]);
@@ -93,14 +98,18 @@ class Pipeline {
       for (const int peer : *targets) task.numbers.push_back(transport_.number_send(peer));
     }
 
-    const bool straight_in = task.output != nullptr && step.arrivals() == 1 && !step.input;
+    // Every receive has room for a whole chunk. If ranks pass different amounts, we then see it
+    // ourselves, where MPICH 4.0 would raise the truncation on MPI_COMM_WORLD.
+    const bool straight_in =
+        task.output != nullptr && step.arrivals() == 1 && !step.input && bytes == chunk_bytes_;
     task.arrivals.clear();
     for (const auto* sources : {&step.from_near, &step.from_far}) {
       for (const int peer : *sources) {
-        const Bytes room = straight_in ? Bytes(task.output, bytes) : take_buffer(task).first(bytes);
+        const Bytes room =
+            straight_in ? Bytes(task.output, bytes) : take_buffer(task).first(chunk_bytes_);
         transport_.receive(peer, transport_.number_receive(peer), room,
                            ticket(task, task.arrivals.size()));
-        task.arrivals.push_back({.room = room});
+        task.arrivals.push_back({.room = room.first(bytes)});
       }
     }
     task.messages_pending = task.arrivals.size();
@@ -121,6 +130,7 @@ class Pipeline {
   void arrive(Task& task, std::size_t which, std::size_t bytes) {
     const Step& step = *task.chunk.step;
     Arrival& arrival = task.arrivals[which];
+    if (bytes > arrival.room.size()) throw_unequal_amounts();
     arrival.message = arrival.room.first(bytes);
     const bool plain = bytes == arrival.room.size();
     if (which < step.from_near.size()) {
@@ -142,7 +152,7 @@ class Pipeline {
     std::memcpy(&slot, arrival.message.data(), std::min(sizeof slot, arrival.message.size()));
     if (arrival.message.size() != sizeof slot || !slots_.has(slot) ||
         arrival.room.size() > SharedSlots::slot_bytes) {
-      throw std::length_error("the ranks passed different amounts of data");
+      throw_unequal_amounts();
     }
     slots_.synchronise(slot);
     arrival.slot = slot;
@@ -272,6 +282,7 @@ class Pipeline {
   /// In the order of admission.
   std::vector<Task*> live_;
   std::vector<Task*> spare_;
+  std::size_t chunk_bytes_ = 0;
   std::size_t unreserved_ = 0;
   std::size_t messages_pending_ = 0;
   int computing_ = 0;

@@ -22,7 +22,7 @@ struct Completion {
 class Transport {
  public:
   /// Between two ranks, the numbers in use at one time may lie this far apart.
-  static constexpr int number_span = 32'000;
+  static constexpr int number_span = 1'008;
 
   virtual ~Transport() = default;
 

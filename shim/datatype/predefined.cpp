@@ -242,12 +242,9 @@ std::optional<Reduction> reduction_of(MPI_Op op, MPI_Datatype type) {
   if (!std::has_single_bit(size) || size > cut_alignment) return std::nullopt;
 
   Reduction reduction{*known, scalar_of(family, size)};
-  // MPICH 4.0 and Open MPI 4.1 compare some integers with the wrong sign, and the latter's sums of
-  // short ones saturate.
-  const bool compares = reduction.op == Op::min || reduction.op == Op::max;
-  const bool native_may_err = compares ? family == Family::c_unsigned || type == MPI_OFFSET
-                                       : reduction.op == Op::sum && size < 4;
-  reduction.same_as_native = !is_floating(reduction.scalar) && !native_may_err;
+  // Native MPI may compare offsets with the wrong sign too.
+  const bool compares_offsets = type == MPI_OFFSET && (*known == Op::min || *known == Op::max);
+  reduction.same_as_native = native_gives_same_bits(*known, reduction.scalar) && !compares_offsets;
   reduction.combine = kernel_for(reduction.op, reduction.scalar);
   if (!reduction.combine) {
     reduction.calls_mpi = true;

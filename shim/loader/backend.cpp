@@ -40,11 +40,11 @@ BackendLookup not_built_for(const char* mpi) {
 }
 
 /// False if this family's back end is not beside the real file of this library.
-bool locate_backend(const Family& family, Path& path) {
+bool locate_backend(const Family& family, FilePath& path) {
   // The dynamic linker's origin stays right after a chdir, where a relative LD_PRELOAD would not.
   const char* loaded_as = this_library().dli_fname;
   void* self = dlopen(loaded_as, RTLD_LAZY | RTLD_NOLOAD);
-  Path folder;
+  FilePath folder;
   if (self == nullptr || dlinfo(self, RTLD_DI_ORIGIN, folder.data()) != 0) return false;
   const auto set_path = [&path](const char* format, auto... parts) {
     return std::snprintf(path.data(), path.size(), format, parts...) < PATH_MAX;
@@ -60,7 +60,7 @@ bool locate_backend(const Family& family, Path& path) {
 
 BackendLookup load_backend(const char* mpi) {
   const Family* family = family_of(mpi);
-  Path path;
+  FilePath path;
   if (family == nullptr || !locate_backend(*family, path)) return not_built_for(mpi);
 
   // A back end links no MPI: it takes this one's functions from the global scope, and lazily,

@@ -13,13 +13,13 @@
 
 namespace venturi {
 
-using Path = std::array<char, PATH_MAX>;
+using FilePath = std::array<char, PATH_MAX>;
 
 /// Copies the name of the object at `position` in load order. False past the last one.
-inline bool name_loaded_object(std::size_t position, Path& name) {
+inline bool name_loaded_object(std::size_t position, FilePath& name) {
   struct Search {
     std::size_t to_skip;
-    Path* name;
+    FilePath* name;
   } wanted{position, &name};
   const auto visit = [](dl_phdr_info* object, std::size_t, void* state) {
     auto& search = *static_cast<Search*>(state);
@@ -55,7 +55,7 @@ inline void* own_definition(const char* name, const char* symbol) {
 template <class Accept>
 void* find_definition(const char* symbol, Accept accept, const char* after = nullptr) {
   // One name at a time, because dlopen inside dl_iterate_phdr inverts the dynamic linker's locks.
-  Path name;
+  FilePath name;
   for (std::size_t position = 0; name_loaded_object(position, name); ++position) {
     if (after != nullptr) {
       if (std::strcmp(name.data(), after) == 0) after = nullptr;

@@ -60,7 +60,7 @@ SampleReport sample_report(const Samples& samples) {
           .range_error = ratios(samples.range, samples)};
 }
 
-RowReport row_report(const Counters& counters, const Job& job) {
+RowReport row_report(const Counters& counters, const RunSummary& job) {
   const double ranks = std::max(job.ranks_counted, 1);
   return {.ranks = counters.ranks,
           .nodes = counters.nodes,
@@ -80,7 +80,8 @@ RowReport row_report(const Counters& counters, const Job& job) {
           .largest_error = std::fmin(counters.largest_error, DBL_MAX)};
 }
 
-std::vector<RowReport> row_reports(const Job& job, const Policy& policy, const Ledger& ledger) {
+std::vector<RowReport> row_reports(const RunSummary& job, const Policy& policy,
+                                   const Ledger& ledger) {
   std::vector<RowReport> rows;
   ledger.rows().for_each([&](const RowKey& key, const Counters& counters) {
     RowReport& row = rows.emplace_back(row_report(counters, job));
@@ -110,7 +111,7 @@ bool holds_other_data(const std::string& path) {
 
 }  // namespace
 
-Report make_report(const Job& job, const Settings& settings, const Ledger& ledger) {
+Report make_report(const RunSummary& job, const Settings& settings, const Ledger& ledger) {
   const FloatEnvironment standard_rounding;
   Report report{.venturi = VENTURI_VERSION,
                 .program = printable(job.program),
@@ -146,7 +147,7 @@ std::string report_path_problem(const std::string& path) {
   return fmt::format("cannot write the report {}: {}", printable(path), problem);
 }
 
-void write_report(const Job& job, const Settings& settings, const Ledger& ledger) {
+void write_report(const RunSummary& job, const Settings& settings, const Ledger& ledger) {
   const FloatEnvironment standard_rounding;
   if (const std::string problem = report_path_problem(settings.report_path); !problem.empty()) {
     throw std::runtime_error(problem);
@@ -154,7 +155,7 @@ void write_report(const Job& job, const Settings& settings, const Ledger& ledger
   replace_file(settings.report_path, to_json_text(make_report(job, settings, ledger)));
 }
 
-std::string summary_table(const Job& job, const Settings& settings, const Ledger& ledger) {
+std::string summary_table(const RunSummary& job, const Settings& settings, const Ledger& ledger) {
   const FloatEnvironment standard_rounding;
   const Report report = make_report(job, settings, ledger);
   return to_text(calls_section(report, summary_rows), "venturi: ") +

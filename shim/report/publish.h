@@ -10,7 +10,7 @@
 
 namespace venturi {
 
-struct Job {
+struct RunSummary {
   std::string program;
   std::string mpi;
   int ranks = 1;
@@ -19,16 +19,16 @@ struct Job {
   std::chrono::nanoseconds wall_time{};
 };
 
-Report make_report(const Job& job, const Settings& settings, const Ledger& ledger);
+Report make_report(const RunSummary& job, const Settings& settings, const Ledger& ledger);
 
 /// Why a report could not be written at `path`, as a whole message; empty if it could. Changes
 /// nothing there. Of files that hold something, only an earlier report is replaced.
 std::string report_path_problem(const std::string& path);
 
 /// Writes `settings.report_path` atomically. Throws std::exception with a message for the user.
-void write_report(const Job& job, const Settings& settings, const Ledger& ledger);
+void write_report(const RunSummary& job, const Settings& settings, const Ledger& ledger);
 
 /// The short table of VENTURI_LOG=info; each line starts with "venturi: ".
-std::string summary_table(const Job& job, const Settings& settings, const Ledger& ledger);
+std::string summary_table(const RunSummary& job, const Settings& settings, const Ledger& ledger);
 
 }  // namespace venturi

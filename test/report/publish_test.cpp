@@ -58,7 +58,7 @@ TEST_CASE("the table shows the error and the lessons, and keeps names as text") 
   ledger->record(
       {.reason = Reason::accelerated, .rule = 0, .bound = {0.5, 0, 0.25}, .largest_error = 0.375});
   ledger->learn({.native_seconds = 0.004, .raw_seconds = 0.002, .winner = Path::raw});
-  const Job job{.program = "caf\xe9\n", .ranks = 4, .ranks_counted = 1};
+  const RunSummary job{.program = "caf\xe9\n", .ranks = 4, .ranks_counted = 1};
   const std::string table = summary_table(job, settings, *ledger);
   for (const char* part : {"largest error of 0.375", "abs_error 0.5, range_error 0.25",
                            R"(a\x0ab\x1b)", R"(caf\xe9\x0a)", "4 ms", "Only 1 of the ranks"}) {

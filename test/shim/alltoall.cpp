@@ -1,4 +1,4 @@
-// MPI_Alltoall and MPI_Alltoallv.
+// MPI_Alltoall, MPI_Alltoallv and MPI_Alltoallw.
 #include "test/catch.h"
 #include "test/shim/fixture/trial.h"
 
@@ -9,14 +9,15 @@ TEST_CASE("Alltoall matches native", "[collectives]") {
   sweep(Collective::alltoall, Algorithm::direct);
 }
 
-TEST_CASE("Alltoallv matches native", "[collectives]") {
-  sweep(Collective::alltoallv, Algorithm::direct);
+TEST_CASE("Alltoallv and Alltoallw match native", "[collectives]") {
+  sweep(GENERATE(Collective::alltoallv, Collective::alltoallw), Algorithm::direct);
 }
 
 TEST_CASE("Alltoall in place keeps what it has yet to send", "[collectives]") {
   use_rule({.codec = GENERATE(Codec::raw, Codec::lz4)});
   const Communicator comm = partition(5);
-  for (const Collective collective : {Collective::alltoall, Collective::alltoallv}) {
+  for (const Collective collective :
+       {Collective::alltoall, Collective::alltoallv, Collective::alltoallw}) {
     check(comm, {.collective = collective, .values = 20000, .in_place = true});
   }
 }
@@ -24,6 +25,7 @@ TEST_CASE("Alltoall in place keeps what it has yet to send", "[collectives]") {
 TEST_CASE("Alltoallv works when only one pair of ranks has much to say", "[collectives]") {
   use_rule({.codec = Codec::lz4, .more = "min_bytes = '64KiB'"});
   const Communicator comm = everyone();
+  set_up(comm);
   const bool both_ways = GENERATE(false, true);
   const std::size_t others = GENERATE(0, 3);
   const auto block = [&](int from, int to) {
@@ -50,6 +52,8 @@ TEST_CASE("The two ranks of an Alltoallv pair may fall under different rules", "
     codec = "raw"
     chunk_bytes = 1024)");
   const Communicator comm = everyone();
+  for (int call = 0; call < 4; ++call)
+    check(comm, {.values = 9000, .bound = coarse, .route = Route::either});
   const bool in_place = GENERATE(false, true);
   const auto block = [&](int from, int to) {
     return std::size_t(in_place ? from * to * 150 : from * from * 90 + to);
@@ -65,6 +69,7 @@ TEST_CASE("The two ranks of an Alltoallv pair may fall under different rules", "
 TEST_CASE("Alltoallv mixes large, small and empty pairs", "[collectives]") {
   use_rule({.codec = Codec::quant, .bound = coarse, .more = "min_bytes = '64KiB'"});
   const Communicator comm = partition(GENERATE(8, 5));
+  set_up(comm);
   std::uint64_t accelerated = 0;
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     const auto block = [&](int from, int to) {
@@ -79,6 +84,40 @@ TEST_CASE("Alltoallv mixes large, small and empty pairs", "[collectives]") {
                        .traffic.accelerated_calls;
   }
   REQUIRE(comm.sum(accelerated) > 0);
+}
+
+TEST_CASE("Alltoallw transposes with a subarray for each rank", "[datatypes]") {
+  use_rule({.bound = coarse});
+  const Communicator comm = everyone();
+  // A bound applies only if all of a sender's blocks are doubles.
+  const bool mixed = GENERATE(false, true);
+  constexpr int rows = 40;
+  constexpr int columns = 50;
+  const std::array shape{rows, columns * comm.size};
+  const std::array part{rows, columns};
+  const std::size_t bytes = sizeof(double) * rows * columns * std::size_t(comm.size);
+  Buffer sent = generate(Data::smooth, Real::f64, bytes, std::uint64_t(comm.id));
+  std::vector<Datatype> pieces;
+  Side side{sent.data(), 0, MPI_DATATYPE_NULL, std::vector(std::size_t(comm.size), 1),
+            std::vector(std::size_t(comm.size), 0)};
+  for (int peer = 0; peer < comm.size; ++peer) {
+    const std::array corner{0, columns * peer};
+    pieces.emplace_back(MPI_Type_create_subarray, 2, shape.data(), part.data(), corner.data(),
+                        MPI_ORDER_C, mixed && peer == comm.rank ? MPI_INT64_T : MPI_DOUBLE);
+    side.types.push_back(pieces.back().get());
+  }
+  std::array results{Buffer(bytes), Buffer(bytes)};
+  Arguments call{
+      .collective = Collective::alltoallw, .send = side, .receive = side, .comm = comm.handle};
+  const Traffic traffic = traffic_of([&] {
+    for (const Entry entry : {Entry::native, Entry::plain}) {
+      call.receive.buffer = results.at(std::size_t(entry)).data();
+      invoke(call, entry);
+    }
+  });
+  REQUIRE(traffic.accelerated_calls == 1);
+  REQUIRE(difference(results[0], results[1], {Real::f64, coarse}) == "");
+  REQUIRE((results[0] == results[1]) == mixed);
 }
 
 }  // namespace

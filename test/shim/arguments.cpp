@@ -14,7 +14,7 @@ TEST_CASE("Buffers need no alignment", "[datatypes]") {
                                  TestRule{.codec = Codec::zfp, .bound = coarse});
   use_rule(rule);
   const Communicator comm = everyone();
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     check(comm, {.collective = collective,
                  .in_place = rule.codec == Codec::lz4,
                  .misalignment = std::size_t(comm.rank * 3 + 1),
@@ -31,7 +31,7 @@ TEST_CASE("Chunks may be tiny, and no multiple of an element", "[datatypes]") {
   use_rule(rule);
   const Communicator comm = everyone();
   const Datatype sparse = strided(3, MPI_C_DOUBLE_COMPLEX);
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     const bool strides = comm.rank == 2 && !is_reduction(collective);
     check(comm, {.collective = collective,
                  .scalar = MPI_C_DOUBLE_COMPLEX,
@@ -68,7 +68,7 @@ TEST_CASE("MPI_BOTTOM is a buffer like any other", "[datatypes]") {
 TEST_CASE("Calls without data go native", "[datatypes]") {
   use_rule({.codec = Codec::lz4});
   const Communicator comm = everyone();
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     check(comm, {.collective = collective, .values = 0, .route = Route::native});
   }
 }

@@ -8,15 +8,20 @@ namespace venturi::test {
 namespace {
 
 TEST_CASE("A pending wildcard receive gets none of the library's messages", "[state]") {
-  use_rule({.codec = Codec::lz4, .more = "min_bytes = '1KiB'"});
+  use_rule({.codec = Codec::lz4, .more = GENERATE("", "min_bytes = '1KiB'")});
   const bool inter = GENERATE(false, true);
   const Communicator comm = inter ? couple(2, 2) : everyone();
   int letter = -1;
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Irecv(&letter, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm.handle, &request);
-  check(comm, {.collective = Collective::allgatherv});
+  const auto soon_accelerates = [&](Collective collective) {
+    for (int call = 0; call < 3; ++call)
+      check(comm, {.collective = collective, .route = Route::either});
+    check(comm, {.collective = collective});
+  };
+  soon_accelerates(Collective::allgatherv);
   if (!inter) {
-    for (const Collective collective : all_collectives) check(comm, {.collective = collective});
+    for (const Collective collective : collectives) soon_accelerates(collective);
     // Small pairs next to large ones.
     check(comm, {.collective = Collective::alltoallv,
                  .block = [](int from, int to) { return from == to ? 0U : (to % 2) * 999U + 1; },
@@ -82,40 +87,23 @@ TEST_CASE("Ranks need not be in the job's order", "[state]") {
   use_rule({.codec = Codec::lz4});
   MPI_Comm reversed = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank(), &reversed);
-  const Communicator comm(reversed);
-  for (const Collective collective : all_collectives) check(comm, {.collective = collective});
+  const Communicator comm(as_ring(reversed));
+  for (const Collective collective : collectives) check(comm, {.collective = collective});
 }
 
-TEST_CASE("Two thousand communicators can be alive", "[pair]") {
-  use_rule({.codec = Codec::lz4});
-  std::list<Communicator> alive;
-  std::uint64_t accelerated = 0;
-  for (int i = 0; i < 2000; ++i) {
-    MPI_Comm copy = MPI_COMM_NULL;
-    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    const Trial trial{.values = 10, .route = i == 0 ? Route::accelerated : Route::either};
-    accelerated += check(alive.emplace_back(copy), trial).traffic.accelerated_calls;
-  }
-  REQUIRE(accelerated <= 32);
-  REQUIRE(alive.front().all_equal(accelerated));
-  alive.clear();
-  check(everyone(), {});
-}
-
-TEST_CASE("Ranks agree when only one has used up its private communicators", "[pair]") {
+TEST_CASE("Ranks may have set up different numbers of communicators", "[pair]") {
   use_rule({.codec = Codec::lz4});
   std::list<Communicator> alive;
   for (int i = 0; i < 40 && world_rank() == 1; ++i) {
     MPI_Comm copy = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_SELF, &copy);
-    check(alive.emplace_back(copy), {.route = Route::either});
+    check(alive.emplace_back(copy), {});
   }
-  const Communicator comm = everyone();
-  REQUIRE(comm.all_equal(check(comm, {.route = Route::either}).traffic.accelerated_calls));
+  check(everyone(), {.collective = Collective::allreduce});
 }
 
 #ifdef MPICH
-TEST_CASE("Calls go native when MPI has no communicator left", "[pair]") {
+TEST_CASE("Calls are accelerated when MPI has no communicator left", "[pair]") {
   use_rule({.codec = Codec::lz4});
   const Communicator parent = everyone();
   MPI_Comm_set_errhandler(parent.handle, MPI_ERRORS_RETURN);
@@ -123,12 +111,7 @@ TEST_CASE("Calls go native when MPI has no communicator left", "[pair]") {
   for (MPI_Comm copy = MPI_COMM_NULL; MPI_Comm_dup(parent.handle, &copy) == MPI_SUCCESS;) {
     MPI_Comm_set_errhandler(alive.emplace_back(copy).handle, MPI_ERRORS_ARE_FATAL);
   }
-  check(alive.back(), {.route = Route::native});
-  // With one, two and more to spare, the set-up fails at each of its steps, and then succeeds.
-  for (int spare = 1; spare <= 5; ++spare) {
-    alive.pop_back();
-    check(alive.back(), {.route = spare < 5 ? Route::either : Route::accelerated});
-  }
+  check(alive.back(), {});
 }
 #endif
 

@@ -22,6 +22,8 @@ void note_error(MPI_Comm* comm, int* error, ...) {
   MPI_Error_class(*error, &raised.error_class);
 }
 
+void throw_error(MPI_Comm* /*comm*/, int* /*error*/, ...) { throw std::domain_error("mine"); }
+
 void note_errors_on(MPI_Comm comm) {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
   MPI_Comm_create_errhandler(note_error, &handler);
@@ -65,7 +67,7 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
   MPI_Op for_any_type = MPI_OP_NULL;
   MPI_Op_create([](void*, void*, int*, MPI_Datatype*) {}, 1, &for_any_type);
 
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     const auto expect_error = [&](const char* mistake, const auto& make) {
       CAPTURE(name(collective), mistake);
       ValidCall call(comm, collective);
@@ -83,16 +85,17 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
     expect_error("null type",
                  [](Arguments& a) { a.send.type = a.receive.type = MPI_DATATYPE_NULL; });
     // Open MPI's Scatter does not check this.
-    if (is_mpich || collective != Collective::scatter) {
+    if (is_mpich || (collective != Collective::scatter && collective != Collective::scatterv)) {
       expect_error("uncommitted type", [&](Arguments& a) {
         a.send.type = a.receive.type = uncommitted;
         a.op = for_any_type;
       });
     }
     // MPICH 4.0 checks no count of these.
-    if (!is_mpich || (collective != Collective::alltoallv && !is_reduction(collective))) {
+    if (!is_mpich || (!is_routed_by_edge(collective) && !is_reduction(collective))) {
       expect_error("negative count", [](Arguments& a) {
-        a.send.count = a.receive.count = a.send.counts.back() = a.receive.counts.back() = -1;
+        a.send.count = a.receive.count = -1;
+        a.send.counts = a.receive.counts = std::vector(a.send.counts.size(), -1);
       });
     }
     if (is_rooted(collective)) {
@@ -114,6 +117,24 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
   MPI_Op_free(&for_any_type);
   MPI_Type_free(&uncommitted);
   for (MPI_Comm fallback : fallbacks) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST_CASE("An exception from the program's error handler reaches the program", "[pair]") {
+  use_rule({});
+  const Pretend machine({.nodes = {0, 1}});
+  const Communicator comm = everyone();
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(throw_error, &handler);
+  MPI_Comm_set_errhandler(comm.handle, handler);
+  MPI_Errhandler_free(&handler);
+  // The call is on trial, so the library makes the native call itself.
+  ValidCall call(comm, Collective::alltoallv);
+  MPI_Datatype uncommitted = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(1, MPI_DOUBLE, &uncommitted);
+  call.arguments.send.type = call.arguments.receive.type = uncommitted;
+  REQUIRE_THROWS_AS(invoke(call.arguments, Entry::plain), std::domain_error);
+  REQUIRE(std::uncaught_exceptions() == 0);
+  MPI_Type_free(&uncommitted);
 }
 
 // Whether MPI rejects them is a build option, so a rank that went native alone might hang the rest.

@@ -61,6 +61,10 @@ TEST_CASE("Both groups take one route when only one direction is large", "[inter
   use_rule({.codec = Codec::lz4, .more = "min_bytes = '32KiB'"});
   const Communicator comm = couple(3, 5);
   for (const Collective collective : {Collective::allgather, Collective::allgatherv}) {
+    for (int call = 0; call < 3; ++call) {
+      check(comm,
+            {.collective = collective, .block = by_group(3, 5000, 1), .route = Route::either});
+    }
     check(comm, {.collective = collective, .block = by_group(3, 5000, 1)});
     check(comm, {.collective = collective, .block = by_group(3, 0, 5000)});
     check(comm, {.collective = collective, .block = by_group(3, 5, 1), .route = Route::native});
@@ -72,7 +76,13 @@ TEST_CASE("Bystanders cannot tell a large call from a small one", "[inter]") {
   use_rule({.codec = Codec::lz4, .more = "min_bytes = '32KiB'"});
   const Collective collective = GENERATE(Collective::bcast, Collective::reduce);
   const Communicator comm = couple(3, 5);
-  // Each size gets to be the communicator's first call.
+  // The ranks first compare sizes on the fourth call, and each size gets to be that call.
+  for (int call = 0; call < 3; ++call) {
+    check(comm, {.collective = collective,
+                 .values = 12000,
+                 .root = root_argument(comm, 1),
+                 .route = Route::native});
+  }
   for (const std::size_t values : GENERATE(std::vector<std::size_t>{1, 9000, 0, 9000},
                                            std::vector<std::size_t>{9000, 1, 9000})) {
     for (const int root : {1, 7}) {
@@ -146,9 +156,9 @@ TEST_CASE("A Reduce between groups takes idle ranks and other ops", "[inter]") {
 TEST_CASE("The other collectives go native between groups", "[inter]") {
   use_rule({.codec = Codec::quant, .bound = coarse});
   const Communicator comm = couple(4, 4);
-  for (const Collective collective : all_collectives) {
-    if (has_inter_schedule(collective)) continue;
-    const bool rooted = collective == Collective::scatter || collective == Collective::gather;
+  for (const Collective collective : collectives) {
+    if (has_inter_schedule(collective) || is_neighbourhood(collective)) continue;
+    const bool rooted = is_rooted(collective);
     // Both groups of a Reduce_scatter must have the same total.
     Trial trial{.collective = collective, .block = by_group(4, 900, 900), .route = Route::native};
     if (rooted) trial.root = root_argument(comm, 1);

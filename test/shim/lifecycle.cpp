@@ -1,7 +1,9 @@
 // Unusual ways to start and end MPI. Each test needs a job of its own.
 #include <filesystem>
+#include <list>
 
 #include "test/catch.h"
+#include "test/shim/fixture/job.h"
 #include "test/shim/fixture/trial.h"
 
 namespace venturi::test {
@@ -64,52 +66,69 @@ TEST_CASE("Collectives work inside MPI_Finalize", "[finalize]") {
 TEST_CASE("Collectives inside MPI_Comm_free leave nothing to the handle's next use", "[state]") {
   use_rule({.codec = Codec::lz4});
   const bool used_before = GENERATE(false, true);
-  const bool intercepted = GENERATE(true, false);
-  for (int round = 0; round < 3; ++round) {
+  // Attributes pile up, so that MPI's pool of them is full at some point.
+  std::list<Communicator> alive;
+  for (int round = 0; round < 40; ++round) {
     Communicator comm = everyone();
-    sum_when_freed(comm.handle, intercepted ? 20 : 2);
-    if (used_before) REQUIRE(sums_right(comm.handle, 20));
-    if (intercepted) sum_when_freed(comm.handle, 20);
-    (intercepted ? MPI_Comm_free : PMPI_Comm_free)(&comm.handle);
+    sum_when_freed(comm.handle, 2);
+    if (used_before) REQUIRE(sums_right(comm.handle, 2));
+    sum_when_freed(comm.handle, 2);
+    MPI_Comm_free(&comm.handle);
     check(partition(2), {.collective = Collective::allreduce});
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    check(alive.emplace_back(copy), {});
   }
   REQUIRE(wrong_sums == 0);
 }
 
-/// The library starts at the first collective, with a policy from the job's variables.
-void check_without_init(const Communicator& comm) {
+/// Two large calls, under the policy of the job's variables.
+std::uint64_t accelerated_calls_on(const Communicator& comm) {
   std::vector<int> values(1 << 20, comm.rank + 1);
   MPI_Bcast(values.data(), int(values.size()), MPI_INT, 1, comm.handle);
   REQUIRE(values == std::vector(values.size(), 2));
   const Traffic traffic = traffic_of([&] {
     MPI_Allreduce(MPI_IN_PLACE, values.data(), int(values.size()), MPI_INT, MPI_SUM, comm.handle);
   });
-  REQUIRE(traffic.accelerated_calls == 1);
   REQUIRE(values == std::vector(values.size(), 2 * comm.size));
+  return traffic.accelerated_calls;
 }
 
-TEST_CASE("A program may bypass MPI_Init, MPI_Comm_free and MPI_Finalize", "[bypass]") {
+TEST_CASE("A profiler may call PMPI_Init, PMPI_Comm_free and PMPI_Finalize", "[bypass]") {
   PMPI_Init(nullptr, nullptr);
-  // More than the library keeps private communicators for.
-  for (int i = 0; i < 40; ++i) {
+  for (int i = 0; i < 4; ++i) {
     Communicator comm = everyone();
-    check_without_init(comm);
+    REQUIRE(accelerated_calls_on(comm) == 1);
     PMPI_Comm_free(&comm.handle);
   }
   PMPI_Finalize();
 }
 
 #if MPI_VERSION >= 4
-TEST_CASE("A program may use a session and never call MPI_Init", "[sessions]") {
-  MPI_Session session = MPI_SESSION_NULL;
-  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-  MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-  MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-  MPI_Group_free(&group);
-  check_without_init(Communicator(comm));
-  REQUIRE(MPI_Session_finalize(&session) == MPI_SUCCESS);
+TEST_CASE("Two sessions in turn, and no MPI_Init", "[sessions-workload]") {
+  // MPICH 4.0 itself cannot start again after its last session.
+  for (int turn = 0; turn < (is_mpich ? 1 : 2); ++turn) {
+    MPI_Session session = MPI_SESSION_NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    REQUIRE(accelerated_calls_on(Communicator(comm)) == 0);
+    REQUIRE(MPI_Session_finalize(&session) == MPI_SUCCESS);
+  }
+}
+
+TEST_CASE("A program with only sessions runs natively, and one rank says so", "[jobs]") {
+  Job job;
+  const Variables variables{"VENTURI_MIN_NODES=1"};
+  job.start({variables, variables, variables}, "[sessions-workload]");
+  const bool succeeded = job.succeeded();
+  CAPTURE(job.read("stderr"), job.output());
+  REQUIRE(succeeded);
+  REQUIRE(job.messages().size() == 1);
+  REQUIRE(job.count("Sessions") == 1);
 }
 #endif
 

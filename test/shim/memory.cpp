@@ -1,6 +1,8 @@
 // The library's memory: fixed in size, and not needed for a right result.
 #include <sys/resource.h>
 #include <fstream>
+#include <list>
+#include <thread>
 
 #include "test/catch.h"
 #include "test/shim/fixture/stand_in.h"
@@ -54,7 +56,7 @@ TEST_CASE("A call allocates nothing per chunk", "[pair]") {
   const Communicator comm = everyone();
   Buffer send = generate(Data::smooth, Real::f32, 2 * mebibyte, 0);
   Buffer receive = send;
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     const auto allocations_for = [&](std::size_t bytes) {
       const Arguments call = call_of_size(comm, collective, bytes, send, receive);
       const std::uint64_t before = allocations();
@@ -106,7 +108,7 @@ TEST_CASE("Scratch stays under 64 MiB and does not grow with the message", "[scr
     // One element of this type is the whole message.
     const Datatype sparse(MPI_Type_vector, int(bytes / 1024), 255, 256, MPI_FLOAT);
     const Traffic traffic = traffic_of([&] {
-      for (const Collective collective : all_collectives) {
+      for (const Collective collective : collectives) {
         Arguments call = call_of_size(comm, collective, bytes, send, receive);
         invoke(call, Entry::plain);
         if (collective != Collective::alltoall && collective != Collective::reduce_scatter)
@@ -116,7 +118,7 @@ TEST_CASE("Scratch stays under 64 MiB and does not grow with the message", "[scr
       }
       MPI_Bcast(receive.data(), 1, sparse.get(), 0, comm.handle);
     });
-    REQUIRE(traffic.accelerated_calls == all_collectives.size() + 3);
+    REQUIRE(traffic.accelerated_calls == collectives.size() + 3);
     return status_bytes("VmHWM:");
   };
   const std::size_t at_rest = status_bytes("VmRSS:");
@@ -126,6 +128,33 @@ TEST_CASE("Scratch stays under 64 MiB and does not grow with the message", "[scr
   REQUIRE(after_large <= after_small + 4 * mebibyte);
 }
 
+TEST_CASE("Freed communicators give back the scratch of calls that overlapped", "[overlap]") {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  use_rule({.codec = Codec::lz4});
+  constexpr std::size_t thread_count = 4;
+  std::list<Communicator> comms;
+  for (std::size_t i = 0; i < thread_count; ++i) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    check(comms.emplace_back(copy), {});
+  }
+  std::vector<std::jthread> threads;
+  for (const Communicator& comm : comms) {
+    threads.emplace_back([&comm] {
+      // All of the other rank's calls are under way by then.
+      if (comm.rank == 0) usleep(500'000);
+      std::vector<int> values(5000);
+      MPI_Bcast(values.data(), int(values.size()), MPI_INT, 0, comm.handle);
+    });
+  }
+  threads.clear();
+  const std::size_t busy = status_bytes("VmSize:");
+  comms.clear();
+  if (world_rank() == 1)
+    REQUIRE(status_bytes("VmSize:") < busy - (thread_count - 1) * 20 * mebibyte);
+}
+
 TEST_CASE("100,000 communicators come and go without growth", "[churn]") {
   use_rule({.codec = Codec::lz4});
   const auto churn = [](std::uint64_t communicators) {
@@ -133,7 +162,7 @@ TEST_CASE("100,000 communicators come and go without growth", "[churn]") {
       for (std::uint64_t i = 0; i < communicators; ++i) {
         MPI_Comm copy = MPI_COMM_NULL;
         MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-        // A tenth get a private communicator; the others see only a call that goes native.
+        // A tenth are set up; the others see only a call that goes native.
         int value = 0;
         MPI_Bcast(&value, int(i % 10 == 0), MPI_INT, 0, copy);
         MPI_Comm_free(&copy);

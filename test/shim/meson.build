@@ -9,24 +9,28 @@ shim_jobs = {
   'inter': {'ranks': 8},
   'nodes': {'ranks': 8},
   'cliques': {'ranks': 5, 'only': 'mpich', 'variables': ['MPIR_CVAR_NUM_CLIQUES=2']},
+  'neighbours': {'ranks': 8},
+  'invisible': {'ranks': 2},
+  'pending': {'ranks': 3},
   'routes': {'ranks': 4},
   'state': {'ranks': 4},
   'pair': {'ranks': 2},
   'threads': {'ranks': 3},
   'finalize': {'ranks': 3},
   'bypass': {'ranks': 2, 'variables': ['VENTURI_MIN_NODES=1']},
-  'sessions': {'ranks': 3, 'only': 'mpich', 'variables': ['VENTURI_MIN_NODES=1']},
   # Debian's MPICH cannot spawn.
   'spawn': {'ranks': 2, 'only': 'openmpi'},
   'huge': {'ranks': 2, 'only': 'mpich', 'suite': 'large'},
   # These start jobs of their own.
   'jobs': {},
+  'late': {'only': 'mpich', 'suite': 'large'},
   'stranded': {'suite': 'large'},
 }
 
 # A sanitizer's allocator keeps freed memory, and aborts where an allocation would fail.
 if get_option('b_sanitize') == 'none'
   shim_jobs += {
+    'overlap': {'ranks': 2},
     'starved': {'ranks': 3},
     'scratch': {'ranks': 3, 'only': 'mpich', 'suite': 'large'},
     'churn': {'ranks': 2, 'suite': 'large'},

@@ -95,16 +95,25 @@ TEST_CASE("The trace gives each call's route and reason", "[jobs]") {
   REQUIRE(job.count(": accelerated") == 6);
 }
 
-TEST_CASE("Off mode leaves every call to native", "[jobs]") {
+TEST_CASE("The summary's time stays within the run's when threads overlap", "[jobs]") {
   Job job;
-  run(job, {"VENTURI_MODE=off"}, "[native-workload]");
+  run(job, {}, "[threads-workload]");
+  const double seconds = figure(row_of(job, "allreduce", "small"), "slowest_seconds");
+  REQUIRE(seconds > 0);
+  REQUIRE(seconds <= figure(report_of(job), "wall_seconds"));
+}
+
+TEST_CASE("Verify mode writes no send buffer, and knows native MPI's own faults", "[jobs]") {
+  Job job;
+  run(job, {"VENTURI_MODE=verify", "VENTURI_MIN_BYTES=0"}, "[delicate-workload]");
 }
 
 TEST_CASE("Verify mode passes right results", "[jobs]") {
   Job job;
   run(job,
       {"VENTURI_MODE=verify", "VENTURI_MIN_BYTES=0",
-       GENERATE("VENTURI_ABS_ERROR=0.05", "VENTURI_ABS_ERROR=0", "VENTURI_REL_ERROR=1e-5")},
+       GENERATE("VENTURI_ABS_ERROR=0.05", "VENTURI_ABS_ERROR=0", "VENTURI_REL_ERROR=1e-5",
+                "VENTURI_RANGE_ERROR=1e-5")},
       "[wide-workload]");
 }
 

@@ -30,7 +30,7 @@ void check_on_nodes(int variant) {
     use_rule(rule);
     const Communicator comm = everyone();
     const Datatype sparse = strided(5, MPI_DOUBLE);
-    for (const Collective collective : all_collectives) {
+    for (const Collective collective : collectives) {
       const bool shares = std::count(node_aware.begin(), node_aware.end(), collective) > 0;
       for (const std::size_t values :
            shares ? std::vector<std::size_t>{6010, 10} : std::vector<std::size_t>{1010}) {
@@ -139,46 +139,43 @@ std::set<std::string> shared_mappings() {
   return lines;
 }
 
-TEST_CASE("The shared segment is small, has no name, and goes with its communicator", "[nodes]") {
+TEST_CASE("A node's one shared segment is small, and has no name", "[nodes]") {
   const Pretend machine({.nodes = {0, 0, 0, 0, 0, 0, 0, 1}});
   use_rule({.codec = Codec::raw});
-  const std::set<std::string> before = shared_mappings();
-  {
-    const Communicator comm = everyone();
-    check(comm, {.values = 9000});
-    std::uint64_t bytes = 0;
-    for (const std::string& line : shared_mappings()) {
-      if (before.contains(line)) continue;
-      CAPTURE(line);
-      REQUIRE(line.ends_with("(deleted)"));
-      constexpr int hexadecimal = 16;
-      bytes += std::stoull(line.substr(line.find('-') + 1), nullptr, hexadecimal) -
-               std::stoull(line, nullptr, hexadecimal);
-    }
-    if (comm.rank < 7) REQUIRE(bytes > 0);
-    REQUIRE(bytes <= std::uint64_t{16} << 20);
+  const std::array comms{everyone(), everyone()};
+  for (const Communicator& comm : comms) {
+    REQUIRE(comm.sum(check(comm, {.values = 9000}).traffic.shared_bytes) > 0);
   }
-  REQUIRE(shared_mappings() == before);
+  const std::set<std::string> lines = shared_mappings();
+  REQUIRE(lines.size() == (world_rank() < 7 ? 1 : 0));
+  for (const std::string& line : lines) {
+    CAPTURE(line);
+    REQUIRE(line.ends_with("(deleted)"));
+    constexpr int hexadecimal = 16;
+    REQUIRE(std::stoull(line.substr(line.find('-') + 1), nullptr, hexadecimal) -
+                std::stoull(line, nullptr, hexadecimal) <=
+            std::uint64_t{16} << 20);
+  }
 }
 
 TEST_CASE("A node without shared memory sends messages", "[nodes]") {
   const std::string obstacle = GENERATE("full", "container", "file size limit");
   CAPTURE(obstacle);
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{rlim_t{1} << 20, usual.rlim_max};
+  if (obstacle == "file size limit" && world_rank() < 4) setrlimit(RLIMIT_FSIZE, &tight);
   const Pretend machine({.nodes = two_even_nodes,
                          .shared_memory_is_full = obstacle == "full",
                          .own_container = obstacle == "container" && world_rank() == 2});
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
+  setrlimit(RLIMIT_FSIZE, &usual);
   use_rule({.codec = Codec::quant, .bound = coarse});
   const Communicator comm = everyone();
-  const rlimit tight{rlim_t{1} << 20, usual.rlim_max};
-  if (obstacle == "file size limit" && comm.rank < 4) setrlimit(RLIMIT_FSIZE, &tight);
   const Traffic traffic = traffic_of([&] {
     for (const Collective collective : node_aware) {
       check(comm, {.collective = collective, .root = 1, .bound = coarse});
     }
   });
-  setrlimit(RLIMIT_FSIZE, &usual);
   // The second node is spared all but the first obstacle.
   REQUIRE(comm.sum(comm.rank < 4 ? traffic.shared_bytes : 0) == 0);
   REQUIRE((comm.sum(traffic.shared_bytes) == 0) == (obstacle == "full"));

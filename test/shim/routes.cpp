@@ -1,6 +1,4 @@
 // Which calls the policy takes, and what `auto` learns from timing them.
-#include <list>
-
 #include "test/catch.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
@@ -16,7 +14,7 @@ TEST_CASE("The default policy leaves small calls and single nodes to native", "[
   check(everyone(), {.values = mebibyte_of_doubles, .route = Route::native});
   const Pretend machine({.nodes = {0, 1, 2, 3}});
   const Communicator comm = everyone();
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     check(comm, {.collective = collective, .values = 4, .route = Route::native});
   }
   check(partition(1), {.values = 4, .route = Route::native});
@@ -36,7 +34,11 @@ TEST_CASE("The default policy takes large calls between nodes, without loss", "[
   use_policy(default_policy);
   const Pretend machine({.nodes = {0, 1, 2, 2}});
   const Communicator comm = everyone();
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
+    // The ranks first compare the sizes of these on the fourth call.
+    for (int call = 0; call < 3 && is_neighbourhood(collective); ++call) {
+      check(comm, {.collective = collective, .values = 1, .route = Route::native});
+    }
     const bool whole = collective == Collective::reduce || collective == Collective::allreduce;
     check(comm, {.collective = collective,
                  .block = [&](int, int) { return (whole ? 4 : 1) * mebibyte_of_doubles; },
@@ -74,17 +76,23 @@ TEST_CASE("The first rule that matches a call's facts wins", "[routes]") {
     algorithm = "native")");
   {
     const Pretend machine({.nodes = {0, 1, 2, 0}});
-    check(everyone(), {.values = 4000, .route = Route::native});
+    const Communicator comm = everyone();
+    for (int call = 0; call < 9; ++call) check(comm, {.values = 4000, .route = Route::native});
   }
   const Pretend machine({.nodes = {0, 1, 1, 0}});
   check(partition(3), {.values = 4000, .route = Route::native});
   const Communicator comm = everyone();
+  for (int call = 0; call < 8; ++call) check(comm, {.values = 4000, .route = Route::either});
   check(comm, {.collective = Collective::reduce, .values = 4000, .op = MPI_MIN});
   check(comm,
         {.collective = Collective::reduce, .values = 4000, .op = MPI_MAX, .route = Route::native});
   // The bytes are those of the largest buffer on any rank.
-  for (const Collective collective : all_collectives) {
-    const std::size_t least = has_one_vector(collective) ? 4000 : 1000;
+  for (const Collective collective : collectives) {
+    const std::size_t least =
+        has_one_vector(collective) || is_neighbourhood(collective) ? 4000 : 1000;
+    for (int call = 0; call < 4; ++call) {
+      check(comm, {.collective = collective, .values = 1, .route = Route::native});
+    }
     for (const std::size_t values : {least - 1, least, 2 * least, 2 * least + 1}) {
       const bool within = values == least || values == 2 * least;
       check(comm, {.collective = collective,
@@ -236,21 +244,9 @@ TEST_CASE("Alltoallv calls of two sizes in turn each keep their verdict", "[rout
       }
     });
   };
-  REQUIRE(alternate(8).accelerated_calls > 0);
+  REQUIRE(alternate(12).accelerated_calls > 0);
   REQUIRE(alternate(40).accelerated_calls <= 4);
   REQUIRE(alternate(100).accelerated_calls == 0);
-}
-
-TEST_CASE("Small Alltoallv calls leave private communicators for large calls", "[routes]") {
-  use_policy(default_policy);
-  const Pretend machine({.nodes = {0, 1, 2, 3}});
-  std::list<Communicator> alive;
-  for (int i = 0; i < 34; ++i) {
-    MPI_Comm copy = MPI_COMM_NULL;
-    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    check(alive.emplace_back(copy), two_pairs(2, 2));
-  }
-  check(everyone(), {.values = mebibyte_of_doubles});
 }
 
 TEST_CASE("Allgatherv between groups notices large calls after many small ones", "[routes]") {
@@ -260,6 +256,7 @@ TEST_CASE("Allgatherv between groups notices large calls after many small ones",
     const auto block = [=](int from, int) -> std::size_t { return from == 2 ? values : 1; };
     check(comm, {.collective = Collective::allgatherv, .block = block, .route = route});
   };
+  set_up(comm);
   for (int call = 0; call < 70; ++call) gather(1, Route::native);
   gather(2000, Route::native);
   for (int call = 0; call < 100; ++call) gather(1, Route::native);

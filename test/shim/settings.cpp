@@ -12,7 +12,7 @@ TEST_CASE("Ranks with different settings stop, and name the difference", "[jobs]
   const auto [variable, named] =
       GENERATE(table<std::string, std::string>({{"VENTURI_ABS_ERROR=0.5", "abs_error"},
                                                 {"VENTURI_MIN_BYTES=1GiB", "min_bytes"},
-                                                {"VENTURI_MODE=off", "mode"},
+                                                {"VENTURI_MODE=observe", "mode"},
                                                 {"VENTURI_POLICY=", "lz4"}}));
   const std::string rule = "version = 1\n[[rule]]\ncodec = ";
   const std::string usual = "VENTURI_POLICY=" + job.write("usual.toml", rule + "'raw'");
@@ -64,6 +64,19 @@ TEST_CASE("A misspelt variable is reported once, and nothing else is said", "[jo
   CAPTURE(job.read("stderr"));
   REQUIRE(job.messages().size() == 1);
   REQUIRE(job.count("VENTURI_ABS_ERROR") == 1);
+}
+
+TEST_CASE("A tag that matches no test fails the job", "[jobs]") {
+  Job job;
+  job.start({{}}, "[no-such-workload]");
+  REQUIRE_FALSE(job.succeeded());
+}
+
+TEST_CASE("A rank 0 that is late for its first collective brings no warning", "[late]") {
+  Job job;
+  job.start({{}, {}}, "[late-workload]");
+  REQUIRE(job.succeeded());
+  REQUIRE(job.messages().empty());
 }
 
 TEST_CASE("A rank without the library gets no wrong data, and the others say so", "[stranded]") {

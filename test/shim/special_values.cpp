@@ -17,7 +17,7 @@ TEST_CASE("NaN, infinities, fill values and zeros arrive exactly", "[values]") {
   INFO(rule.toml());
   use_rule(rule);
   const Communicator comm = everyone();
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     for (MPI_Datatype scalar : {MPI_FLOAT, MPI_DOUBLE}) {
       check(comm, {.collective = collective,
                    .scalar = scalar,

@@ -67,7 +67,7 @@ TEST_CASE("Codec threads change no bit of a result", "[pair]") {
     use_rule(rule);
     const Communicator comm = everyone();
     std::vector<std::uint64_t> prints;
-    for (const Collective collective : all_collectives) {
+    for (const Collective collective : collectives) {
       const Trial trial{.collective = collective, .values = 30000, .bound = rule.bound};
       prints.push_back(fingerprint(check(comm, trial).values));
     }

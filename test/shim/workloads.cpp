@@ -2,8 +2,10 @@
 #include <unistd.h>
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "test/catch.h"
+#include "test/shim/fixture/pages.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
@@ -29,12 +31,57 @@ TEST_CASE("Two Bcasts and an Allreduce that must go native", "[native-workload]"
   REQUIRE(traffic_of(run_workload).accelerated_calls == 0);
 }
 
+TEST_CASE("Rank 0 reads its input for longer than the library's patience", "[late-workload]") {
+  if (world_rank() == 0) sleep(22);
+  std::vector<int> values(1 << 16, world_rank());
+  MPI_Bcast(values.data(), int(values.size()), MPI_INT, 0, MPI_COMM_WORLD);
+  REQUIRE(values.back() == 0);
+}
+
+TEST_CASE("Threads whose calls overlap", "[threads-workload]") {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  const std::array comms{everyone(), everyone(), everyone()};
+  std::vector<std::jthread> threads;
+  for (const Communicator& comm : comms) {
+    threads.emplace_back([&comm] {
+      if (comm.rank == 0) usleep(300'000);
+      int value = 0;
+      MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comm.handle);
+    });
+  }
+  REQUIRE(provided == MPI_THREAD_MULTIPLE);
+}
+
+TEST_CASE("Calls that verify mode must not spoil", "[delicate-workload]") {
+  const Communicator comm = everyone();
+  constexpr int count = 5000;
+  Pages<double> table(std::size_t{count} * std::size_t(comm.size));
+  std::fill_n(table.data(), table.size(), 3.0);
+  table.make_read_only();
+  std::vector<double> part(count, comm.rank == 0 ? 3.0 : 0.0);
+  const Side own{comm.rank == 0 ? MPI_IN_PLACE : part.data(), count, MPI_DOUBLE};
+  Side all{table.data(), count, MPI_DOUBLE, std::vector(std::size_t(comm.size), count)};
+  for (int rank = 0; rank < comm.size; ++rank) all.offsets.push_back(rank * count);
+  // Native MPI compares these as if they had a sign.
+  std::vector<unsigned> bits(count, comm.rank == 1 ? 0x80000000U : 1U);
+  const Traffic traffic = traffic_of([&] {
+    for (const Collective collective : {Collective::scatter, Collective::scatterv}) {
+      invoke({collective, all, own, MPI_SUM, 0, comm.handle}, Entry::plain);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, bits.data(), count, MPI_UNSIGNED, MPI_MAX, comm.handle);
+  });
+  REQUIRE(traffic.accelerated_calls == 3);
+  REQUIRE(part.back() == 3.0);
+  REQUIRE(bits.back() == 0x80000000U);
+}
+
 TEST_CASE("No collective", "[idle-workload]") { REQUIRE(world_size() > 1); }
 
 TEST_CASE("Every collective, in place and not", "[wide-workload]") {
   const Communicator comm = everyone();
   const Datatype sparse = strided(5, MPI_DOUBLE);
-  for (const Collective collective : all_collectives) {
+  for (const Collective collective : collectives) {
     for (const bool in_place : {false, true}) {
       check(comm, {.collective = collective,
                    .receive_type = is_reduction(collective) ? MPI_DOUBLE : sparse.get(),
@@ -67,7 +114,7 @@ TEST_CASE("Every collective, in place and not", "[wide-workload]") {
 TEST_CASE("A Bcast that native MPI gets wrong", "[corrupt-workload]") {
   const Communicator comm = everyone();
   const Pretend fault({.corrupt_bcast = comm.rank == 1});
-  perform(comm, {.scalar = MPI_INT, .values = 100000});
+  perform(comm, {.scalar = MPI_INT, .values = 200000});
 }
 
 TEST_CASE("The same Bcast many times between nodes", "[repeated-workload]") {
@@ -92,9 +139,9 @@ TEST_CASE("Calls that native MPI wins, and then other data", "[outrun-workload]"
     });
   };
   REQUIRE(broadcast(100, false).accelerated_calls > 0);
-  const std::uint64_t before = native_allreduces();
+  const std::uint64_t before = library_messages();
   REQUIRE(broadcast(600, false).accelerated_calls == 0);
-  REQUIRE(native_allreduces() - before < 40);
+  REQUIRE(library_messages() - before < 80);
   REQUIRE(broadcast(520, true).trials > 0);
 }
 

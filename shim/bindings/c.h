@@ -1,0 +1,50 @@
+// The C entry points, one for each row of the table of collectives and each form.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "shim/collectives/native.h"
+#include "shim/select/dispatch.h"
+#include "shim/select/runtime.h"
+
+namespace venturi {
+
+template <Collective collective, auto native, class Function = decltype(native())>
+struct CBinding;
+
+/// `native` gives the MPI's own function, whose parameters this one has too.
+template <Collective collective, auto native, class... Values>
+struct CBinding<collective, native, int (*)(Values...)> {
+  static_assert(sizeof...(Values) == traits(collective).signature.size());
+
+  [[gnu::hot]] static int call(Values... values) {
+    return Runtime::forwards_all() ? native()(values...) : intercept(values...);
+  }
+
+ private:
+  template <Parameter parameter, class Value>
+  static void store(Arguments& arguments, Value value) {
+    const auto store_in = [&](Side& side) {
+      auto& held = member<parameter.kind>(arguments, side);
+      held = std::remove_reference_t<decltype(held)>(value);
+    };
+    if constexpr (parameter.send) store_in(arguments.send);
+    if constexpr (parameter.receive || !parameter.send) store_in(arguments.receive);
+  }
+
+  // Apart, so that a forwarded call needs no stack frame.
+  [[gnu::hot, gnu::noinline]] static int intercept(Values... values) {
+    constexpr bool large =
+        !std::is_same_v<decltype(native()), decltype(Native<collective>::plain())>;
+    Arguments arguments{collective, large};
+    [&]<std::size_t... i>(std::index_sequence<i...>) {
+      (store<traits(collective).signature[i]>(arguments, values), ...);
+    }
+    (std::index_sequence_for<Values...>());
+    const std::optional<int> result = dispatch(arguments);
+    return result ? *result : native()(values...);
+  }
+};
+
+}  // namespace venturi

@@ -1,0 +1,38 @@
+// The one symbol that a back end exports, through which the loader finds all the others.
+#include <string_view>
+
+#include "shim/bindings/c.h"
+#include "shim/bindings/fortran.h"
+
+namespace venturi {
+namespace {
+
+void* address(auto* function) { return reinterpret_cast<void*>(function); }
+
+template <Collective collective>
+void* find_form(std::string_view suffix) {
+#if MPI_VERSION >= 4
+  if (suffix == "_c") return address(CBinding<collective, Native<collective>::large>::call);
+#endif
+  return suffix.empty() ? address(CBinding<collective, Native<collective>::plain>::call) : nullptr;
+}
+
+void* find_c_entry(std::string_view name) {
+  const std::string_view plain = name.substr(0, name.size() - (name.ends_with("_c") ? 2 : 0));
+#define VENTURI_FIND(lower, Name, ...) \
+  if (plain == "MPI_" #Name) return find_form<Collective::lower>(name.substr(plain.size()));
+  VENTURI_COLLECTIVES(VENTURI_FIND)
+#undef VENTURI_FIND
+  return nullptr;
+}
+
+}  // namespace
+}  // namespace venturi
+
+extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symbol) {
+  using venturi::Runtime;
+  const std::string_view name = symbol;
+  if (name == "control") return const_cast<venturi::Control*>(&Runtime::control());
+  if (name == "start") return venturi::address(Runtime::start);
+  return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);
+}

@@ -1,0 +1,209 @@
+#include "shim/collectives/verify.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "compress/float_environment.h"
+#include "shim/collectives/native.h"
+#include "shim/collectives/rooted.h"
+#include "shim/log.h"
+
+namespace venturi {
+namespace {
+
+// In pieces, since device memory moves in messages with an int for a count.
+constexpr std::size_t piece_bytes = 1 << 30;
+
+std::vector<std::byte> contents_of(const UserBuffer& buffer) {
+  std::vector<std::byte> data(buffer.size());
+  for (std::size_t i = 0; i < data.size(); i += piece_bytes) {
+    buffer.read(i, Bytes(data).subspan(i, std::min(piece_bytes, data.size() - i)));
+  }
+  return data;
+}
+
+void restore(const UserBuffer& buffer, ConstBytes all, ByteRange range) {
+  for (std::size_t i = range.offset; i < range.end(); i += piece_bytes) {
+    buffer.write(i, all.subspan(i, std::min(piece_bytes, range.end() - i)));
+  }
+}
+
+template <class Real>
+Real real_at(ConstBytes data, std::size_t index) {
+  Real value{};
+  std::memcpy(&value, &data[index * sizeof(Real)], sizeof(Real));
+  return value;
+}
+
+template <class Real>
+void drop_signs(std::vector<std::byte>& data) {
+  for (std::size_t i = 0; i < data.size() / sizeof(Real); ++i) {
+    const Real magnitude = std::abs(real_at<Real>(data, i));
+    std::memcpy(&data[i * sizeof(Real)], &magnitude, sizeof(Real));
+  }
+}
+
+}  // namespace
+
+Verification::Verification(const Invocation& call, const Order& order, const Transfer& transfer,
+                           Channel& channel)
+    : call_(call),
+      order_(order),
+      transfer_(transfer),
+      rounds_(order.reduction && is_floating(order.reduction->scalar)) {
+  const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
+  find_parts(channel);
+  if (rounds_ && order.reduction->scalar != Scalar::other_floating) measure_contributions(channel);
+
+  // The old output is put back too, so that a byte that our call fails to write is noticed.
+  const bool input_written = call.in_place && order.reduction;
+  const UserBuffer& overwritten = input_written ? transfer.input() : transfer.output();
+  const std::vector<std::byte> before = contents_of(overwritten);
+  Arguments native = call.arguments;
+  // MPICH 4.0 crashes in some reductions in place.
+  if (input_written) native.send.buffer = before.data();
+  check_raised(call_native(native));
+  expected_ = contents_of(transfer.output());
+  if (input_written) {
+    restore(overwritten, before, {0, before.size()});
+  } else if (call.receive.blocks > 0) {
+    for (const Part& part : parts_) restore(overwritten, before, part.range);
+  }
+}
+
+void Verification::find_parts(Channel& channel) {
+  const Bound bound = order_.action.bound;
+  if (is_direct(call_.collective())) {
+    for (const Edge& edge : order_.edges.received.edges) parts_.push_back({edge.range, bound});
+    if (is_routed_by_edge(call_.collective())) ask_senders_for_bounds(channel);
+  } else if (gathers_to_all(call_.collective())) {
+    for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
+      parts_.push_back({{start, call_.receive.bytes_of(rank - channel.first_peer())}, bound});
+      start = parts_.back().range.end();
+    }
+  } else {
+    parts_.push_back({{0, transfer_.output().size()}, bound});
+  }
+}
+
+/// Each edge came under its sender's rule.
+void Verification::ask_senders_for_bounds(Channel& channel) {
+  using Note = std::array<std::int64_t, sizeof(Bound) / sizeof(std::int64_t)>;
+  const auto peers_of = [](const Edges::OneWay& way) {
+    std::vector<int> peers;
+    peers.reserve(way.edges.size());
+    for (const Edge& edge : way.edges) peers.push_back(edge.peer);
+    return peers;
+  };
+  std::vector<std::int64_t> replies(parts_.size() * Note().size());
+  channel.transport().exchange_notes(peers_of(order_.edges.sent),
+                                     std::bit_cast<Note>(order_.action.bound),
+                                     peers_of(order_.edges.received), replies);
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    parts_[i].bound = real_at<Bound>(std::as_bytes(std::span(replies)), i);
+  }
+}
+
+void Verification::measure_contributions(Channel& channel) {
+  std::vector<std::byte> terms = contents_of(transfer_.input());
+  // Magnitudes sort as their bits do.
+  auto largest = std::bit_cast<std::int64_t>(largest_magnitude(transfer_.input().element(), terms));
+  const std::optional<Group> team = participants(call_, channel);
+  channel.agree_on_maximum(team ? &*team : nullptr, {&largest, 1});
+  largest_contribution_ = std::bit_cast<double>(largest);
+  if (order_.call.op != Op::sum) return;
+
+  (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms);
+  magnitudes_.resize(transfer_.output().size());
+  Arguments sum = call_.arguments;
+  // MPICH 4.0 rejects a null buffer even at MPI_ROOT, which sends nothing.
+  if (!terms.empty()) sum.send.buffer = terms.data();
+  sum.receive.buffer = magnitudes_.data();
+  check_raised(call_native(sum));
+}
+
+double Verification::judge() const {
+  // Native MPI is known to get some integer reductions wrong, so it cannot judge ours.
+  if (order_.reduction && !rounds_ && !order_.reduction->same_as_native) return 0;
+  const FloatEnvironment standard;
+  const std::vector<std::byte> actual = contents_of(transfer_.output());
+  double largest = 0;
+  for (const Part& part : parts_) largest = std::max(largest, judge_part(part, actual));
+  return largest;
+}
+
+double Verification::judge_part(Part part, ConstBytes actual) const {
+  const ConstBytes ours = actual.subspan(part.range.offset, part.range.bytes);
+  const auto differs =
+      std::mismatch(ours.begin(), ours.end(), expected_.data() + part.range.offset).first;
+  if (differs == ours.end()) return 0;
+
+  const Element element = transfer_.output().element();
+  Action action = order_.action;
+  action.bound = part.bound;
+  const Bound bound = bound_for(action, element, order_.call.op);
+  if (is_floating(element) && (bound.allows_loss() || rounds_)) {
+    return is_single(element) ? judge_reals<float>(part, actual, bound)
+                              : judge_reals<double>(part, actual, bound);
+  }
+  // Neither packed data, blocks of several types nor a long double tell what their values are.
+  const Side& side = call_.arguments.receive;
+  const bool opaque =
+      side.type == MPI_PACKED || (side.types != nullptr && element == Element::bytes);
+  if (rounds_ || (part.bound.allows_loss() && opaque)) return 0;
+  fail(fmt::format("byte {} differs from the native result",
+                   part.range.offset + (differs - ours.begin())));
+}
+
+template <class Real>
+double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) const {
+  using Limits = std::numeric_limits<Real>;
+  const Element element = transfer_.output().element();
+  const std::optional<Op> op = order_.call.op;
+  const auto [first, bytes] = part.range;
+  const double range =
+      rounds_ ? largest_contribution_
+              : largest_magnitude(element, ConstBytes(expected_).subspan(first, bytes));
+  const auto limit = [](double factor, double scale) {
+    return factor > 0 ? factor * scale : std::numeric_limits<double>::infinity();
+  };
+  double largest = 0;
+  for (std::size_t i = first / sizeof(Real); i < (first + bytes) / sizeof(Real); ++i) {
+    if (std::memcmp(&actual[i * sizeof(Real)], &expected_[i * sizeof(Real)], sizeof(Real)) == 0)
+      continue;
+    const double ours = real_at<Real>(actual, i);
+    const double native = real_at<Real>(expected_, i);
+    double scale = magnitudes_.empty() ? std::abs(native) : real_at<Real>(magnitudes_, i);
+    if (op == Op::prod && is_complex(element)) scale += std::abs(real_at<Real>(expected_, i ^ 1));
+    // Where a reduction overflows or meets a NaN, its order decides the result.
+    const bool overflows = op == Op::prod && !std::isfinite(ours);
+    if (rounds_ && (!std::isfinite(scale) || std::isnan(ours) || overflows)) continue;
+
+    double allowed = std::min(
+        {limit(bound.absolute, 1), limit(bound.relative, scale), limit(bound.range, range)});
+    if (!bound.allows_loss()) allowed = 0;
+    if (op == Op::sum || op == Op::prod) {
+      allowed += 4 * order_.call.ranks * (Limits::epsilon() * (scale + allowed) + Limits::min());
+    }
+    const double error = std::abs(ours - native);
+    if (!(error <= allowed) || !std::isfinite(error)) {
+      fail(fmt::format(
+          "value {} is {} where the native result is {}, and only {} is allowed between them", i,
+          ours, native, allowed));
+    }
+    largest = std::max(largest, error);
+  }
+  return largest;
+}
+
+void Verification::fail(const std::string& what) const {
+  stop_job(fmt::format("verify: a promise is broken on rank {} in {} of {} bytes: {}", job_rank(),
+                       name(call_.collective()), order_.call.bytes, what));
+}
+
+}  // namespace venturi

@@ -1,0 +1,46 @@
+// VENTURI_MODE=verify: an accelerated call also runs natively, and the results are compared.
+#pragma once
+
+#include <vector>
+
+#include "shim/collectives/transfer.h"
+
+namespace venturi {
+
+class Verification {
+ public:
+  /// Runs the native call, keeps its result, and puts back what our own call will write.
+  Verification(const Invocation& call, const Order& order, const Transfer& transfer,
+               Channel& channel);
+
+  /// After the accelerated call: the largest difference. A broken promise stops the job.
+  [[nodiscard]] double judge() const;
+
+ private:
+  /// A range of the output that one sender's bound applies to.
+  struct Part {
+    ByteRange range;
+    Bound bound;
+  };
+
+  void find_parts(Channel& channel);
+  void ask_senders_for_bounds(Channel& channel);
+  void measure_contributions(Channel& channel);
+  [[nodiscard]] double judge_part(Part part, ConstBytes actual) const;
+  template <class Real>
+  [[nodiscard]] double judge_reals(Part part, ConstBytes actual, Bound bound) const;
+  [[noreturn]] void fail(const std::string& what) const;
+
+  const Invocation& call_;
+  const Order& order_;
+  const Transfer& transfer_;
+  /// A floating reduction, whose order changes its result.
+  bool rounds_;
+  std::vector<Part> parts_;
+  std::vector<std::byte> expected_;
+  /// The sums of the magnitudes of a floating sum's terms, and the largest among all of them.
+  std::vector<std::byte> magnitudes_;
+  double largest_contribution_ = 0;
+};
+
+}  // namespace venturi

@@ -1,0 +1,53 @@
+// What accelerated calls on one of the user's communicators run over: its ranks' endpoints on the
+// job's private communicator, and their places on the nodes.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "algorithms/group.h"
+#include "shim/comm/job.h"
+#include "shim/transport/mpi_transport.h"
+
+namespace venturi {
+
+class Channel {
+ public:
+  /// `endpoints` has all ranks, each group as one run; this rank's starts at `first_local`.
+  Channel(const Job& job, const Membership& user, std::span<const Endpoint> endpoints,
+          int first_local, TagSpace tags, std::shared_ptr<ScratchReservation> scratch);
+
+  /// Ranks here count through both groups.
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int first_local() const { return first_local_; }
+  [[nodiscard]] int first_peer() const { return first_peer_; }
+  [[nodiscard]] const Group& local() const { return local_; }
+  [[nodiscard]] const Group& peers() const { return remote_ ? *remote_ : local_; }
+
+  [[nodiscard]] MpiTransport& transport() { return transport_; }
+  [[nodiscard]] SharedSlots& slots() { return node_map_->segment.slots(); }
+
+  /// Replaces each value by its maximum over `team`, or over all ranks if that is null.
+  void agree_on_maximum(const Group* team, std::span<std::int64_t> values);
+
+  /// Every rank's `own` values, by rank.
+  std::vector<std::int64_t> gather_from_all(std::span<const std::int64_t> own);
+
+ private:
+  std::shared_ptr<NodeMap> node_map_;
+  std::shared_ptr<ScratchReservation> scratch_;
+  int ranks_;
+  int rank_;
+  int first_local_;
+  int first_peer_;
+  MpiTransport transport_;
+  Group local_;
+  std::optional<Group> remote_;
+};
+
+/// The nodes that these ranks are on.
+int count_nodes(const NodeMap& map, std::span<const Endpoint> endpoints);
+
+}  // namespace venturi

@@ -1,0 +1,42 @@
+#include "shim/comm/job.h"
+
+#include <array>
+
+#include "shim/datatype/device.h"
+
+namespace venturi {
+
+Job::Job() {
+  check_raised(PMPI_Comm_dup(MPI_COMM_WORLD, &comm_));
+  check_raised(PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN));
+}
+
+Job::~Job() { PMPI_Comm_free(&comm_); }
+
+void Job::map_nodes(bool with_memory) {
+  MPI_Comm node = MPI_COMM_NULL;
+  check(PMPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  const std::unique_ptr<MPI_Comm, int (*)(MPI_Comm*)> freed_at_end(&node, PMPI_Comm_free);
+  node_map_ = std::make_shared<NodeMap>();
+  scratch_ = nullptr;
+  std::vector<int>& labels = node_map_->labels;
+  labels.resize(world_.size);
+  if (Membership::of(node).size == world_.size) return;
+
+  // A node is named by its lowest rank, which needs nothing of the order within `node`.
+  int label = world_.rank;
+  check(PMPI_Allreduce(MPI_IN_PLACE, &label, 1, MPI_INT, MPI_MIN, node));
+  check(PMPI_Allgather(&label, 1, MPI_INT, labels.data(), 1, MPI_INT, comm_));
+  node_map_->nodes = 0;
+  for (int rank = 0; rank < world_.size; ++rank) node_map_->nodes += labels[rank] == rank ? 1 : 0;
+  if (!with_memory) return;
+
+  node_map_->segment.attach(node);
+  scratch_ = ScratchReservation::make();
+  std::array<int, 2> anywhere{scratch_ ? 0 : 1, device_driver_loaded() ? 1 : 0};
+  check(PMPI_Allreduce(MPI_IN_PLACE, anywhere.data(), anywhere.size(), MPI_INT, MPI_MAX, comm_));
+  if (anywhere[0] != 0) scratch_ = nullptr;
+  any_device_driver_ = anywhere[1] != 0;
+}
+
+}  // namespace venturi

@@ -1,0 +1,22 @@
+// A rank's neighbours in a communicator's topology.
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+namespace venturi {
+
+/// In the order of a neighbourhood collective's blocks. Ranks may repeat, or be MPI_PROC_NULL.
+struct Neighbours {
+  /// Kept with the communicator.
+  static const Neighbours& of(MPI_Comm comm);
+
+  explicit Neighbours(MPI_Comm comm);
+
+  bool has_topology = true;
+  std::vector<int> sources;
+  std::vector<int> destinations;
+};
+
+}  // namespace venturi

@@ -1,1 +1,0 @@
-entry_sources = files('fortran.cpp', 'lookup.cpp')

@@ -1,0 +1,141 @@
+#include "shim/select/dispatch.h"
+
+#include <new>
+
+#include "shim/collectives/native.h"
+#include "shim/collectives/verify.h"
+#include "shim/comm/attribute.h"
+#include "shim/select/call_team.h"
+#include "shim/select/route.h"
+#include "shim/select/runtime.h"
+
+namespace venturi {
+namespace {
+
+using Clock = Recorder::Clock;
+
+/// A call that needs more than a jump to native MPI: it is accelerated, timed or recorded.
+class Execution {
+ public:
+  Execution(Runtime& runtime, const Invocation& call, const Route& route)
+      : runtime_(runtime), call_(call), route_(route) {}
+
+  int run() {
+    const Clock::time_point start = on_trial() ? Clock::now() : Clock::time_point();
+    if (route_.reason == Reason::accelerated) {
+      accelerate();
+    } else {
+      result_ = call_native(call_.arguments);
+    }
+    if (on_trial()) finish_trial(Clock::now() - start);
+    return result_;
+  }
+
+  void record(Clock::time_point start) const {
+    History* const history =
+        route_.history != nullptr ? route_.history : Attribute<History>::find(call_.user.comm);
+    const Settings& settings =
+        history != nullptr ? history->settings() : runtime_.configuration()->settings;
+    CallRecord entry{
+        .call = route_.order ? route_.order->call : describe_call(call_, runtime_.job(), history),
+        .reason = route_.reason,
+        .rule = route_.rule,
+        .algorithm = outcome_.algorithm,
+        .codec = outcome_.codec,
+        .bound = outcome_.bound,
+        .codec_time = outcome_.tally.codec_time,
+        .raw_bytes = outcome_.tally.raw_bytes,
+        .wire_bytes = outcome_.tally.wire_bytes,
+        .largest_error = largest_error_};
+    if (const Decision decision = decide(settings.policy, entry.call);
+        entry.reason == Reason::small && !decision.accelerated()) {
+      entry.reason = decision.reason;
+      entry.rule = decision.rule;
+    }
+    // Afterwards, when native MPI has accepted the buffers. A reduction in place shows its result.
+    constexpr std::uint64_t worth_sampling = 4096;
+    const bool sampled = settings.mode == Mode::observe && result_ == MPI_SUCCESS && call_.valid &&
+                         call_.send.bytes >= worth_sampling;
+    const UserBuffer input = sampled ? call_.send.stream() : UserBuffer();
+    std::vector<std::byte> room;
+    runtime_.recorder().record(entry, start, settings.policy, input.element(), input.sample(room));
+  }
+
+ private:
+  [[nodiscard]] bool on_trial() const { return route_.turn.trial != nullptr; }
+  [[nodiscard]] Channel& channel() const { return *route_.history->context().channel(); }
+
+  void accelerate() {
+    const Order& order = *route_.order;
+    Transfer transfer(call_, channel());
+    std::optional<Verification> verification;
+    // Some ranks may make the native call, so the others make it for what we do not carry.
+    if (route_.history->settings().mode == Mode::verify) {
+      verification.emplace(call_, order, transfer, channel());
+    } else if (is_routed_by_edge(call_.collective())) {
+      check_raised(call_native_without(call_, order.edges));
+    } else if (call_.has_bystanders()) {
+      check_raised(call_native(call_for_bystanders(call_)));
+    }
+    outcome_ = transfer.run(order);
+    runtime_.count_call(outcome_);
+    if (verification) largest_error_ = verification->judge();
+  }
+
+  void finish_trial(Race::Duration time) {
+    runtime_.count_trial();
+    CallTeam team(call_, runtime_.job(), channel());
+    if (const auto lesson = Learner::finish(route_.turn, time, team)) {
+      runtime_.recorder().learn(*lesson);
+    }
+  }
+
+  Runtime& runtime_;
+  const Invocation& call_;
+  const Route& route_;
+  int result_ = MPI_SUCCESS;
+  Outcome outcome_;
+  double largest_error_ = 0;
+};
+
+[[gnu::noinline]] int execute(Runtime& runtime, const Invocation& call, const Route& route,
+                              Clock::time_point start) {
+  Execution execution(runtime, call, route);
+  const int result = execution.run();
+  if (runtime.recorder().recording()) execution.record(start);
+  return result;
+}
+
+/// Small calls feel every instruction here, and every page: hence the `hot` marks on this path.
+std::optional<int> take(Runtime& runtime, const Arguments& arguments) {
+  const bool recording = runtime.recorder().recording();
+  const Clock::time_point start = recording ? Clock::now() : Clock::time_point();
+  const Invocation call(arguments, runtime.job());
+  const Route route = select_route(call, runtime.job(), runtime.configuration());
+  if (route.reason != Reason::accelerated && route.turn.trial == nullptr && !recording) {
+    return std::nullopt;
+  }
+  return execute(runtime, call, route, start);
+}
+
+}  // namespace
+
+std::optional<int> dispatch(const Arguments& arguments) {
+  Runtime* const runtime = Runtime::running();
+  if (runtime == nullptr) note_missing_init();
+  if (runtime == nullptr || arguments.comm == MPI_COMM_NULL) return std::nullopt;
+  int error = MPI_SUCCESS;
+  try {
+    return take(*runtime, arguments);
+  } catch (const RaisedError& raised) {
+    return raised.code;
+  } catch (const MpiError& failure) {
+    error = failure.code;
+  } catch (const std::bad_alloc&) {
+    error = MPI_ERR_NO_MEM;
+  }
+  PMPI_Comm_call_errhandler(arguments.comm, error);
+  return error;
+}
+
+}  // namespace venturi

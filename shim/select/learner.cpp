@@ -1,0 +1,115 @@
+#include "shim/select/learner.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "compress/float_environment.h"
+#include "shim/select/size_probe.h"
+
+namespace venturi {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Comparing samples of the data takes a few messages, and holds up the ranks that come early.
+constexpr auto least_time_between_samples = 40ms;
+
+/// The longer the data has been of one kind, the less likely it is to change soon.
+std::uint64_t calls_between_samples(Race::Duration call_time, std::uint64_t steady_calls) {
+  const std::uint64_t least = std::max<std::uint64_t>(least_time_between_samples / call_time, 1);
+  return std::min(std::clamp(steady_calls / 2, least, 32 * least), longest_gap);
+}
+
+int size_class(std::uint64_t bytes) { return static_cast<int>(std::bit_width(bytes)); }
+
+}  // namespace
+
+Learner::Turn Learner::Cell::next_trial_call(std::uint64_t bytes) {
+  --trial_calls_left;
+  trial_bytes += bytes;
+  return {race().next(), this};
+}
+
+Learner::Cell& Learner::cell_for(Kind kind, std::uint64_t bytes) {
+  return cells_.try_emplace({kind, size_class(bytes)}, kind.with_native).first->second;
+}
+
+Learner::Turn Learner::begin(Kind kind, const Call& call, Team& team) {
+  Cell& cell = cell_for(kind, call.bytes);
+  if (cell.trial_calls_left > 0) return cell.next_trial_call(call.bytes);
+  if (cell.calls_to_skip > 0) {
+    --cell.calls_to_skip;
+    return {cell.race().next()};
+  }
+  // This also lines the ranks up, so that a trial does not time their waiting for each other.
+  std::int64_t compressible = team.data_compressible() ? 1 : 0;
+  team.agree_on_maximum({&compressible, 1});
+  const Turn turn = begin_sampled(kind, call, compressible != 0);
+  cell.calls_to_skip = turn.calls_to_next_sample - 1;
+  return turn;
+}
+
+std::optional<Learner::Turn> Learner::continue_trial(Kind kind, std::uint64_t own_bytes) {
+  for (auto entry = cells_.lower_bound({kind, 0});
+       entry != cells_.end() && entry->first.first == kind; ++entry) {
+    if (entry->second.trial_calls_left > 0) return entry->second.next_trial_call(own_bytes);
+  }
+  return std::nullopt;
+}
+
+Learner::Turn Learner::begin_sampled(Kind kind, const Call& call, bool compressible) {
+  Cell& cell = cell_for(kind, call.bytes);
+  const bool steady = std::exchange(cell.compressible, compressible) == compressible;
+  cell.steady_calls = steady ? cell.steady_calls + cell.calls_between_samples : 0;
+  Race& race = cell.race();
+  if (race.settled()) race.rest(cell.calls_between_samples);
+  if (!race.settled()) {
+    cell.calls_between_samples = cell.trial_calls_left = race.calls_per_trial();
+    if (cell.model.bytes == 0) cell.model = call;
+    cell.trial_bytes = 0;
+    cell.trial_time = {};
+    return cell.next_trial_call(call.bytes);
+  }
+  cell.calls_between_samples = staggered(
+      calls_between_samples(race.typical(race.next()), cell.steady_calls), cell.samples++);
+  return {race.next(), nullptr, cell.calls_between_samples};
+}
+
+std::optional<Path> Learner::winner(Kind kind, std::uint64_t bytes) const {
+  // A call's smaller edges were timed with its largest. Failing that, the next class below will do.
+  std::optional<Path> path;
+  const int own_class = size_class(bytes);
+  for (auto entry = cells_.lower_bound({kind, own_class - 1});
+       entry != cells_.end() && entry->first.first == kind; ++entry) {
+    const Race& race = entry->second.race();
+    if (!race.settled()) continue;
+    path = race.next();
+    if (entry->first.second >= own_class) break;
+  }
+  return path;
+}
+
+std::optional<Lesson> Learner::finish(const Turn& turn, Race::Duration time, Team& team) {
+  Cell& cell = *turn.trial;
+  cell.trial_time += time;
+  if (cell.trial_calls_left > 0) return std::nullopt;
+  std::array<std::int64_t, 2> slowest{cell.trial_time.count(),
+                                      static_cast<std::int64_t>(cell.trial_bytes)};
+  team.agree_on_maximum(slowest);
+  // Sizes in a class differ by up to a factor of two, and each path may meet only one of them.
+  constexpr std::int64_t unit = 1024;
+  Race& race = cell.race();
+  const auto model_bytes = static_cast<std::int64_t>(cell.model.bytes) * race.calls_per_trial();
+  race.record(Race::Duration(slowest[0] * unit / (slowest[1] * unit / model_bytes)));
+  if (!race.settled()) return std::nullopt;
+
+  const FloatEnvironment standard;
+  const auto seconds = [&](Path path) {
+    return std::chrono::duration<double>(race.typical(path)).count();
+  };
+  return Lesson{cell.model,         cell.compressible,         seconds(Path::native),
+                seconds(Path::raw), seconds(Path::compressed), race.next()};
+}
+
+}  // namespace venturi

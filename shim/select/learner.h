@@ -1,0 +1,93 @@
+// Races the paths that give the same bits on the program's own calls, for one communicator.
+//
+// It has no clock and no MPI. All ranks of a call hold the same state here, because they feed it
+// only what they have agreed on.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <span>
+
+#include "algorithms/race.h"
+#include "config/decide.h"
+#include "shim/report/ledger.h"
+
+namespace venturi {
+
+class Learner {
+  struct Cell;
+
+ public:
+  /// The ranks that time a call together.
+  class Team {
+   public:
+    virtual ~Team() = default;
+    virtual void agree_on_maximum(std::span<std::int64_t> values) = 0;
+    /// Of what this rank sends.
+    virtual bool data_compressible() = 0;
+  };
+
+  /// Calls of one kind and size class share a race.
+  struct Kind {
+    Collective collective = Collective::bcast;
+    bool with_native = true;
+    /// Tells apart calls that different ranks take part in.
+    int root = 0;
+
+    friend auto operator<=>(const Kind&, const Kind&) = default;
+  };
+
+  struct Turn {
+    Path path = Path::compressed;
+    /// If not null, the call is to be timed, and `finish` must follow.
+    Cell* trial = nullptr;
+    /// When the ranks should next compare their data.
+    std::uint64_t calls_to_next_sample = 1;
+  };
+
+  /// For a call whose size all ranks know. Only now and then does it need the team.
+  Turn begin(Kind kind, const Call& call, Team& team);
+
+  /// For one whose size they do not: goes on with a trial of several calls, if one is under way.
+  std::optional<Turn> continue_trial(Kind kind, std::uint64_t own_bytes);
+  /// For one of those, once the ranks have agreed on its size and its data.
+  Turn begin_sampled(Kind kind, const Call& call, bool compressible);
+  /// What has won for calls of about this size, if anything.
+  [[nodiscard]] std::optional<Path> winner(Kind kind, std::uint64_t bytes) const;
+
+  /// Gives the result of a race that this call has ended.
+  static std::optional<Lesson> finish(const Turn& turn, Race::Duration time, Team& team);
+
+ private:
+  /// Data that shrinks and data that does not have different winners, and so a race each.
+  struct Cell {
+    explicit Cell(bool with_native) : races{Race(false, with_native), Race(true, with_native)} {}
+
+    Race& race() { return races.at(compressible ? 1 : 0); }
+    [[nodiscard]] const Race& race() const { return races.at(compressible ? 1 : 0); }
+    Turn next_trial_call(std::uint64_t bytes);
+
+    std::uint64_t calls_to_skip = 0;
+    bool compressible = true;
+    std::array<Race, 2> races;
+    std::uint64_t samples = 0;
+    std::uint64_t calls_between_samples = 1;
+    /// Since a sample found the other kind of data.
+    std::uint64_t steady_calls = 0;
+
+    /// The first call that was timed. All times are scaled to its size.
+    Call model;
+    /// Of the trial under way, on this rank.
+    int trial_calls_left = 0;
+    std::uint64_t trial_bytes = 0;
+    Race::Duration trial_time{};
+  };
+
+  Cell& cell_for(Kind kind, std::uint64_t bytes);
+
+  /// By kind and size class.
+  std::map<std::pair<Kind, int>, Cell> cells_;
+};
+
+}  // namespace venturi

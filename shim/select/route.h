@@ -1,0 +1,28 @@
+// The one function that routes a call. It takes all ranks down the same path: whatever chooses
+// between native MPI and a schedule here is known alike to all of them, or is agreed first.
+#pragma once
+
+#include "shim/collectives/transfer.h"
+#include "shim/select/history.h"
+
+namespace venturi {
+
+struct Route {
+  /// `small` stands for every cause for which the policy takes no call of this size.
+  Reason reason = Reason::small;
+  int rule = Decision::no_rule;
+  /// Null for a call that needed none.
+  History* history = nullptr;
+  /// Unless the call is small.
+  std::unique_ptr<Order> order;
+  Learner::Turn turn;
+};
+
+/// A call that all ranks know to be small costs no message, and touches nothing that is kept.
+[[gnu::hot]] Route select_route(const Invocation& call, const Job& job,
+                                const std::shared_ptr<const Configuration>& configuration);
+
+/// The call as a rule sees it. Where the nodes are not known yet, as many as there can be.
+Call describe_call(const Invocation& call, const Job& job, History* history);
+
+}  // namespace venturi

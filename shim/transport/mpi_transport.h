@@ -1,0 +1,72 @@
+// One channel's messages on the job's private communicator.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "algorithms/engine/transport.h"
+#include "shim/transport/tag_space.h"
+
+namespace venturi {
+
+/// Where a rank of a channel receives.
+struct Endpoint {
+  int job_rank = 0;
+  int first_tag = 0;
+};
+
+class MpiTransport final : public Transport {
+ public:
+  /// `endpoints` has each rank of the channel; that of `rank` is in `tags`.
+  MpiTransport(MPI_Comm comm, std::span<const Endpoint> endpoints, int rank, TagSpace tags);
+
+  int number_send(int peer) override { return advance(peers_[peer].last_send); }
+  int number_receive(int peer) override { return advance(peers_[peer].last_receive); }
+  void send(int peer, int number, ConstBytes message, Ticket ticket) override;
+  void receive(int peer, int number, Bytes room, Ticket ticket) override;
+  std::span<const Completion> poll(bool wait) override;
+
+  /// After a failure: keeps MPI from writing to the user's buffers later, as far as it can be kept.
+  void abandon() noexcept;
+
+  /// A copy made by MPI, which can reach device memory.
+  void copy(ConstBytes from, Bytes to) const;
+
+  /// Blocking, and apart from the numbered messages: sends `note` to each of `readers`, and fills
+  /// `replies` with one of equal length from each of `writers`.
+  void exchange_notes(std::span<const int> readers, std::span<const std::int64_t> note,
+                      std::span<const int> writers, std::span<std::int64_t> replies);
+
+ private:
+  struct Peer {
+    Endpoint endpoint;
+    std::uint16_t last_send = 0;
+    std::uint16_t last_receive = 0;
+  };
+
+  static int advance(std::uint16_t& number) {
+    number = static_cast<std::uint16_t>((number + 1) % number_span);
+    return number;
+  }
+
+  struct Posted {
+    Ticket ticket;
+    bool is_receive;
+  };
+
+  void post_send(int peer, int tag, ConstBytes message, Ticket ticket, bool synchronous);
+
+  MPI_Comm comm_;
+  int job_rank_;
+  TagSpace tags_;
+  std::vector<Peer> peers_;
+  std::vector<MPI_Request> requests_;
+  std::vector<Posted> posted_;
+  std::vector<int> indices_;
+  std::vector<MPI_Status> statuses_;
+  std::vector<Completion> completions_;
+};
+
+}  // namespace venturi

@@ -1,0 +1,149 @@
+// The learner and the probe of sizes, on made-up times.
+#include "shim/select/learner.h"
+
+#include <random>
+
+#include "shim/select/size_probe.h"
+#include "test/catch.h"
+
+namespace venturi {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A call's time on each path, in the order of Path.
+using Times = std::array<Race::Duration, 3>;
+
+/// Plays all ranks of a program that repeats one call.
+class Program final : public Learner::Team {
+ public:
+  void agree_on_maximum(std::span<std::int64_t> /*values*/) override { ++agreements; }
+  bool data_compressible() override { return compressible; }
+
+  Path call(const Times& times, std::uint64_t bytes = 1 << 20) {
+    const Learner::Turn turn = learner.begin(kind, {.bytes = bytes, .ranks = 2, .nodes = 2}, *this);
+    const Race::Duration time = times.at(std::size_t(turn.path));
+    total += time;
+    if (turn.trial != nullptr) {
+      ++trials;
+      if (auto ended = Learner::finish(turn, time * (1000 + noise()) / 1000, *this)) result = ended;
+    }
+    return turn.path;
+  }
+
+  Path repeat(int calls, const Times& times, std::uint64_t bytes = 1 << 20) {
+    for (int i = 1; i < calls; ++i) call(times, bytes);
+    return call(times, bytes);
+  }
+
+  Learner learner;
+  Learner::Kind kind;
+  bool compressible = true;
+  int agreements = 0;
+  int trials = 0;
+  Race::Duration total{};
+  std::optional<Lesson> result;
+
+ private:
+  /// Up to 2%.
+  int noise() { return int(random_() % 20); }
+
+  std::mt19937 random_{1};
+};
+
+TEST_CASE("The fastest path wins, and learning costs 48 calls under 3%") {
+  const auto [times, winner] = GENERATE(table<Times, Path>({
+      {{56ms, 67ms, 67ms}, Path::compressed},
+      {{60ms, 67ms, 67ms}, Path::compressed},
+      {{30ms, 67ms, 67ms}, Path::compressed},
+      {{9ms, 7ms, 6ms}, Path::native},
+      {{7ms, 6ms, 6ms}, Path::native},
+      {{80ms, 70ms, 100ms}, Path::raw},
+  }));
+  Program program;
+  REQUIRE(program.repeat(48, times) == winner);
+  REQUIRE(program.result.value().winner == winner);
+  REQUIRE(program.total < 48 * times.at(std::size_t(winner)) * 103 / 100);
+}
+
+TEST_CASE("Once a race is won, the ranks talk ever more rarely") {
+  Program program;
+  const Times times{100us, 200us, 200us};
+  program.repeat(200, times);
+  const int before = program.agreements;
+  program.trials = 0;
+  program.repeat(2000, times);
+  REQUIRE(program.trials == 0);
+  REQUIRE(program.agreements > before);
+  REQUIRE(program.agreements <= before + 8);
+}
+
+TEST_CASE("Data that stops shrinking has a race of its own") {
+  Program program;
+  REQUIRE(program.repeat(30, {10ms, 50ms, 50ms}) == Path::compressed);
+  program.compressible = false;
+  REQUIRE(program.repeat(60, {60ms, 50ms, 50ms}) == Path::native);
+  program.compressible = true;
+  program.trials = 0;
+  REQUIRE(program.repeat(60, {10ms, 50ms, 50ms}) == Path::compressed);
+  REQUIRE(program.trials == 0);
+}
+
+TEST_CASE("Native never runs where its bits would differ") {
+  Program program;
+  program.kind.with_native = false;
+  for (int call = 0; call < 100; ++call) REQUIRE(program.call({9ms, 8ms, 1ms}) != Path::native);
+}
+
+TEST_CASE("Sizes within one class do not decide a race") {
+  Program program;
+  for (int call = 0; call < 60; ++call) {
+    const int scale = call % 3 == 0 ? 10 : 19;
+    program.call({scale * 5ms, scale * 5ms, scale * 4ms}, std::uint64_t(scale) * 110'000);
+  }
+  REQUIRE(program.result.value().winner == Path::native);
+}
+
+TEST_CASE("An edge follows the nearest race of calls at least as large") {
+  Program program;
+  REQUIRE_FALSE(program.learner.winner(program.kind, 1 << 20));
+  program.repeat(30, {9ms, 7ms, 2ms}, 1 << 18);
+  program.repeat(30, {20ms, 70ms, 70ms}, 1 << 22);
+  REQUIRE(program.learner.winner(program.kind, 1 << 16) == Path::native);
+  REQUIRE(program.learner.winner(program.kind, 1 << 21) == Path::compressed);
+  REQUIRE(program.learner.winner(program.kind, 1 << 23) == Path::compressed);
+  REQUIRE_FALSE(program.learner.winner(program.kind, 1 << 24));
+  REQUIRE_FALSE(program.learner.winner({Collective::gather}, 1 << 22));
+}
+
+/// Counting from 1.
+std::vector<std::uint64_t> comparisons_in(SizeProbe& probe, std::uint64_t calls) {
+  std::vector<std::uint64_t> due;
+  for (std::uint64_t call = 1; call <= calls; ++call) {
+    if (!probe.due(false)) continue;
+    due.push_back(call);
+    probe.back_off();
+  }
+  return due;
+}
+
+TEST_CASE("Small calls compare their sizes late, and ever more rarely") {
+  SizeProbe probe;
+  const std::vector<std::uint64_t> due = comparisons_in(probe, 10000);
+  REQUIRE(due.front() == SizeProbe::first_call);
+  REQUIRE(due.size() < 35);
+  for (std::size_t i = 1; i < due.size(); ++i) REQUIRE(due[i] - due[i - 1] <= longest_gap);
+}
+
+TEST_CASE("A probe remembers a call that it missed, and can watch every call") {
+  SizeProbe probe;
+  REQUIRE_FALSE(probe.due(true));
+  REQUIRE(probe.take_missed());
+  REQUIRE_FALSE(probe.take_missed());
+  probe.watch(50);
+  REQUIRE(comparisons_in(probe, 50).size() == 50);
+  REQUIRE(comparisons_in(probe, 50).size() < 8);
+}
+
+}  // namespace
+}  // namespace venturi
