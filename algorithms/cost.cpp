@@ -32,7 +32,7 @@ struct Load {
   std::uint64_t nodes;
   std::uint64_t ranks;
   std::uint64_t bytes;
-  Answers answers;
+  Rendezvous rendezvous;
   [[nodiscard]] bool on_sockets() const { return nodes <= most_nodes_on_sockets; }
   /// Neighbours on a node pass chunks through slots.
   [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
@@ -105,7 +105,7 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
       (load.nodes == 2 || algorithm == Algorithm::ring || algorithm == Algorithm::direct)) {
     // A raw Alltoall gains only on slow links, where the number of messages matters little.
     const bool eager = load.collective == Collective::alltoall ||
-                       (algorithm == Algorithm::ring && load.answers == Answers::slow);
+                       (algorithm == Algorithm::ring && load.rendezvous == Rendezvous::slow);
     // Each sender of an edge chooses its own codec.
     if (!is_routed_by_edge(load.collective)) {
       choice.raw_chunk_bytes = eager ? eager_chunk : largest_engine_chunk;
@@ -144,7 +144,7 @@ std::uint64_t Choice::chunk_for(std::uint64_t wanted, Codec codec, Bound bound) 
 }
 
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks, Answers answers) {
+              int ranks, Rendezvous rendezvous) {
   std::vector<Algorithm> allowed = candidates(collective, inter);
   for (const Algorithm named : {wanted, counterpart(wanted)}) {
     if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
@@ -156,7 +156,7 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
   // Both ends of an edge must cut it alike, whatever else they exchange.
   if (is_routed_by_edge(collective)) bytes = ample_block * static_cast<std::uint64_t>(ranks);
   const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
-                  static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes, answers};
+                  static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes, rendezvous};
   const std::uint64_t largest = load.shares_nodes() ? SharedSlots::slot_bytes : largest_chunk;
   Choice best;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
@@ -172,7 +172,7 @@ Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes,
   return best;
 }
 
-Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted, Answers answers) {
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted, Rendezvous rendezvous) {
   if (shape.collective == Collective::reduce && !shape.parts.empty()) {
     int nodes = 2;
     int neighbours = 0;
@@ -180,12 +180,12 @@ Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted, Answers
       nodes = std::max(nodes, part.contributors.nodes());
       neighbours = std::max(neighbours, part.contributors.size() - part.contributors.nodes());
     }
-    return choose(shape.collective, false, nodes, bytes, wanted, nodes + neighbours, answers);
+    return choose(shape.collective, false, nodes, bytes, wanted, nodes + neighbours, rendezvous);
   }
   const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
   return choose(shape.collective, shape.remote != nullptr,
                 std::max(shape.group->nodes(), other.nodes()), bytes, wanted,
-                std::max(shape.group->size(), other.size()), answers);
+                std::max(shape.group->size(), other.size()), rendezvous);
 }
 
 }  // namespace venturi

@@ -18,7 +18,7 @@ struct Network {
 };
 
 /// How the MPI fares over sockets with large messages, whose senders wait for an answer.
-enum class Answers : std::uint8_t { quick, slow };
+enum class Rendezvous : std::uint8_t { fast, slow };
 
 struct Choice {
   Algorithm algorithm = Algorithm::native;
@@ -39,10 +39,10 @@ std::vector<Algorithm> candidates(Collective collective, bool inter);
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`.
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks, Answers answers = Answers::quick);
+              int ranks, Rendezvous rendezvous = Rendezvous::fast);
 
 /// The same for a shape's collective and groups; both groups of a call get the same answer.
 Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted,
-              Answers answers = Answers::quick);
+              Rendezvous rendezvous = Rendezvous::fast);
 
 }  // namespace venturi

@@ -2,7 +2,7 @@ algorithms = declare_dependency(
   link_with: static_library('algorithms',
     'contributors.cpp',
     'cost.cpp',
-    'engine/crew.cpp',
+    'engine/worker_pool.cpp',
     'engine/engine.cpp',
     'engine/task.cpp',
     'group.cpp',

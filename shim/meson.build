@@ -26,7 +26,7 @@ backend_sources = files(
   'log.cpp',
   'report/recorder.cpp',
   'select/dispatch.cpp',
-  'select/history.cpp',
+  'select/route_cache.cpp',
   'select/route.cpp',
   'select/runtime.cpp',
   'transport/mpi_transport.cpp',

@@ -27,11 +27,11 @@ class Pipeline {
         transport_(transport),
         slots_(slots),
         scratch_(scratch),
-        threads_(scratch.crew.begin(work)) {
+        threads_(scratch.workers.begin(work)) {
     live_.reserve(scratch.tasks.size());
     spare_.reserve(scratch.tasks.size());
   }
-  ~Pipeline() { scratch_.crew.abandon(); }
+  ~Pipeline() { scratch_.workers.abandon(); }
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
 
@@ -49,7 +49,7 @@ class Pipeline {
       }
       const auto codec_time_before = tally_.codec_time;
       start_ready_tasks();
-      scratch_.crew.help();
+      scratch_.workers.help();
       const bool advanced = send_computed_tasks();
       // Polling costs more than a task without codec work, so such tasks go in a row.
       if (advanced && tally_.codec_time == codec_time_before) continue;
@@ -193,7 +193,7 @@ class Pipeline {
     }
     task.stage = Stage::computing;
     ++computing_;
-    scratch_.crew.submit(task);
+    scratch_.workers.submit(task);
   }
 
   bool send_computed_tasks() {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "algorithms/engine/crew.h"
 #include "algorithms/engine/task.h"
+#include "algorithms/engine/worker_pool.h"
 
 namespace venturi {
 
@@ -53,7 +53,7 @@ class BufferPool {
 struct Scratch {
   BufferPool buffers;
   std::vector<Task> tasks = std::vector<Task>(ChunkOrder::largest_window);
-  Crew crew;
+  WorkerPool workers;
 };
 
 }  // namespace venturi

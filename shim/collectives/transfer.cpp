@@ -14,9 +14,9 @@ namespace venturi {
 namespace {
 
 #ifdef OPEN_MPI
-constexpr Answers answers = Answers::slow;
+constexpr Rendezvous rendezvous = Rendezvous::slow;
 #else
-constexpr Answers answers = Answers::quick;
+constexpr Rendezvous rendezvous = Rendezvous::fast;
 #endif
 
 Codec codec_in_use(const Encoding& encoding) {
@@ -45,19 +45,18 @@ Transfer::Transfer(const Invocation& call, Channel& channel)
   output_ = is_source ? input_ : call.receive.stream(copy, order, channel.first_peer());
 }
 
-Shape Transfer::describe(const Order& order) const {
+Shape Transfer::describe(const TransferSpec& spec) const {
   Shape shape{.collective = call_.collective(),
               .group = participants_ ? &*participants_ : &channel_.local(),
               .bytes = std::max(call_.send.largest_block_bytes, call_.receive.largest_block_bytes),
-              .sends = order.edges.sent.edges,
-              .receives = order.edges.received.edges,
+              .sends = spec.edges.sent.edges,
+              .receives = spec.edges.received.edges,
               .root = root_rank(call_, channel_),
               .root_contributes = !call_.user.inter,
-              .round_root = order.action.round_root && order.action.bound.allows_loss(),
+              .round_root = spec.action.round_root && spec.action.bound.allows_loss(),
               .in_place = call_.in_place};
-  if (gathers_to_all(shape.collective))
-    describe_gathering(call_, channel_, order.own_blocks, shape);
-  if (order.reduction) describe_reduction(call_, channel_, *order.reduction, input_, shape);
+  if (gathers_to_all(shape.collective)) describe_gathering(call_, channel_, spec.own_blocks, shape);
+  if (spec.reduction) describe_reduction(call_, channel_, *spec.reduction, input_, shape);
   return shape;
 }
 
@@ -67,25 +66,25 @@ bool Transfer::overlaps() const {
                                        call_.send.blocks > 1 && !is_rooted(call_.collective()));
 }
 
-Outcome Transfer::run(const Order& order) {
-  const Action& action = order.action;
+Outcome Transfer::run(const TransferSpec& spec) {
+  const Action& action = spec.action;
   const Element element = input_.size() > 0 ? input_.element() : output_.element();
-  const Bound bound = bound_for(action, element, order.call.op);
+  const Bound bound = bound_for(action, element, spec.call.op);
   // A lossless sum rounds as the program has asked, like a native one.
   const FloatEnvironment environment(bound.allows_loss() ? FloatEnvironment::Rounding::standard
                                                          : FloatEnvironment::Rounding::as_program);
-  Shape shape = describe(order);
-  const Choice choice = choose(shape, order.call.bytes, action.algorithm, answers);
+  Shape shape = describe(spec);
+  const Choice choice = choose(shape, spec.call.bytes, action.algorithm, rendezvous);
   shape.algorithm = choice.algorithm;
   shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
 
   const bool calls_mpi =
-      input_.calls_mpi() || output_.calls_mpi() || (order.reduction && order.reduction->calls_mpi);
+      input_.calls_mpi() || output_.calls_mpi() || (spec.reduction && spec.reduction->calls_mpi);
   const Work work{.input = &input_,
                   .output = &output_,
                   .overlapping = overlaps(),
                   .encoding = {action.codec, element, bound},
-                  .reduction = order.reduction ? &*order.reduction : nullptr,
+                  .reduction = spec.reduction ? &*spec.reduction : nullptr,
                   .threads = calls_mpi ? 1 : action.threads};
   const Plan plan = make_plan(shape, channel_.rank());
   try {

@@ -11,7 +11,7 @@
 namespace venturi {
 
 /// What a call needs beyond its arguments, once the ranks have agreed to take it.
-struct Order {
+struct TransferSpec {
   Call call;
   Action action;
   std::optional<Reduction> reduction;
@@ -36,10 +36,10 @@ class Transfer {
   /// At a Bcast's root, its input.
   [[nodiscard]] const UserBuffer& output() const { return output_; }
 
-  Outcome run(const Order& order);
+  Outcome run(const TransferSpec& spec);
 
  private:
-  [[nodiscard]] Shape describe(const Order& order) const;
+  [[nodiscard]] Shape describe(const TransferSpec& spec) const;
   [[nodiscard]] bool overlaps() const;
 
   const Invocation& call_;

@@ -50,18 +50,18 @@ void drop_signs(std::vector<std::byte>& data) {
 
 }  // namespace
 
-Verification::Verification(const Invocation& call, const Order& order, const Transfer& transfer,
-                           Channel& channel)
+Verification::Verification(const Invocation& call, const TransferSpec& spec,
+                           const Transfer& transfer, Channel& channel)
     : call_(call),
-      order_(order),
+      spec_(spec),
       transfer_(transfer),
-      rounds_(order.reduction && is_floating(order.reduction->scalar)) {
+      rounds_(spec.reduction && is_floating(spec.reduction->scalar)) {
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
   find_parts(channel);
-  if (rounds_ && order.reduction->scalar != Scalar::other_floating) measure_contributions(channel);
+  if (rounds_ && spec.reduction->scalar != Scalar::other_floating) measure_contributions(channel);
 
   // The old output is put back too, so that a byte that our call fails to write is noticed.
-  const bool input_written = call.in_place && order.reduction;
+  const bool input_written = call.in_place && spec.reduction;
   const UserBuffer& overwritten = input_written ? transfer.input() : transfer.output();
   const std::vector<std::byte> before = contents_of(overwritten);
   Arguments native = call.arguments;
@@ -77,9 +77,9 @@ Verification::Verification(const Invocation& call, const Order& order, const Tra
 }
 
 void Verification::find_parts(Channel& channel) {
-  const Bound bound = order_.action.bound;
+  const Bound bound = spec_.action.bound;
   if (is_direct(call_.collective())) {
-    for (const Edge& edge : order_.edges.received.edges) parts_.push_back({edge.range, bound});
+    for (const Edge& edge : spec_.edges.received.edges) parts_.push_back({edge.range, bound});
     if (is_routed_by_edge(call_.collective())) ask_senders_for_bounds(channel);
   } else if (gathers_to_all(call_.collective())) {
     for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
@@ -101,9 +101,9 @@ void Verification::ask_senders_for_bounds(Channel& channel) {
     return peers;
   };
   std::vector<std::int64_t> replies(parts_.size() * Note().size());
-  channel.transport().exchange_notes(peers_of(order_.edges.sent),
-                                     std::bit_cast<Note>(order_.action.bound),
-                                     peers_of(order_.edges.received), replies);
+  channel.transport().exchange_notes(peers_of(spec_.edges.sent),
+                                     std::bit_cast<Note>(spec_.action.bound),
+                                     peers_of(spec_.edges.received), replies);
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     parts_[i].bound = real_at<Bound>(std::as_bytes(std::span(replies)), i);
   }
@@ -116,7 +116,7 @@ void Verification::measure_contributions(Channel& channel) {
   const std::optional<Group> team = participants(call_, channel);
   channel.agree_on_maximum(team ? &*team : nullptr, {&largest, 1});
   largest_contribution_ = std::bit_cast<double>(largest);
-  if (order_.call.op != Op::sum) return;
+  if (spec_.call.op != Op::sum) return;
 
   (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms);
   magnitudes_.resize(transfer_.output().size());
@@ -129,7 +129,7 @@ void Verification::measure_contributions(Channel& channel) {
 
 double Verification::judge() const {
   // Native MPI is known to get some integer reductions wrong, so it cannot judge ours.
-  if (order_.reduction && !rounds_ && !order_.reduction->same_as_native) return 0;
+  if (spec_.reduction && !rounds_ && !spec_.reduction->same_as_native) return 0;
   const FloatEnvironment standard;
   const std::vector<std::byte> actual = contents_of(transfer_.output());
   double largest = 0;
@@ -144,9 +144,9 @@ double Verification::judge_part(Part part, ConstBytes actual) const {
   if (differs == ours.end()) return 0;
 
   const Element element = transfer_.output().element();
-  Action action = order_.action;
+  Action action = spec_.action;
   action.bound = part.bound;
-  const Bound bound = bound_for(action, element, order_.call.op);
+  const Bound bound = bound_for(action, element, spec_.call.op);
   if (is_floating(element) && (bound.allows_loss() || rounds_)) {
     return is_single(element) ? judge_reals<float>(part, actual, bound)
                               : judge_reals<double>(part, actual, bound);
@@ -164,7 +164,7 @@ template <class Real>
 double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) const {
   using Limits = std::numeric_limits<Real>;
   const Element element = transfer_.output().element();
-  const std::optional<Op> op = order_.call.op;
+  const std::optional<Op> op = spec_.call.op;
   const auto [first, bytes] = part.range;
   const double range =
       rounds_ ? largest_contribution_
@@ -188,7 +188,7 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
         {limit(bound.absolute, 1), limit(bound.relative, scale), limit(bound.range, range)});
     if (!bound.allows_loss()) allowed = 0;
     if (op == Op::sum || op == Op::prod) {
-      allowed += 4 * order_.call.ranks * (Limits::epsilon() * (scale + allowed) + Limits::min());
+      allowed += 4 * spec_.call.ranks * (Limits::epsilon() * (scale + allowed) + Limits::min());
     }
     const double error = std::abs(ours - native);
     if (!(error <= allowed) || !std::isfinite(error)) {
@@ -203,7 +203,7 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
 
 void Verification::fail(const std::string& what) const {
   stop_job(fmt::format("verify: a promise is broken on rank {} in {} of {} bytes: {}", job_rank(),
-                       name(call_.collective()), order_.call.bytes, what));
+                       name(call_.collective()), spec_.call.bytes, what));
 }
 
 }  // namespace venturi

@@ -10,7 +10,7 @@ namespace venturi {
 class Verification {
  public:
   /// Runs the native call, keeps its result, and puts back what our own call will write.
-  Verification(const Invocation& call, const Order& order, const Transfer& transfer,
+  Verification(const Invocation& call, const TransferSpec& spec, const Transfer& transfer,
                Channel& channel);
 
   /// After the accelerated call: the largest difference. A broken promise stops the job.
@@ -32,7 +32,7 @@ class Verification {
   [[noreturn]] void fail(const std::string& what) const;
 
   const Invocation& call_;
-  const Order& order_;
+  const TransferSpec& spec_;
   const Transfer& transfer_;
   /// A floating reduction, whose order changes its result.
   bool rounds_;

@@ -190,13 +190,13 @@ Section learnt_section(const Report& report, std::size_t most) {
   if (report.learnt.empty()) return section;
   section.sentences = {"Paths that give the same bits were timed against each other."};
   const auto timed = [](double seconds) { return seconds > 0 ? rough_time(seconds) : "-"; };
-  for (const LessonReport& lesson : report.learnt) {
+  for (const RaceReport& result : report.learnt) {
     if (section.rows.size() == most) break;
-    section.rows.push_back({collective_of(lesson), sizes_of(lesson), std::to_string(lesson.ranks),
-                            std::to_string(lesson.nodes),
-                            lesson.compressible ? "compressible" : "incompressible",
-                            timed(lesson.native_seconds), timed(lesson.raw_seconds),
-                            timed(lesson.compressed_seconds), lesson.winner});
+    section.rows.push_back({collective_of(result), sizes_of(result), std::to_string(result.ranks),
+                            std::to_string(result.nodes),
+                            result.compressible ? "compressible" : "incompressible",
+                            timed(result.native_seconds), timed(result.raw_seconds),
+                            timed(result.compressed_seconds), result.winner});
   }
   note_rows_left_out(section, report.learnt.size());
   return section;

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowReport, collective, communicator, min_byte
                                    mean_bytes, seconds, slowest_seconds, unhindered_call_seconds,
                                    codec_seconds, raw_bytes, wire_bytes, abs_error, rel_error,
                                    range_error, largest_error, samples)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LessonReport, collective, communicator, min_bytes, max_bytes,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceReport, collective, communicator, min_bytes, max_bytes,
                                    ranks, nodes, compressible, native_seconds, raw_seconds,
                                    compressed_seconds, winner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuleReport, name, keys)

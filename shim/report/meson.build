@@ -1,6 +1,6 @@
 report = declare_dependency(
   link_with: [
-    static_library('ledger', 'ledger.cpp', 'samples.cpp', dependencies: config),
+    static_library('statistics', 'statistics.cpp', 'samples.cpp', dependencies: config),
     static_library('report', 'describe.cpp', 'json.cpp', 'publish.cpp',
       dependencies: [config, json], override_options: cold_build),
   ],

@@ -81,9 +81,9 @@ RowReport row_report(const Counters& counters, const RunSummary& job) {
 }
 
 std::vector<RowReport> row_reports(const RunSummary& job, const Policy& policy,
-                                   const Ledger& ledger) {
+                                   const Statistics& statistics) {
   std::vector<RowReport> rows;
-  ledger.rows().for_each([&](const RowKey& key, const Counters& counters) {
+  statistics.rows().for_each([&](const RowKey& key, const Counters& counters) {
     RowReport& row = rows.emplace_back(row_report(counters, job));
     name_calls(row, key);
     if (std::size_t(key.rule) < policy.rules.size()) row.rule = rule_name(policy.rules[key.rule]);
@@ -92,9 +92,10 @@ std::vector<RowReport> row_reports(const RunSummary& job, const Policy& policy,
     for (std::size_t codec = 0; codec < codec_names.size(); ++codec) {
       if (NameSet{counters.codecs}.has(codec)) row.codecs.emplace_back(codec_names.at(codec));
     }
-    if (const Samples* samples = ledger.samples().find(key)) row.samples = sample_report(*samples);
+    if (const Samples* samples = statistics.samples().find(key))
+      row.samples = sample_report(*samples);
   });
-  if (const Counters& rest = ledger.rows().rest(); rest.rank_calls > 0) {
+  if (const Counters& rest = statistics.rows().rest(); rest.rank_calls > 0) {
     RowReport& row = rows.emplace_back(row_report(rest, job));
     row.collective = row.communicator = row.reason = row.algorithm = "other";
     row.max_bytes = UINT64_MAX;
@@ -111,7 +112,7 @@ bool holds_other_data(const std::string& path) {
 
 }  // namespace
 
-Report make_report(const RunSummary& job, const Settings& settings, const Ledger& ledger) {
+Report make_report(const RunSummary& job, const Settings& settings, const Statistics& statistics) {
   const FloatEnvironment standard_rounding;
   Report report{.venturi = VENTURI_VERSION,
                 .program = printable(job.program),
@@ -120,19 +121,19 @@ Report make_report(const RunSummary& job, const Settings& settings, const Ledger
                 .ranks = job.ranks,
                 .ranks_counted = job.ranks_counted,
                 .wall_seconds = seconds(job.wall_time),
-                .rows = row_reports(job, settings.policy, ledger)};
+                .rows = row_reports(job, settings.policy, statistics)};
   for (const Rule& rule : settings.policy.rules) {
     report.rules.push_back({rule_name(rule), describe(rule)});
   }
-  ledger.lessons().for_each([&](const LessonKey& key, const LatestLesson& latest) {
-    const Lesson& lesson = latest.lesson;
+  statistics.race_results().for_each([&](const RaceKey& key, const LatestResult& latest) {
+    const RaceResult& result = latest.result;
     report.learnt.push_back({.ranks = key.ranks,
                              .nodes = key.nodes,
                              .compressible = key.compressible,
-                             .native_seconds = lesson.native_seconds,
-                             .raw_seconds = lesson.raw_seconds,
-                             .compressed_seconds = lesson.compressed_seconds,
-                             .winner = std::string(path_names.at(std::size_t(lesson.winner)))});
+                             .native_seconds = result.native_seconds,
+                             .raw_seconds = result.raw_seconds,
+                             .compressed_seconds = result.compressed_seconds,
+                             .winner = std::string(path_names.at(std::size_t(result.winner)))});
     name_calls(report.learnt.back(), key);
   });
   return report;
@@ -147,17 +148,18 @@ std::string report_path_problem(const std::string& path) {
   return fmt::format("cannot write the report {}: {}", printable(path), problem);
 }
 
-void write_report(const RunSummary& job, const Settings& settings, const Ledger& ledger) {
+void write_report(const RunSummary& job, const Settings& settings, const Statistics& statistics) {
   const FloatEnvironment standard_rounding;
   if (const std::string problem = report_path_problem(settings.report_path); !problem.empty()) {
     throw std::runtime_error(problem);
   }
-  replace_file(settings.report_path, to_json_text(make_report(job, settings, ledger)));
+  replace_file(settings.report_path, to_json_text(make_report(job, settings, statistics)));
 }
 
-std::string summary_table(const RunSummary& job, const Settings& settings, const Ledger& ledger) {
+std::string summary_table(const RunSummary& job, const Settings& settings,
+                          const Statistics& statistics) {
   const FloatEnvironment standard_rounding;
-  const Report report = make_report(job, settings, ledger);
+  const Report report = make_report(job, settings, statistics);
   return to_text(calls_section(report, summary_rows), "venturi: ") +
          to_text(learnt_section(report, summary_rows), "venturi: ");
 }

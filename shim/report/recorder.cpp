@@ -59,7 +59,7 @@ Recorder::Recorder(Settings settings, MPI_Comm job, Clock::time_point start)
   int counting = wants_totals(settings_) && settings_.mode != Mode::off ? 1 : 0;
   check(PMPI_Bcast(&counting, 1, MPI_INT, 0, job));
   if (counting == 0) return;
-  ledger_ = std::make_unique<Ledger>();
+  statistics_ = std::make_unique<Statistics>();
   if (settings_.mode == Mode::observe) workspace_ = std::make_unique<Workspace>();
   std::string& path = settings_.report_path;
   if (path.empty() || job_rank() != 0) return;
@@ -72,43 +72,43 @@ void Recorder::record(CallRecord record, Clock::time_point start, const Policy& 
                       Element element, ConstBytes sample) {
   const FloatEnvironment standard;
   if (settings_.log == LogLevel::trace) say(trace_line(record, policy));
-  if (!ledger_) return;
+  if (!statistics_) return;
   const std::lock_guard lock(mutex_);
   // Where threads' calls overlap, each moment counts once.
   const Clock::time_point now = Clock::now();
   record.time = now - std::max(start, std::exchange(counted_until_, now));
   if (workspace_) {
-    ledger_->observe(record, element, sample, *workspace_);
+    statistics_->observe(record, element, sample, *workspace_);
   } else {
-    ledger_->record(record);
+    statistics_->record(record);
   }
 }
 
-void Recorder::learn(const Lesson& lesson) {
-  if (!ledger_) return;
+void Recorder::learn(const RaceResult& result) {
+  if (!statistics_) return;
   const std::lock_guard lock(mutex_);
-  ledger_->learn(lesson);
+  statistics_->learn(result);
 }
 
 void Recorder::merge_at_rank_0() {
   const auto merge = [](void* from, void* into, int* count, MPI_Datatype*) {
     for (int i = 0; i < *count; ++i)
-      static_cast<Ledger*>(into)[i].merge(static_cast<Ledger*>(from)[i]);
+      static_cast<Statistics*>(into)[i].merge(static_cast<Statistics*>(from)[i]);
   };
   MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_Op op = MPI_OP_NULL;
-  check_raised(PMPI_Type_contiguous(sizeof(Ledger), MPI_BYTE, &type));
+  check_raised(PMPI_Type_contiguous(sizeof(Statistics), MPI_BYTE, &type));
   check_raised(PMPI_Type_commit(&type));
   check_raised(PMPI_Op_create(merge, 1, &op));
-  auto total = std::make_unique<Ledger>();
-  check(PMPI_Reduce(ledger_.get(), total.get(), 1, type, op, 0, job_));
-  ledger_ = std::move(total);
+  auto total = std::make_unique<Statistics>();
+  check(PMPI_Reduce(statistics_.get(), total.get(), 1, type, op, 0, job_));
+  statistics_ = std::move(total);
   PMPI_Op_free(&op);
   PMPI_Type_free(&type);
 }
 
 void Recorder::publish() noexcept {
-  if (!ledger_) return;
+  if (!statistics_) return;
   try {
     const FloatEnvironment standard;
     merge_at_rank_0();
@@ -120,9 +120,9 @@ void Recorder::publish() noexcept {
                          Clock::now() - start_};
     // Observing or verifying is of no use unless something is said of it.
     if (settings_.log != LogLevel::warn || settings_.report_path.empty()) {
-      write_lines(summary_table(run, settings_, *ledger_));
+      write_lines(summary_table(run, settings_, *statistics_));
     }
-    if (!settings_.report_path.empty()) write_report(run, settings_, *ledger_);
+    if (!settings_.report_path.empty()) write_report(run, settings_, *statistics_);
   } catch (const std::exception& error) {
     if (error.what() != problem_said_) say(error.what());
   }

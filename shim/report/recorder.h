@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "config/settings.h"
-#include "shim/report/ledger.h"
+#include "shim/report/statistics.h"
 
 namespace venturi {
 
@@ -23,12 +23,12 @@ class Recorder {
   Recorder(Settings settings, MPI_Comm job, Clock::time_point start);
 
   /// Whether it needs to hear of every call.
-  [[nodiscard]] bool recording() const { return ledger_ || settings_.log == LogLevel::trace; }
+  [[nodiscard]] bool recording() const { return statistics_ || settings_.log == LogLevel::trace; }
 
   /// Of a call that ends now. `sample` is what this rank contributed, in observe mode.
   void record(CallRecord record, Clock::time_point start, const Policy& policy, Element element,
               ConstBytes sample);
-  void learn(const Lesson& lesson);
+  void learn(const RaceResult& result);
   void publish() noexcept;
 
  private:
@@ -40,7 +40,7 @@ class Recorder {
   Clock::time_point start_;
   Clock::time_point counted_until_;
   std::mutex mutex_;
-  std::unique_ptr<Ledger> ledger_;
+  std::unique_ptr<Statistics> statistics_;
   std::unique_ptr<Workspace> workspace_;
 };
 

@@ -56,7 +56,7 @@ struct RowReport {
   SampleReport samples;
 };
 
-struct LessonReport {
+struct RaceReport {
   std::string collective;
   std::string communicator;
   std::uint64_t min_bytes = 0;
@@ -86,7 +86,7 @@ struct Report {
   std::vector<RuleReport> rules;
   /// The most time first.
   std::vector<RowReport> rows;
-  std::vector<LessonReport> learnt;
+  std::vector<RaceReport> learnt;
 };
 
 std::string to_json_text(const Report& report);

@@ -31,7 +31,7 @@ class CallTeam final : public Learner::Team {
     const ConstBytes sample = input.sample(room);
     const ScratchLease scratch;
     return !sample.empty() &&
-           looks_compressible(input.element(), sample, scratch->crew.workspace());
+           looks_compressible(input.element(), sample, scratch->workers.workspace());
   }
 
  private:

@@ -32,12 +32,12 @@ class Execution {
   }
 
   void record(Clock::time_point start) const {
-    History* const history =
-        route_.history != nullptr ? route_.history : Attribute<History>::find(call_.user.comm);
+    RouteCache* const cache =
+        route_.cache != nullptr ? route_.cache : Attribute<RouteCache>::find(call_.user.comm);
     const Settings& settings =
-        history != nullptr ? history->settings() : runtime_.configuration()->settings;
+        cache != nullptr ? cache->settings() : runtime_.configuration()->settings;
     CallRecord entry{
-        .call = route_.order ? route_.order->call : describe_call(call_, runtime_.job(), history),
+        .call = route_.spec ? route_.spec->call : describe_call(call_, runtime_.job(), cache),
         .reason = route_.reason,
         .rule = route_.rule,
         .algorithm = outcome_.algorithm,
@@ -63,21 +63,21 @@ class Execution {
 
  private:
   [[nodiscard]] bool on_trial() const { return route_.turn.trial != nullptr; }
-  [[nodiscard]] Channel& channel() const { return *route_.history->context().channel(); }
+  [[nodiscard]] Channel& channel() const { return *route_.cache->context().channel(); }
 
   void accelerate() {
-    const Order& order = *route_.order;
+    const TransferSpec& spec = *route_.spec;
     Transfer transfer(call_, channel());
     std::optional<Verification> verification;
     // Some ranks may make the native call, so the others make it for what we do not carry.
-    if (route_.history->settings().mode == Mode::verify) {
-      verification.emplace(call_, order, transfer, channel());
+    if (route_.cache->settings().mode == Mode::verify) {
+      verification.emplace(call_, spec, transfer, channel());
     } else if (is_routed_by_edge(call_.collective())) {
-      check_raised(call_native_without(call_, order.edges));
+      check_raised(call_native_without(call_, spec.edges));
     } else if (call_.has_bystanders()) {
       check_raised(call_native(call_for_bystanders(call_)));
     }
-    outcome_ = transfer.run(order);
+    outcome_ = transfer.run(spec);
     runtime_.count_call(outcome_);
     if (verification) largest_error_ = verification->judge();
   }
@@ -85,8 +85,8 @@ class Execution {
   void finish_trial(Race::Duration time) {
     runtime_.count_trial();
     CallTeam team(call_, runtime_.job(), channel());
-    if (const auto lesson = Learner::finish(route_.turn, time, team)) {
-      runtime_.recorder().learn(*lesson);
+    if (const auto result = Learner::finish(route_.turn, time, team)) {
+      runtime_.recorder().learn(*result);
     }
   }
 

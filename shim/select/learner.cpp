@@ -90,7 +90,7 @@ std::optional<Path> Learner::winner(Kind kind, std::uint64_t bytes) const {
   return path;
 }
 
-std::optional<Lesson> Learner::finish(const Turn& turn, Race::Duration time, Team& team) {
+std::optional<RaceResult> Learner::finish(const Turn& turn, Race::Duration time, Team& team) {
   Cell& cell = *turn.trial;
   cell.trial_time += time;
   if (cell.trial_calls_left > 0) return std::nullopt;
@@ -108,8 +108,8 @@ std::optional<Lesson> Learner::finish(const Turn& turn, Race::Duration time, Tea
   const auto seconds = [&](Path path) {
     return std::chrono::duration<double>(race.typical(path)).count();
   };
-  return Lesson{cell.model,         cell.compressible,         seconds(Path::native),
-                seconds(Path::raw), seconds(Path::compressed), race.next()};
+  return RaceResult{cell.model,         cell.compressible,         seconds(Path::native),
+                    seconds(Path::raw), seconds(Path::compressed), race.next()};
 }
 
 }  // namespace venturi

@@ -11,7 +11,7 @@
 
 #include "algorithms/race.h"
 #include "config/decide.h"
-#include "shim/report/ledger.h"
+#include "shim/report/statistics.h"
 
 namespace venturi {
 
@@ -57,7 +57,7 @@ class Learner {
   [[nodiscard]] std::optional<Path> winner(Kind kind, std::uint64_t bytes) const;
 
   /// Gives the result of a race that this call has ended.
-  static std::optional<Lesson> finish(const Turn& turn, Race::Duration time, Team& team);
+  static std::optional<RaceResult> finish(const Turn& turn, Race::Duration time, Team& team);
 
  private:
   /// Data that shrinks and data that does not have different winners, and so a race each.

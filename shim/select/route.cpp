@@ -15,44 +15,44 @@ namespace {
 /// For the calls that are not known to be small.
 class Selection {
  public:
-  Selection(const Invocation& call, const Job& job, History& history, Route& route)
+  Selection(const Invocation& call, const Job& job, RouteCache& cache, Route& route)
       : call_(call),
         collective_(call.collective()),
         job_(job),
-        history_(history),
-        context_(history.context()),
-        policy_(history.settings().policy),
+        cache_(cache),
+        context_(cache.context()),
+        policy_(cache.settings().policy),
         route_(route) {}
 
   Reason select() {
     if (floor() == Configuration::never) return Reason::small;
     if (call_.size_known_to() == SizeKnownTo::all) {
       if (call_.bytes < floor()) return Reason::small;
-      history_.carry(collective_, call_.bytes);
+      cache_.carry(collective_, call_.bytes);
     } else if (!must_not_synchronise(collective_) || asks_for_set_up()) {
-      history_.carry_unsized(collective_, size_seen_here());
+      cache_.carry_unsized(collective_, size_seen_here());
     }
     if (call_.is_bystander()) return Reason::bystander;
     if (floor() == Configuration::never) return Reason::small;
     if (context_.channel() == nullptr) {
       const Reason reason =
           size_seen_here() < floor() ? Reason::small : decide_for(size_seen_here());
-      return reason == Reason::accelerated ? history_.why_no_channel() : reason;
+      return reason == Reason::accelerated ? cache_.why_no_channel() : reason;
     }
     return is_routed_by_edge(collective_) ? select_edges() : select_whole_call();
   }
 
  private:
-  [[nodiscard]] std::uint64_t floor() const { return history_.floor(collective_); }
+  [[nodiscard]] std::uint64_t floor() const { return cache_.floor(collective_); }
   [[nodiscard]] Channel& channel() const { return *context_.channel(); }
-  [[nodiscard]] Order& order() const { return *route_.order; }
+  [[nodiscard]] TransferSpec& spec() const { return *route_.spec; }
 
   [[nodiscard]] std::uint64_t size_seen_here() const {
     return is_routed_by_edge(collective_) ? call_.largest_edge_size() : call_.bytes;
   }
 
   [[nodiscard]] Call call_of_size(std::uint64_t bytes) const {
-    Call sized = describe_call(call_, job_, &history_);
+    Call sized = describe_call(call_, job_, &cache_);
     sized.bytes = bytes;
     return sized;
   }
@@ -66,25 +66,25 @@ class Selection {
            (decision.accelerated() && !policy_.rules.at(decision.rule).built_in);
   }
 
-  /// Fills in the order for a call of this size, and tells what keeps it from running, if anything.
+  /// Fills in the spec for a call of this size, and tells what keeps it from running, if anything.
   Reason decide_for(std::uint64_t bytes) {
-    route_.order = std::make_unique<Order>(Order{call_of_size(bytes)});
-    decision_ = decide(policy_, order().call);
+    route_.spec = std::make_unique<TransferSpec>(TransferSpec{call_of_size(bytes)});
+    decision_ = decide(policy_, spec().call);
     route_.rule = decision_.rule;
-    order().action = decision_.action;
+    spec().action = decision_.action;
     if (!decision_.accelerated()) return decision_.reason;
     if (is_reduction(collective_)) {
-      order().reduction = reduction_of(call_.arguments.op, call_.arguments.receive.type);
-      if (!order().reduction) return Reason::unsupported_op;
+      spec().reduction = reduction_of(call_.arguments.op, call_.arguments.receive.type);
+      if (!spec().reduction) return Reason::unsupported_op;
     }
-    return history_.settings().mode == Mode::observe ? Reason::observing : Reason::accelerated;
+    return cache_.settings().mode == Mode::observe ? Reason::observing : Reason::accelerated;
   }
 
   [[nodiscard]] Timed timed(const Call& call, const Decision& decision) const {
-    if (history_.settings().mode != Mode::on) return Timed::nothing;
+    if (cache_.settings().mode != Mode::on) return Timed::nothing;
     std::optional<ReducedData> reduced;
-    if (route_.order && order().reduction) {
-      reduced = {element_of(call_.arguments.receive.type), order().reduction->same_as_native};
+    if (route_.spec && spec().reduction) {
+      reduced = {element_of(call_.arguments.receive.type), spec().reduction->same_as_native};
     }
     return timed_paths(policy_, call, decision, reduced);
   }
@@ -98,7 +98,7 @@ class Selection {
     if (path == Path::native) {
       return route_.turn.trial != nullptr ? Reason::native_on_trial : Reason::native_is_faster;
     }
-    if (path == Path::raw && !order().action.bound.allows_loss()) order().action.codec = Codec::raw;
+    if (path == Path::raw && !spec().action.bound.allows_loss()) spec().action.codec = Codec::raw;
     return call_.acceptable(job_) ? Reason::accelerated : Reason::invalid_argument;
   }
 
@@ -111,7 +111,7 @@ class Selection {
     }
     if (bytes < floor()) return Reason::small;
     if (const Reason reason = decide_for(bytes); reason != Reason::accelerated) return reason;
-    order().own_blocks = std::move(own_blocks);
+    spec().own_blocks = std::move(own_blocks);
 
     CallTeam team(call_, job_, channel());
     if (!call_.has_bystanders()) context_.confirm_device_driver();
@@ -120,13 +120,13 @@ class Selection {
       team.agree_on_maximum({&anywhere, 1});
       if (anywhere != 0) return Reason::device_memory;
     }
-    if (const Timed paths = timed(order().call, decision_); paths != Timed::nothing) {
+    if (const Timed paths = timed(spec().call, decision_); paths != Timed::nothing) {
       const int root = call_.has_bystanders() ? root_rank(call_, channel()) : 0;
-      route_.turn = history_.learner().begin({collective_, paths == Timed::with_native, root},
-                                             order().call, team);
+      route_.turn = cache_.learner().begin({collective_, paths == Timed::with_native, root},
+                                           spec().call, team);
     }
     if (is_direct(collective_) && route_.turn.path != Path::native) {
-      order().edges = find_edges(call_, {}, [](std::uint64_t) { return true; });
+      spec().edges = find_edges(call_, {}, [](std::uint64_t) { return true; });
     }
     return take_path(route_.turn.path);
   }
@@ -135,7 +135,7 @@ class Selection {
   std::vector<std::int64_t> compare_block_sizes(std::uint64_t& bytes) {
     // A large call that passes unseen is native, so after one the groups compare for a long time.
     constexpr std::uint64_t calls_to_watch = 1024;
-    SizeProbe& probe = history_.unsized(collective_).probe;
+    SizeProbe& probe = cache_.unsized(collective_).probe;
     if (!probe.due(call_.receive.bytes >= floor())) return {};
     bool missed = probe.take_missed();
     std::vector<std::int64_t> own = exchange_block_sizes(call_, channel(), missed);
@@ -152,8 +152,8 @@ class Selection {
   }
 
   /// The ranks' rare talk about an exchange: its size and data for the race, and the GPU.
-  void compare_edges(History::Unsized& state) {
-    Learner& learner = history_.learner();
+  void compare_edges(RouteCache::Unsized& state) {
+    Learner& learner = cache_.learner();
     const Learner::Kind kind{collective_};
     const std::uint64_t size = call_.largest_edge_size();
     if (const auto turn = learner.continue_trial(kind, size)) {
@@ -182,7 +182,7 @@ class Selection {
   }
 
   Reason select_edges() {
-    History::Unsized& state = history_.unsized(collective_);
+    RouteCache::Unsized& state = cache_.unsized(collective_);
     const bool alone = must_not_synchronise(collective_);
     if (!alone) compare_edges(state);
     const std::uint64_t size = call_.largest_edge_size();
@@ -199,20 +199,20 @@ class Selection {
         return decision.accelerated() ? Path::compressed : Path::native;
       }
       if (route_.turn.trial != nullptr) return route_.turn.path;
-      return history_.learner().winner({collective_}, edge_size).value_or(Path::compressed);
+      return cache_.learner().winner({collective_}, edge_size).value_or(Path::compressed);
     };
     const auto pairing = state.pairing ? std::span(*state.pairing) : std::span<int>();
-    order().edges = find_edges(call_, pairing, [&](std::uint64_t bytes) {
+    spec().edges = find_edges(call_, pairing, [&](std::uint64_t bytes) {
       return path_at(size_by_edge(collective_, bytes, call_.user.size)) != Path::native;
     });
     Path path = path_at(size);
-    if (order().edges.empty()) {
+    if (spec().edges.empty()) {
       if (by_policy != Reason::accelerated) return by_policy;
       return path == Path::native ? take_path(path) : Reason::small;
     }
-    if (alone && !order().edges.sent.edges.empty() && timed_at(size) != Timed::nothing) {
+    if (alone && !spec().edges.sent.edges.empty() && timed_at(size) != Timed::nothing) {
       CallTeam team(call_, job_, channel());
-      route_.turn = history_.learner().begin({collective_, false}, order().call, team);
+      route_.turn = cache_.learner().begin({collective_, false}, spec().call, team);
       path = route_.turn.path;
     }
     choose_senders_action();
@@ -228,19 +228,19 @@ class Selection {
       own = decision_;
     }
     route_.rule = own.rule;
-    order().call.bytes = call_.bytes;
-    order().action = own.accelerated() ? own.action : Action{};
+    spec().call.bytes = call_.bytes;
+    spec().action = own.accelerated() ? own.action : Action{};
     // Both ends of an edge must cut it alike, whatever else they exchange.
     const Action common = decide(policy_, call_of_size(floor())).action;
     const Shape shape{.collective = collective_, .group = &channel().local()};
-    order().action.chunk_bytes = choose(shape, 0, Algorithm::direct)
-                                     .chunk_for(common.chunk_bytes, common.codec, common.bound);
+    spec().action.chunk_bytes = choose(shape, 0, Algorithm::direct)
+                                    .chunk_for(common.chunk_bytes, common.codec, common.bound);
   }
 
   const Invocation& call_;
   Collective collective_;
   const Job& job_;
-  History& history_;
+  RouteCache& cache_;
   Context& context_;
   const Policy& policy_;
   Route& route_;
@@ -255,19 +255,19 @@ Route select_route(const Invocation& call, const Job& job,
   const std::uint64_t floor = configuration->job_floor(call.collective(), call.user.inter);
   const bool known_small = call.size_known_to() == SizeKnownTo::all && call.bytes < floor;
   if (known_small || floor == Configuration::never) return {Reason::small};
-  Route route{.history = &Attribute<History>::get(call.user.comm, job, call.user, configuration)};
-  route.reason = Selection(call, job, *route.history, route).select();
+  Route route{.cache = &Attribute<RouteCache>::get(call.user.comm, job, call.user, configuration)};
+  route.reason = Selection(call, job, *route.cache, route).select();
   return route;
 }
 
-Call describe_call(const Invocation& call, const Job& job, History* history) {
+Call describe_call(const Invocation& call, const Job& job, RouteCache* cache) {
   const int ranks = call.user.all_ranks();
   const int most_nodes = std::min(ranks, job.node_map()->nodes);
   return {call.collective(),
           call.user.inter,
           call.bytes,
           ranks,
-          history != nullptr ? history->context().nodes().value_or(most_nodes) : most_nodes,
+          cache != nullptr ? cache->context().nodes().value_or(most_nodes) : most_nodes,
           is_reduction(call.collective()) ? op_of(call.arguments.op) : std::nullopt};
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shim/collectives/transfer.h"
-#include "shim/select/history.h"
+#include "shim/select/route_cache.h"
 
 namespace venturi {
 
@@ -12,9 +12,9 @@ struct Route {
   Reason reason = Reason::small;
   int rule = Decision::no_rule;
   /// Null for a call that needed none.
-  History* history = nullptr;
+  RouteCache* cache = nullptr;
   /// Unless the call is small.
-  std::unique_ptr<Order> order;
+  std::unique_ptr<TransferSpec> spec;
   Learner::Turn turn;
 };
 
@@ -23,6 +23,6 @@ struct Route {
                                 const std::shared_ptr<const Configuration>& configuration);
 
 /// The call as a rule sees it. Where the nodes are not known yet, as many as there can be.
-Call describe_call(const Invocation& call, const Job& job, History* history);
+Call describe_call(const Invocation& call, const Job& job, RouteCache* cache);
 
 }  // namespace venturi

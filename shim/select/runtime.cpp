@@ -7,7 +7,7 @@
 #include "shim/comm/handshake.h"
 #include "shim/loader/first_rank.h"
 #include "shim/log.h"
-#include "shim/select/history.h"
+#include "shim/select/route_cache.h"
 
 namespace venturi {
 namespace {
@@ -71,7 +71,7 @@ void Runtime::map_nodes(Settings settings) {
 void Runtime::configure(Settings settings) {
   configuration_ = std::make_shared<const Configuration>(std::move(settings), job_.world().size,
                                                          job_.node_map()->nodes);
-  Attribute<History>::erase(MPI_COMM_WORLD);
+  Attribute<RouteCache>::erase(MPI_COMM_WORLD);
   forwards_all_ = configuration_->accelerates_nothing() && !recorder_.recording();
 }
 

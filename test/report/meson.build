@@ -1,2 +1,2 @@
-test('report', executable('report_test', 'ledger_test.cpp', 'publish_test.cpp',
+test('report', executable('report_test', 'statistics_test.cpp', 'publish_test.cpp',
   cpp_args: source_root_define, dependencies: [report, catch_main], override_options: quick_build))

@@ -18,7 +18,7 @@ std::string content_of(const std::string& path) { return read_text_file(path, "f
 void write_empty_report(const std::string& path, const std::string& program = "app") {
   Settings settings = settings_of("");
   settings.report_path = path;
-  write_report({.program = program}, settings, *std::make_unique<Ledger>());
+  write_report({.program = program}, settings, *std::make_unique<Statistics>());
 }
 
 TEST_CASE("a report of version 1 is read, and what is no such report is named") {
@@ -47,19 +47,19 @@ TEST_CASE("a report says when nothing was intercepted") {
   write_empty_report(folder / "run.json");
   check_has(content_of(folder / "run.json"), "Nothing was intercepted");
   check_has(content_of(folder / "run.json"), "RTLD_DEEPBIND");
-  check_has(summary_table({}, settings_of(""), *std::make_unique<Ledger>()),
+  check_has(summary_table({}, settings_of(""), *std::make_unique<Statistics>()),
             "venturi: Nothing was intercepted");
 }
 
-TEST_CASE("the table shows the error and the lessons, and keeps names as text") {
+TEST_CASE("the table shows the error and the race_results, and keeps names as text") {
   const Settings settings =
       settings_of("[[rule]]\nname = \"a\\nb\\u001b\"", {"VENTURI_MODE=verify"});
-  const auto ledger = std::make_unique<Ledger>();
-  ledger->record(
+  const auto statistics = std::make_unique<Statistics>();
+  statistics->record(
       {.reason = Reason::accelerated, .rule = 0, .bound = {0.5, 0, 0.25}, .largest_error = 0.375});
-  ledger->learn({.native_seconds = 0.004, .raw_seconds = 0.002, .winner = Path::raw});
+  statistics->learn({.native_seconds = 0.004, .raw_seconds = 0.002, .winner = Path::raw});
   const RunSummary job{.program = "caf\xe9\n", .ranks = 4, .ranks_counted = 1};
-  const std::string table = summary_table(job, settings, *ledger);
+  const std::string table = summary_table(job, settings, *statistics);
   for (const char* part : {"largest error of 0.375", "abs_error 0.5, range_error 0.25",
                            R"(a\x0ab\x1b)", R"(caf\xe9\x0a)", "4 ms", "Only 1 of the ranks"}) {
     check_has(table, part);
@@ -68,8 +68,8 @@ TEST_CASE("the table shows the error and the lessons, and keeps names as text") 
     CHECK(table.substr(line, 9) == "venturi: ");
   }
 
-  ledger->record({.reason = Reason::accelerated, .rule = 0, .largest_error = INFINITY});
-  const Report reread = parse_report(to_json_text(make_report(job, settings, *ledger)));
+  statistics->record({.reason = Reason::accelerated, .rule = 0, .largest_error = INFINITY});
+  const Report reread = parse_report(to_json_text(make_report(job, settings, *statistics)));
   CHECK(reread.program == R"(caf\xe9\x0a)");
   CHECK(reread.rows.at(0).largest_error > 1e308);
   CHECK(reread.rows.at(0).range_error == 0.25);

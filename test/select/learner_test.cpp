@@ -42,7 +42,7 @@ class Program final : public Learner::Team {
   int agreements = 0;
   int trials = 0;
   Race::Duration total{};
-  std::optional<Lesson> result;
+  std::optional<RaceResult> result;
 
  private:
   /// Up to 2%.

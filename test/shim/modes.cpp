@@ -69,9 +69,9 @@ TEST_CASE("Ranks learn in step although only one keeps a log", "[jobs]") {
 TEST_CASE("The report shows what was learnt", "[jobs]") {
   Job job;
   run(job, {}, "[repeated-workload]");
-  const nlohmann::json lesson = report_of(job).at("learnt").at(0);
-  REQUIRE(figure(lesson, "nodes") == 3);
-  REQUIRE(figure(lesson, "native_seconds") > 0);
+  const nlohmann::json result = report_of(job).at("learnt").at(0);
+  REQUIRE(figure(result, "nodes") == 3);
+  REQUIRE(figure(result, "native_seconds") > 0);
   REQUIRE(figure(row_of(job, "bcast", "native_on_trial"), "calls") > 0);
 }
 

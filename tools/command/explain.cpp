@@ -109,22 +109,22 @@ std::string why_lossless(const Policy& policy, const Decision& sender, const Que
 }
 
 /// The two groups of an inter-communicator are taken to be alike.
-Choice choice_for(const Call& call, Algorithm wanted, Answers answers) {
+Choice choice_for(const Call& call, Algorithm wanted, Rendezvous rendezvous) {
   const auto in_schedule = [&](int all) {
     // A root runs its schedule with the other group.
     return call.inter ? all - all / 2 + (is_rooted(call.collective) ? 1 : 0) : all;
   };
   return choose(call.collective, call.inter, in_schedule(call.nodes), call.bytes, wanted,
-                in_schedule(call.ranks), answers);
+                in_schedule(call.ranks), rendezvous);
 }
 
 std::string chunk_text(const Call& call, const Action& action, Codec codec) {
-  const auto size = [&](Answers answers) {
-    return exact_size(choice_for(call, action.algorithm, answers)
+  const auto size = [&](Rendezvous rendezvous) {
+    return exact_size(choice_for(call, action.algorithm, rendezvous)
                           .chunk_for(action.chunk_bytes, codec, action.bound));
   };
-  const std::string usual = size(Answers::quick);
-  const std::string open_mpi = size(Answers::slow);
+  const std::string usual = size(Rendezvous::fast);
+  const std::string open_mpi = size(Rendezvous::slow);
   return usual == open_mpi ? usual : fmt::format("{} ({} under Open MPI)", usual, open_mpi);
 }
 
@@ -153,7 +153,7 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   action.algorithm = decision.action.algorithm;
   if (is_routed_by_edge(call.collective)) action.chunk_bytes = edge_chunk_bytes(policy, call);
   const Timed timed = timed_for(policy, question, decision);
-  const Algorithm algorithm = choice_for(call, action.algorithm, Answers::quick).algorithm;
+  const Algorithm algorithm = choice_for(call, action.algorithm, Rendezvous::fast).algorithm;
   const std::string chunks = chunk_text(call, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
              chunks);

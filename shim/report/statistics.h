@@ -1,4 +1,4 @@
-// The counters behind a run's report. No MPI: the shim merges the ranks' ledgers.
+// The counters behind a run's report. No MPI: the shim merges the ranks' statistics.
 #pragma once
 
 #include <chrono>
@@ -31,7 +31,7 @@ struct CallRecord {
 };
 
 /// The outcome of a race between paths that give the same bits. Zero seconds: it did not take part.
-struct Lesson {
+struct RaceResult {
   Call call;
   bool compressible = false;
   double native_seconds = 0;
@@ -79,7 +79,7 @@ struct Counters {
   std::uint8_t codecs = 0;
 };
 
-struct LessonKey {
+struct RaceKey {
   std::uint8_t leading_zeros = 0;
   Collective collective = Collective::bcast;
   bool inter = false;
@@ -87,35 +87,35 @@ struct LessonKey {
   int ranks = 0;
   int nodes = 0;
 
-  friend auto operator<=>(const LessonKey&, const LessonKey&) = default;
+  friend auto operator<=>(const RaceKey&, const RaceKey&) = default;
 };
 
-struct LatestLesson {
-  void merge(const LatestLesson& other);
+struct LatestResult {
+  void merge(const LatestResult& other);
 
   std::uint64_t races = 0;
-  Lesson lesson;
+  RaceResult result;
 };
 
 /// Of fixed size and trivially copyable, so that it travels as bytes. Not thread-safe.
-class Ledger {
+class Statistics {
  public:
   void record(const CallRecord& record);
   /// Observe mode: records the call, and samples the contiguous data that this rank contributed.
   void observe(const CallRecord& record, Element element, ConstBytes data, Workspace& workspace);
-  void learn(const Lesson& lesson);
-  /// Adds another rank's ledger; commutative.
-  void merge(const Ledger& other);
+  void learn(const RaceResult& result);
+  /// Adds another rank's statistics; commutative.
+  void merge(const Statistics& other);
 
   [[nodiscard]] const auto& rows() const { return rows_; }
   [[nodiscard]] const auto& samples() const { return samples_; }
-  [[nodiscard]] const auto& lessons() const { return lessons_; }
+  [[nodiscard]] const auto& race_results() const { return race_results_; }
 
  private:
   // For each collective: three routes in every size class, and the 18 classes from 16 KiB to 4 GiB.
   BoundedTable<RowKey, Counters, 96 * collectives.size()> rows_;
   BoundedTable<RowKey, Samples, 18 * collectives.size()> samples_;
-  BoundedTable<LessonKey, LatestLesson, 18 * collectives.size()> lessons_;
+  BoundedTable<RaceKey, LatestResult, 18 * collectives.size()> race_results_;
 };
 
 }  // namespace venturi

@@ -1,4 +1,4 @@
-#include "shim/select/history.h"
+#include "shim/select/route_cache.h"
 
 #include <algorithm>
 
@@ -16,11 +16,11 @@ std::uint64_t bytes_that_repay(std::uint64_t floor, int ranks) {
 
 }  // namespace
 
-History::History(const Job& job, const Membership& user,
-                 std::shared_ptr<const Configuration> configuration)
+RouteCache::RouteCache(const Job& job, const Membership& user,
+                       std::shared_ptr<const Configuration> configuration)
     : configuration_(std::move(configuration)), context_(job, user) {}
 
-History::Unsized& History::unsized(Collective collective) {
+RouteCache::Unsized& RouteCache::unsized(Collective collective) {
   std::unique_ptr<Unsized>& state = unsized_.at(std::size_t(collective));
   if (!state) {
     state = std::make_unique<Unsized>();
@@ -30,7 +30,7 @@ History::Unsized& History::unsized(Collective collective) {
   return *state;
 }
 
-std::uint64_t History::floor(Collective collective) {
+std::uint64_t RouteCache::floor(Collective collective) {
   std::uint64_t& floor = floors_.at(std::size_t(collective));
   if (floor == 0) {
     const Membership& user = context_.user();
@@ -42,17 +42,17 @@ std::uint64_t History::floor(Collective collective) {
   return floor;
 }
 
-bool History::may_set_up() {
+bool RouteCache::may_set_up() {
   if (context_.channel() != nullptr) return false;
   if (context_.foreign()) why_no_channel_ = Reason::foreign_communicator;
   return !context_.foreign() && !(settings().mode == Mode::observe && context_.nodes());
 }
 
-void History::carry(Collective collective, std::uint64_t bytes) {
+void RouteCache::carry(Collective collective, std::uint64_t bytes) {
   if (may_set_up()) set_up_if_repaid(collective, carried_bytes_ += bytes);
 }
 
-void History::carry_unsized(Collective collective, std::uint64_t bytes) {
+void RouteCache::carry_unsized(Collective collective, std::uint64_t bytes) {
   if (!may_set_up()) return;
   Unsized& state = unsized(collective);
   if (bytes >= floor(collective)) state.carried_bytes += bytes;
@@ -63,7 +63,7 @@ void History::carry_unsized(Collective collective, std::uint64_t bytes) {
   if (context_.channel() != nullptr) unsized(collective).probe.watch(1);
 }
 
-void History::set_up_if_repaid(Collective collective, std::uint64_t carried_bytes) {
+void RouteCache::set_up_if_repaid(Collective collective, std::uint64_t carried_bytes) {
   if (carried_bytes < std::max(bytes_that_repay(floor(collective), context_.user().all_ranks()),
                                2 * bytes_at_failure_)) {
     return;

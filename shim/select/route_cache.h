@@ -14,7 +14,7 @@
 
 namespace venturi {
 
-class History {
+class RouteCache {
  public:
   /// For a collective whose size some rank does not know.
   struct Unsized {
@@ -26,8 +26,8 @@ class History {
     std::optional<std::vector<int>> pairing;
   };
 
-  History(const Job& job, const Membership& user,
-          std::shared_ptr<const Configuration> configuration);
+  RouteCache(const Job& job, const Membership& user,
+             std::shared_ptr<const Configuration> configuration);
 
   [[nodiscard]] const Settings& settings() const { return configuration_->settings; }
   [[nodiscard]] Context& context() { return context_; }

@@ -1,4 +1,4 @@
-#include "shim/report/ledger.h"
+#include "shim/report/statistics.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,8 +8,8 @@
 namespace venturi {
 namespace {
 
-static_assert(std::is_trivially_copyable_v<Ledger>);
-static_assert(sizeof(Ledger) <= std::size_t{512} << 10);
+static_assert(std::is_trivially_copyable_v<Statistics>);
+static_assert(sizeof(Statistics) <= std::size_t{512} << 10);
 
 std::uint8_t size_class(const Call& call) { return std::uint8_t(std::countl_zero(call.bytes)); }
 
@@ -70,34 +70,34 @@ void Counters::merge(const Counters& other) {
   codecs |= other.codecs;
 }
 
-void LatestLesson::merge(const LatestLesson& other) {
-  const auto order = [](const LatestLesson& l) {
-    return std::tie(l.races, l.lesson.native_seconds, l.lesson.raw_seconds,
-                    l.lesson.compressed_seconds, l.lesson.winner);
+void LatestResult::merge(const LatestResult& other) {
+  const auto order = [](const LatestResult& l) {
+    return std::tie(l.races, l.result.native_seconds, l.result.raw_seconds,
+                    l.result.compressed_seconds, l.result.winner);
   };
   if (order(*this) < order(other)) *this = other;
 }
 
-void Ledger::record(const CallRecord& record) { rows_[row_key(record)].record(record); }
+void Statistics::record(const CallRecord& record) { rows_[row_key(record)].record(record); }
 
-void Ledger::observe(const CallRecord& record, Element element, ConstBytes data,
-                     Workspace& workspace) {
+void Statistics::observe(const CallRecord& record, Element element, ConstBytes data,
+                         Workspace& workspace) {
   this->record(record);
   if (record.call.bytes < Samples::smallest_call_bytes || data.empty()) return;
   samples_[row_key(record)].offer(record.call, element, data, workspace);
 }
 
-void Ledger::learn(const Lesson& lesson) {
-  const Call& call = lesson.call;
-  LatestLesson& latest = lessons_[{size_class(call), call.collective, call.inter,
-                                   lesson.compressible, call.ranks, call.nodes}];
-  latest = {latest.races + 1, lesson};
+void Statistics::learn(const RaceResult& result) {
+  const Call& call = result.call;
+  LatestResult& latest = race_results_[{size_class(call), call.collective, call.inter,
+                                        result.compressible, call.ranks, call.nodes}];
+  latest = {latest.races + 1, result};
 }
 
-void Ledger::merge(const Ledger& other) {
+void Statistics::merge(const Statistics& other) {
   rows_.merge(other.rows_);
   samples_.merge(other.samples_);
-  lessons_.merge(other.lessons_);
+  race_results_.merge(other.race_results_);
 }
 
 }  // namespace venturi

@@ -1,4 +1,4 @@
-#include "shim/report/ledger.h"
+#include "shim/report/statistics.h"
 
 #include <cfenv>
 #include <cmath>
@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr Call large_bcast{.bytes = 1 << 20, .ranks = 2, .nodes = 2};
 
-Report report_of(const Ledger& ledger) {
-  return make_report({.ranks = 2, .ranks_counted = 2}, settings_of(""), ledger);
+Report report_of(const Statistics& statistics) {
+  return make_report({.ranks = 2, .ranks_counted = 2}, settings_of(""), statistics);
 }
 
 std::vector<float> smooth_field() {
@@ -27,12 +27,13 @@ std::vector<float> smooth_field() {
 
 SampleReport samples_of(const std::vector<float>& field, const Call& call, Element element,
                         int calls = 1) {
-  const auto ledger = std::make_unique<Ledger>();
+  const auto statistics = std::make_unique<Statistics>();
   Workspace workspace;
   for (int i = 0; i < calls; ++i) {
-    ledger->observe({call, Reason::observing}, element, std::as_bytes(std::span(field)), workspace);
+    statistics->observe({call, Reason::observing}, element, std::as_bytes(std::span(field)),
+                        workspace);
   }
-  return report_of(*ledger).rows.at(0).samples;
+  return report_of(*statistics).rows.at(0).samples;
 }
 
 double ratio_for(const std::vector<RatioAtBound>& ladder, double bound) {
@@ -43,8 +44,8 @@ double ratio_for(const std::vector<RatioAtBound>& ladder, double bound) {
 }
 
 TEST_CASE("a job's row has a rank's calls and time, and all ranks' bytes") {
-  const auto first = std::make_unique<Ledger>();
-  const auto second = std::make_unique<Ledger>();
+  const auto first = std::make_unique<Statistics>();
+  const auto second = std::make_unique<Statistics>();
   for (int i = 0; i < 3; ++i) {
     first->record({large_bcast,
                    Reason::accelerated,
@@ -80,19 +81,20 @@ TEST_CASE("a job's row has a rank's calls and time, and all ranks' bytes") {
   CHECK(row.codecs == std::vector<std::string>{"raw", "quant"});
 }
 
-TEST_CASE("a full ledger loses no call, keeps the large ones, and merges in either order") {
+TEST_CASE("a full statistics loses no call, keeps the large ones, and merges in either order") {
   std::mt19937 random(3);
-  std::vector<Ledger> ledgers(2);
+  std::vector<Statistics> statistics(2);
   constexpr int calls = 3000;
   for (int i = 0; i < calls; ++i) {
     const Call call{Collective(random() % collectives.size()), false,
                     std::uint64_t{1} << random() % 40, int(random() % 9)};
-    ledgers[i % 2].record({.call = call, .reason = Reason(random() % 16), .time = 1ns * random()});
-    ledgers[i % 2].learn({.call = call, .native_seconds = double(random())});
+    statistics[i % 2].record(
+        {.call = call, .reason = Reason(random() % 16), .time = 1ns * random()});
+    statistics[i % 2].learn({.call = call, .native_seconds = double(random())});
   }
-  std::vector<Ledger> merged = ledgers;
-  merged[0].merge(ledgers[1]);
-  merged[1].merge(ledgers[0]);
+  std::vector<Statistics> merged = statistics;
+  merged[0].merge(statistics[1]);
+  merged[1].merge(statistics[0]);
   const Report report = report_of(merged[0]);
   CHECK((to_json_text(report) == to_json_text(report_of(merged[1]))));
   std::uint64_t counted = 0;
@@ -107,19 +109,19 @@ TEST_CASE("a full ledger loses no call, keeps the large ones, and merges in eith
 }
 
 TEST_CASE("there is room for every collective at every size") {
-  const auto ledger = std::make_unique<Ledger>();
+  const auto statistics = std::make_unique<Statistics>();
   Workspace workspace;
   const std::array<std::byte, 64> data{};
   for (const Collective collective : collectives) {
     for (int power = 0; power < 32; ++power) {
       const Call call{collective, false, std::uint64_t{1} << power};
-      ledger->observe({call, Reason::observing}, Element::bytes, data, workspace);
-      ledger->record({call, Reason::native_on_trial});
-      ledger->record({call, Reason::accelerated});
+      statistics->observe({call, Reason::observing}, Element::bytes, data, workspace);
+      statistics->record({call, Reason::native_on_trial});
+      statistics->record({call, Reason::accelerated});
     }
   }
-  CHECK(ledger->rows().rest().rank_calls == 0);
-  CHECK(ledger->samples().rest().taken == 0);
+  CHECK(statistics->rows().rest().rank_calls == 0);
+  CHECK(statistics->samples().rest().taken == 0);
 }
 
 TEST_CASE("samples predict what the codec does to the whole buffer") {

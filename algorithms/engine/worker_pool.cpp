@@ -1,4 +1,4 @@
-#include "algorithms/engine/crew.h"
+#include "algorithms/engine/worker_pool.h"
 
 #include <pthread.h>
 
@@ -25,9 +25,9 @@ class SignalsBlocked {
 
 }  // namespace
 
-Crew::Crew() { queue_.reserve(ChunkOrder::largest_window); }
+WorkerPool::WorkerPool() { queue_.reserve(ChunkOrder::largest_window); }
 
-Crew::~Crew() {
+WorkerPool::~WorkerPool() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -36,7 +36,7 @@ Crew::~Crew() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-int Crew::begin(const Work& work) {
+int WorkerPool::begin(const Work& work) {
   const std::lock_guard lock(mutex_);
   work_ = &work;
   try {
@@ -53,7 +53,7 @@ int Crew::begin(const Work& work) {
   return wanted_workers_ + 1;
 }
 
-void Crew::submit(Task& task) {
+void WorkerPool::submit(Task& task) {
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(&task);
@@ -62,7 +62,7 @@ void Crew::submit(Task& task) {
   if (wanted_workers_ > 0) wake_.notify_all();
 }
 
-bool Crew::help() {
+bool WorkerPool::help() {
   if (queued_ == 0) return false;
   std::unique_lock lock(mutex_);
   if (queue_.empty()) return false;
@@ -70,7 +70,7 @@ bool Crew::help() {
   return true;
 }
 
-void Crew::abandon() {
+void WorkerPool::abandon() {
   {
     const std::lock_guard lock(mutex_);
     queue_.clear();
@@ -79,7 +79,7 @@ void Crew::abandon() {
   while (running_ > 0) std::this_thread::yield();
 }
 
-void Crew::serve(int number, Tools& tools) {
+void WorkerPool::serve(int number, Tools& tools) {
   // Waking a thread takes about as long as a chunk does, so a worker looks for a while before it
   // sleeps.
   constexpr auto patience = std::chrono::microseconds(200);
@@ -94,7 +94,7 @@ void Crew::serve(int number, Tools& tools) {
   }
 }
 
-void Crew::run_next(std::unique_lock<std::mutex>& lock, Tools& tools) {
+void WorkerPool::run_next(std::unique_lock<std::mutex>& lock, Tools& tools) {
   Task& task = *queue_.front();
   queue_.erase(queue_.begin());
   queued_ = queue_.size();

@@ -11,12 +11,12 @@
 
 namespace venturi {
 
-class Crew {
+class WorkerPool {
  public:
-  Crew();
-  ~Crew();
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  WorkerPool();
+  ~WorkerPool();
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
   /// Starts a call, with as many of `work.threads` as the system grants. Returns that number.
   int begin(const Work& work);
