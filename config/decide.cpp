@@ -121,11 +121,9 @@ Timed timed_paths(const Policy& policy, const Call& call, const Decision& decisi
       action.codec != Codec::automatic || bound.allows_loss() || call.nodes == 1) {
     return Timed::nothing;
   }
-  if (is_routed_by_edge(call.collective)) {
-    // An edge's route and its sender's bound may come from different rules.
-    if (any_rule_bounds(policy, call.collective)) return Timed::nothing;
-    // Choosing native takes all ranks, and those with small blocks must not wait for the root.
-    if (is_rooted(call.collective)) return Timed::own_paths;
+  // An edge's route and its sender's bound may come from different rules.
+  if (is_routed_by_edge(call.collective) && any_rule_bounds(policy, call.collective)) {
+    return Timed::nothing;
   }
   return !reduced || reduced->native_gives_same_bits ? Timed::with_native : Timed::own_paths;
 }

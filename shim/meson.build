@@ -29,6 +29,7 @@ backend_sources = files(
   'select/route_cache.cpp',
   'select/route.cpp',
   'select/runtime.cpp',
+  'select/selection_by_edge.cpp',
   'transport/mpi_transport.cpp',
   'transport/node_segment.cpp',
   'transport/scratch_pool.cpp',

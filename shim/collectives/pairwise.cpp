@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "shim/collectives/native.h"
 
@@ -105,18 +104,14 @@ std::vector<int> find_pairing(const Invocation& call) {
 }
 
 Edges find_edges(const Invocation& call, std::span<const int> pairing,
-                 const std::function<bool(std::uint64_t)>& takes) {
+                 const std::function<bool(int, std::uint64_t)>& takes) {
   // In place a rank's own block stays, and if its two sizes differ, native MPI deals with that.
   const int rank = call.user.rank;
   const bool takes_own_block = is_neighbourhood(call.collective()) ||
                                (!call.in_place && call.send.blocks > 0 && call.receive.blocks > 0 &&
                                 call.send.bytes_of(rank) == call.receive.bytes_of(rank));
-  // Edges often have one size, which is then judged once.
-  std::uint64_t judged = 0;
-  bool taken = false;
   const auto takes_edge = [&](int peer, std::uint64_t bytes) {
-    if (std::exchange(judged, bytes) != bytes) taken = takes(bytes);
-    return taken && (peer != rank || takes_own_block);
+    return (peer != rank || takes_own_block) && takes(peer, bytes);
   };
   std::vector<int> as_sent(pairing.size());
   std::iota(as_sent.begin(), as_sent.end(), 0);

@@ -32,9 +32,10 @@ constexpr bool needs_pairing(Collective c) {
 /// from the standard, so this asks: it is a small native call of the same kind, on all ranks.
 std::vector<int> find_pairing(const Invocation& call);
 
-/// The edges with data for whose bytes `takes` holds. `pairing` is empty unless it is needed.
+/// The edges with data for whose peer and bytes `takes` holds. `pairing` is empty unless it is
+/// needed.
 Edges find_edges(const Invocation& call, std::span<const int> pairing,
-                 const std::function<bool(std::uint64_t)>& takes);
+                 const std::function<bool(int, std::uint64_t)>& takes);
 
 /// The native call, without our edges. Every rank makes it, so one that has none of them need not
 /// know that others do.

@@ -18,13 +18,17 @@ class CallTeam final : public Learner::Team {
       : call_(call), job_(job), channel_(channel) {}
 
   void agree_on_maximum(std::span<std::int64_t> values) override {
-    // There each sender times only its own choice of codec.
+    // There the root times the call alone.
     if (must_not_synchronise(call_.collective())) return;
     const std::optional<Group> team = participants(call_, channel_);
     channel_.agree_on_maximum(team ? &*team : nullptr, values);
   }
 
   bool data_compressible() override {
+    if (must_not_synchronise(call_.collective()) &&
+        traits(call_.collective()).root == Root::receives) {
+      return true;
+    }
     if (!call_.acceptable(job_)) return false;
     const UserBuffer input = call_.send.stream();
     std::vector<std::byte> room;

@@ -1,7 +1,6 @@
 #include "shim/select/learner.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "compress/float_environment.h"
@@ -21,8 +20,6 @@ std::uint64_t calls_between_samples(Race::Duration call_time, std::uint64_t stea
   return std::min(std::clamp(steady_calls / 2, least, 32 * least), longest_gap);
 }
 
-int size_class(std::uint64_t bytes) { return static_cast<int>(std::bit_width(bytes)); }
-
 }  // namespace
 
 Learner::Turn Learner::Cell::next_trial_call(std::uint64_t bytes) {
@@ -38,10 +35,7 @@ Learner::Cell& Learner::cell_for(Kind kind, std::uint64_t bytes) {
 Learner::Turn Learner::begin(Kind kind, const Call& call, Team& team) {
   Cell& cell = cell_for(kind, call.bytes);
   if (cell.trial_calls_left > 0) return cell.next_trial_call(call.bytes);
-  if (cell.calls_to_skip > 0) {
-    --cell.calls_to_skip;
-    return {cell.race().next()};
-  }
+  if (cell.calls_to_skip > 0) return {cell.race().next(), nullptr, cell.calls_to_skip--};
   // This also lines the ranks up, so that a trial does not time their waiting for each other.
   std::int64_t compressible = team.data_compressible() ? 1 : 0;
   team.agree_on_maximum({&compressible, 1});

@@ -4,6 +4,7 @@
 // only what they have agreed on.
 #pragma once
 
+#include <bit>
 #include <compare>
 #include <map>
 #include <optional>
@@ -14,6 +15,9 @@
 #include "shim/report/statistics.h"
 
 namespace venturi {
+
+/// Calls whose sizes lie between the same powers of two share a race.
+constexpr int size_class(std::uint64_t bytes) { return static_cast<int>(std::bit_width(bytes)); }
 
 class Learner {
   struct Cell;
@@ -42,7 +46,7 @@ class Learner {
     Path path = Path::compressed;
     /// If not null, the call is to be timed, and `finish` must follow.
     Cell* trial = nullptr;
-    /// When the ranks should next compare their data.
+    /// The path holds for so many calls, this one included. Then the ranks compare their data.
     std::uint64_t calls_to_next_sample = 1;
   };
 

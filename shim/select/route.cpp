@@ -2,252 +2,129 @@
 
 #include <numeric>
 
-#include "algorithms/cost.h"
 #include "shim/collectives/gathering.h"
 #include "shim/collectives/rooted.h"
 #include "shim/comm/attribute.h"
 #include "shim/datatype/predefined.h"
 #include "shim/select/call_team.h"
+#include "shim/select/selection.h"
 
 namespace venturi {
-namespace {
 
-/// For the calls that are not known to be small.
-class Selection {
- public:
-  Selection(const Invocation& call, const Job& job, RouteCache& cache, Route& route)
-      : call_(call),
-        collective_(call.collective()),
-        job_(job),
-        cache_(cache),
-        context_(cache.context()),
-        policy_(cache.settings().policy),
-        route_(route) {}
-
-  Reason select() {
-    if (floor() == Configuration::never) return Reason::small;
-    if (call_.size_known_to() == SizeKnownTo::all) {
-      if (call_.bytes < floor()) return Reason::small;
-      cache_.carry(collective_, call_.bytes);
-    } else if (!must_not_synchronise(collective_) || asks_for_set_up()) {
-      cache_.carry_unsized(collective_, size_seen_here());
-    }
-    if (call_.is_bystander()) return Reason::bystander;
-    if (floor() == Configuration::never) return Reason::small;
-    if (context_.channel() == nullptr) {
-      const Reason reason =
-          size_seen_here() < floor() ? Reason::small : decide_for(size_seen_here());
-      return reason == Reason::accelerated ? cache_.why_no_channel() : reason;
-    }
-    return is_routed_by_edge(collective_) ? select_edges() : select_whole_call();
+Reason Selection::select() {
+  if (floor() == Configuration::never) return Reason::small;
+  if (call_.size_known_to() == SizeKnownTo::all) {
+    if (call_.bytes < floor()) return Reason::small;
+    cache_.carry(collective_, call_.bytes);
+  } else if (!must_not_synchronise(collective_) || asks_for_set_up()) {
+    cache_.carry_unsized(collective_, size_seen_here());
   }
-
- private:
-  [[nodiscard]] std::uint64_t floor() const { return cache_.floor(collective_); }
-  [[nodiscard]] Channel& channel() const { return *context_.channel(); }
-  [[nodiscard]] TransferSpec& spec() const { return *route_.spec; }
-
-  [[nodiscard]] std::uint64_t size_seen_here() const {
-    return is_routed_by_edge(collective_) ? call_.largest_edge_size() : call_.bytes;
+  if (call_.is_bystander()) return Reason::bystander;
+  if (floor() == Configuration::never) return Reason::small;
+  if (context_.channel() == nullptr) {
+    const Reason reason = size_seen_here() < floor() ? Reason::small : decide_for(size_seen_here());
+    return reason == Reason::accelerated ? cache_.why_no_channel() : reason;
   }
+  return is_routed_by_edge(collective_) ? select_edges() : select_whole_call();
+}
 
-  [[nodiscard]] Call call_of_size(std::uint64_t bytes) const {
-    Call sized = describe_call(call_, job_, &cache_);
-    sized.bytes = bytes;
-    return sized;
+std::uint64_t Selection::size_seen_here() const {
+  return is_routed_by_edge(collective_) ? call_.largest_edge_size() : call_.bytes;
+}
+
+Call Selection::call_of_size(std::uint64_t bytes) const {
+  Call sized = describe_call(call_, job_, &cache_);
+  sized.bytes = bytes;
+  return sized;
+}
+
+/// With a bound, or a rule of the user's own, a call gains enough to meet once for it.
+bool Selection::asks_for_set_up() const {
+  if (context_.channel() != nullptr) return false;
+  const Decision decision =
+      decide(policy_, call_of_size(std::max(floor(), smallest_bounded_bytes)));
+  return floor() == 1 || decision.action.bound.allows_loss() ||
+         (decision.accelerated() && !policy_.rules.at(decision.rule).built_in);
+}
+
+/// Fills in the spec for a call of this size, and tells what keeps it from running, if anything.
+Reason Selection::decide_for(std::uint64_t bytes) {
+  route_.spec = std::make_unique<TransferSpec>(TransferSpec{call_of_size(bytes)});
+  decision_ = decide(policy_, spec().call);
+  route_.rule = decision_.rule;
+  spec().action = decision_.action;
+  if (!decision_.accelerated()) return decision_.reason;
+  if (is_reduction(collective_)) {
+    spec().reduction = reduction_of(call_.arguments.op, call_.arguments.receive.type);
+    if (!spec().reduction) return Reason::unsupported_op;
   }
+  return cache_.settings().mode == Mode::observe ? Reason::observing : Reason::accelerated;
+}
 
-  /// With a bound, or a rule of the user's own, a call gains enough to meet once for it.
-  [[nodiscard]] bool asks_for_set_up() const {
-    if (context_.channel() != nullptr) return false;
-    const Decision decision =
-        decide(policy_, call_of_size(std::max(floor(), smallest_bounded_bytes)));
-    return floor() == 1 || decision.action.bound.allows_loss() ||
-           (decision.accelerated() && !policy_.rules.at(decision.rule).built_in);
+Timed Selection::timed(const Call& call, const Decision& decision) const {
+  if (cache_.settings().mode != Mode::on) return Timed::nothing;
+  std::optional<ReducedData> reduced;
+  if (route_.spec && spec().reduction) {
+    reduced = {element_of(call_.arguments.receive.type), spec().reduction->same_as_native};
   }
+  return timed_paths(policy_, call, decision, reduced);
+}
 
-  /// Fills in the spec for a call of this size, and tells what keeps it from running, if anything.
-  Reason decide_for(std::uint64_t bytes) {
-    route_.spec = std::make_unique<TransferSpec>(TransferSpec{call_of_size(bytes)});
-    decision_ = decide(policy_, spec().call);
-    route_.rule = decision_.rule;
-    spec().action = decision_.action;
-    if (!decision_.accelerated()) return decision_.reason;
-    if (is_reduction(collective_)) {
-      spec().reduction = reduction_of(call_.arguments.op, call_.arguments.receive.type);
-      if (!spec().reduction) return Reason::unsupported_op;
-    }
-    return cache_.settings().mode == Mode::observe ? Reason::observing : Reason::accelerated;
+bool Selection::on_device() const {
+  return call_.send.stream().on_device() || call_.receive.stream().on_device();
+}
+
+/// The end of every route that a race may have chosen.
+Reason Selection::take_path(Path path) {
+  if (path == Path::native) {
+    return route_.turn.trial != nullptr ? Reason::native_on_trial : Reason::native_is_faster;
   }
+  if (path == Path::raw && !spec().action.bound.allows_loss()) spec().action.codec = Codec::raw;
+  return call_.acceptable(job_) ? Reason::accelerated : Reason::invalid_argument;
+}
 
-  [[nodiscard]] Timed timed(const Call& call, const Decision& decision) const {
-    if (cache_.settings().mode != Mode::on) return Timed::nothing;
-    std::optional<ReducedData> reduced;
-    if (route_.spec && spec().reduction) {
-      reduced = {element_of(call_.arguments.receive.type), spec().reduction->same_as_native};
-    }
-    return timed_paths(policy_, call, decision, reduced);
+Reason Selection::select_whole_call() {
+  std::uint64_t bytes = call_.bytes;
+  std::vector<std::int64_t> own_blocks;
+  if (call_.size_known_to() == SizeKnownTo::receivers) {
+    own_blocks = compare_block_sizes(bytes);
+    if (own_blocks.empty()) return Reason::small;
   }
+  if (bytes < floor()) return Reason::small;
+  if (const Reason reason = decide_for(bytes); reason != Reason::accelerated) return reason;
+  spec().own_blocks = std::move(own_blocks);
 
-  [[nodiscard]] bool on_device() const {
-    return call_.send.stream().on_device() || call_.receive.stream().on_device();
+  CallTeam team(call_, job_, channel());
+  if (!call_.has_bystanders()) context_.confirm_device_driver();
+  if (context_.any_device_driver()) {
+    std::int64_t anywhere = on_device() ? 1 : 0;
+    team.agree_on_maximum({&anywhere, 1});
+    if (anywhere != 0) return Reason::device_memory;
   }
-
-  /// The end of every route that a race may have chosen.
-  Reason take_path(Path path) {
-    if (path == Path::native) {
-      return route_.turn.trial != nullptr ? Reason::native_on_trial : Reason::native_is_faster;
-    }
-    if (path == Path::raw && !spec().action.bound.allows_loss()) spec().action.codec = Codec::raw;
-    return call_.acceptable(job_) ? Reason::accelerated : Reason::invalid_argument;
+  if (const Timed paths = timed(spec().call, decision_); paths != Timed::nothing) {
+    const int root = call_.has_bystanders() ? root_rank(call_, channel()) : 0;
+    route_.turn =
+        cache_.learner().begin({collective_, paths == Timed::with_native, root}, spec().call, team);
   }
-
-  Reason select_whole_call() {
-    std::uint64_t bytes = call_.bytes;
-    std::vector<std::int64_t> own_blocks;
-    if (call_.size_known_to() == SizeKnownTo::receivers) {
-      own_blocks = compare_block_sizes(bytes);
-      if (own_blocks.empty()) return Reason::small;
-    }
-    if (bytes < floor()) return Reason::small;
-    if (const Reason reason = decide_for(bytes); reason != Reason::accelerated) return reason;
-    spec().own_blocks = std::move(own_blocks);
-
-    CallTeam team(call_, job_, channel());
-    if (!call_.has_bystanders()) context_.confirm_device_driver();
-    if (context_.any_device_driver()) {
-      std::int64_t anywhere = on_device() ? 1 : 0;
-      team.agree_on_maximum({&anywhere, 1});
-      if (anywhere != 0) return Reason::device_memory;
-    }
-    if (const Timed paths = timed(spec().call, decision_); paths != Timed::nothing) {
-      const int root = call_.has_bystanders() ? root_rank(call_, channel()) : 0;
-      route_.turn = cache_.learner().begin({collective_, paths == Timed::with_native, root},
-                                           spec().call, team);
-    }
-    if (is_direct(collective_) && route_.turn.path != Path::native) {
-      spec().edges = find_edges(call_, {}, [](std::uint64_t) { return true; });
-    }
-    return take_path(route_.turn.path);
+  if (is_direct(collective_) && route_.turn.path != Path::native) {
+    spec().edges = find_edges(call_, {}, [](int, std::uint64_t) { return true; });
   }
+  return take_path(route_.turn.path);
+}
 
-  /// Empty on a call on which the groups do not compare. Else raises `bytes` to what both know.
-  std::vector<std::int64_t> compare_block_sizes(std::uint64_t& bytes) {
-    // A large call that passes unseen is native, so after one the groups compare for a long time.
-    constexpr std::uint64_t calls_to_watch = 1024;
-    SizeProbe& probe = cache_.unsized(collective_).probe;
-    if (!probe.due(call_.receive.bytes >= floor())) return {};
-    bool missed = probe.take_missed();
-    std::vector<std::int64_t> own = exchange_block_sizes(call_, channel(), missed);
-    bytes = std::max<std::uint64_t>(call_.receive.bytes, std::reduce(own.begin(), own.end()));
-    if (missed || bytes >= floor() || floor() == 1) probe.watch(calls_to_watch);
-    probe.back_off();
-    return own;
-  }
-
-  [[nodiscard]] Timed timed_at(std::uint64_t size) const {
-    if (size < floor()) return Timed::nothing;
-    const Call sized = call_of_size(size);
-    return timed(sized, decide(policy_, sized));
-  }
-
-  /// The ranks' rare talk about an exchange: its size and data for the race, and the GPU.
-  void compare_edges(RouteCache::Unsized& state) {
-    Learner& learner = cache_.learner();
-    const Learner::Kind kind{collective_};
-    const std::uint64_t size = call_.largest_edge_size();
-    if (const auto turn = learner.continue_trial(kind, size)) {
-      route_.turn = *turn;
-      return;
-    }
-    const bool raced = timed_at(size) != Timed::nothing;
-    if (!state.probe.due(raced && !learner.winner(kind, size))) return;
-
-    CallTeam team(call_, job_, channel());
-    std::array<std::int64_t, 4> largest{std::int64_t(size), state.probe.take_missed() ? 1 : 0,
-                                        raced && team.data_compressible() ? 1 : 0,
-                                        size >= floor() && on_device() ? 1 : 0};
-    team.agree_on_maximum(largest);
-    const auto [agreed_size, missed, compressible, any_on_device] = largest;
-    if (std::uint64_t(agreed_size) >= floor()) state.on_device = any_on_device != 0;
-    if (needs_pairing(collective_) && !state.pairing) state.pairing = find_pairing(call_);
-    std::uint64_t gap = missed != 0 ? 1 : longest_gap;
-    if (!state.on_device && timed_at(agreed_size) != Timed::nothing) {
-      route_.turn = learner.begin_sampled(kind, call_of_size(agreed_size), compressible != 0);
-      gap = std::min(gap, route_.turn.calls_to_next_sample);
-      // Calls of other sizes may come between those of the race.
-      if (route_.turn.trial != nullptr) state.probe.watch(8);
-    }
-    state.probe.back_off(gap);
-  }
-
-  Reason select_edges() {
-    RouteCache::Unsized& state = cache_.unsized(collective_);
-    const bool alone = must_not_synchronise(collective_);
-    if (!alone) compare_edges(state);
-    const std::uint64_t size = call_.largest_edge_size();
-    if (size < floor()) return Reason::small;
-    const Reason by_policy = decide_for(size);
-    if (alone ? context_.any_device_driver() : state.on_device) return Reason::device_memory;
-    if (needs_pairing(collective_) && !state.pairing) return Reason::not_set_up;
-
-    const auto path_at = [&](std::uint64_t edge_size) {
-      if (edge_size < floor()) return Path::native;
-      const Call sized = call_of_size(edge_size);
-      const Decision decision = decide(policy_, sized);
-      if (timed(sized, decision) != Timed::with_native) {
-        return decision.accelerated() ? Path::compressed : Path::native;
-      }
-      if (route_.turn.trial != nullptr) return route_.turn.path;
-      return cache_.learner().winner({collective_}, edge_size).value_or(Path::compressed);
-    };
-    const auto pairing = state.pairing ? std::span(*state.pairing) : std::span<int>();
-    spec().edges = find_edges(call_, pairing, [&](std::uint64_t bytes) {
-      return path_at(size_by_edge(collective_, bytes, call_.user.size)) != Path::native;
-    });
-    Path path = path_at(size);
-    if (spec().edges.empty()) {
-      if (by_policy != Reason::accelerated) return by_policy;
-      return path == Path::native ? take_path(path) : Reason::small;
-    }
-    if (alone && !spec().edges.sent.edges.empty() && timed_at(size) != Timed::nothing) {
-      CallTeam team(call_, job_, channel());
-      route_.turn = cache_.learner().begin({collective_, false}, spec().call, team);
-      path = route_.turn.path;
-    }
-    choose_senders_action();
-    return take_path(path == Path::raw ? path : Path::compressed);
-  }
-
-  /// A bound is the sender's affair, and follows from the one size that it knows: that of its own
-  /// largest buffer. Only a rule that counts by the pair needs no more than the largest edge.
-  void choose_senders_action() {
-    Decision own = decide(policy_, call_of_size(call_.bytes));
-    if (own.rule == Decision::no_rule && decision_.accelerated() &&
-        policy_.rules.at(decision_.rule).match.pair_bytes.min > 0) {
-      own = decision_;
-    }
-    route_.rule = own.rule;
-    spec().call.bytes = call_.bytes;
-    spec().action = own.accelerated() ? own.action : Action{};
-    // Both ends of an edge must cut it alike, whatever else they exchange.
-    const Action common = decide(policy_, call_of_size(floor())).action;
-    const Shape shape{.collective = collective_, .group = &channel().local()};
-    spec().action.chunk_bytes = choose(shape, 0, Algorithm::direct)
-                                    .chunk_for(common.chunk_bytes, common.codec, common.bound);
-  }
-
-  const Invocation& call_;
-  Collective collective_;
-  const Job& job_;
-  RouteCache& cache_;
-  Context& context_;
-  const Policy& policy_;
-  Route& route_;
-  Decision decision_;
-};
-
-}  // namespace
+/// Empty on a call on which the groups do not compare. Else raises `bytes` to what both know.
+std::vector<std::int64_t> Selection::compare_block_sizes(std::uint64_t& bytes) {
+  // A large call that passes unseen is native, so after one the groups compare for a long time.
+  constexpr std::uint64_t calls_to_watch = 1024;
+  SizeProbe& probe = cache_.unsized(collective_).probe;
+  if (!probe.due(call_.receive.bytes >= floor())) return {};
+  bool missed = probe.take_missed();
+  std::vector<std::int64_t> own = exchange_block_sizes(call_, channel(), missed);
+  bytes = std::max<std::uint64_t>(call_.receive.bytes, std::reduce(own.begin(), own.end()));
+  if (missed || bytes >= floor() || floor() == 1) probe.watch(calls_to_watch);
+  probe.back_off();
+  return own;
+}
 
 Route select_route(const Invocation& call, const Job& job,
                    const std::shared_ptr<const Configuration>& configuration) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -16,6 +17,11 @@ namespace venturi {
 
 class RouteCache {
  public:
+  struct Grant {
+    Path path = Path::native;
+    std::int64_t calls_left = 0;
+  };
+
   /// For a collective whose size some rank does not know.
   struct Unsized {
     SizeProbe probe;
@@ -24,6 +30,8 @@ class RouteCache {
     /// Some rank's buffers were on a GPU when the ranks last compared, or may be until they do.
     bool on_device = false;
     std::optional<std::vector<int>> pairing;
+    /// What the root has chosen for an edge, by its peer and size class. Both ends keep it.
+    std::map<std::pair<int, int>, Grant> grants;
   };
 
   RouteCache(const Job& job, const Membership& user,

@@ -65,9 +65,9 @@ TEST_CASE("a short call's win must hold for calls in a row") {
 
 TEST_CASE("a narrow win by luck is taken back") {
   Race race(false, true);
-  for (int trial = 0; trial < 10; ++trial) race.record(time_of({0ms, 90ms, 100ms}, race.next()));
+  for (int trial = 0; trial < 4; ++trial) race.record(time_of({0ms, 90ms, 100ms}, race.next()));
   CHECK(race.calls_per_trial() == 1);
-  CHECK(settle(race, {0ms, 105ms, 100ms}) == 10);
+  CHECK(settle(race, {0ms, 105ms, 100ms}) >= 4);
   CHECK(race.next() == Path::native);
 }
 

@@ -84,7 +84,7 @@ TEST_CASE("only paths that give the same bits are timed") {
   CHECK(timed("", Collective::bcast) == Timed::with_native);
   CHECK(timed("", Collective::alltoallw) == Timed::with_native);
   CHECK(timed("", Collective::gather) == Timed::with_native);
-  CHECK(timed("", Collective::gatherv) == Timed::own_paths);
+  CHECK(timed("", Collective::gatherv) == Timed::with_native);
   CHECK(timed("[[rule]]", Collective::bcast, {}, 1) == Timed::nothing);
   for (const std::string key :
        {"algorithm = 'native'", "algorithm = 'tree'", "codec = 'lz4'", "range_error = 0.1"}) {
