@@ -68,4 +68,12 @@ std::vector<Rule> built_in_rules(bool bounded) {
   return rules;
 }
 
+Rule built_in_send_rule() {
+  Rule rule = open_rule();
+  rule.name = "default-send";
+  rule.match.forms.bits = NameSet::bit(Form::send);
+  rule.built_in = true;
+  return rule;
+}
+
 }  // namespace venturi

@@ -10,4 +10,7 @@ namespace venturi {
 /// `bounded`: with the lower thresholds from which calls gain under a bound.
 std::vector<Rule> built_in_rules(bool bounded);
 
+/// Takes sends and nothing else. It is in force only with VENTURI_POINT_TO_POINT.
+Rule built_in_send_rule();
+
 }  // namespace venturi

@@ -19,13 +19,18 @@ bool any_rule_bounds(const Policy& policy, Collective collective) {
 }
 
 /// The size from which a call has pairs as large as `match` asks.
-std::uint64_t bytes_for_pairs(const Match& match, Collective collective, std::uint64_t ranks) {
-  if (!is_direct(collective)) return 0;
+std::uint64_t bytes_for_pairs(const Match& match, Form form, Collective collective,
+                              std::uint64_t ranks) {
+  if (form == Form::send || !is_direct(collective)) return 0;
   const int most_ranks = int(std::clamp<std::uint64_t>(ranks, 1, INT_MAX));
   std::uint64_t bytes = 0;
   const bool overflows =
       __builtin_mul_overflow(match.pair_bytes.min, size_by_edge(collective, 1, most_ranks), &bytes);
   return overflows ? UINT64_MAX : bytes;
+}
+
+bool has_no_schedule(Form form, Collective collective, bool inter) {
+  return form != Form::send && inter && !has_inter_schedule(collective);
 }
 
 /// Why an accelerating rule missed a call, in the user's terms.
@@ -47,24 +52,37 @@ Bound bound_for(const Action& action, Element element, std::optional<Op> op) {
 
 std::string_view name(Reason reason) { return reason_names.at(std::size_t(reason)); }
 
+std::string name(const Call& call) {
+  if (call.form == Form::send) return "send";
+  if (call.form == Form::other) return std::string(activity_names.at(std::size_t(call.activity)));
+  return std::string(call.form == Form::nonblocking ? "i" : "").append(name(call.collective));
+}
+
 Mismatch mismatch(const Match& match, const Call& call) {
-  if (!match.collectives.has(call.collective)) return Mismatch::collective;
+  const bool is_send = call.form == Form::send;
+  if (!match.forms.has(call.form)) {
+    if (is_send) return Mismatch::point_to_point;
+    return call.form == Form::nonblocking ? Mismatch::nonblocking : Mismatch::collective;
+  }
+  if (!is_send && !match.collectives.has(call.collective)) return Mismatch::collective;
   if (!match.communicators.has(call.inter)) return Mismatch::communicator;
   if (match.ops.bits != NameSet::any && !(call.op && match.ops.has(*call.op))) return Mismatch::op;
   if (std::uint64_t(call.ranks) < match.ranks.min) return Mismatch::min_ranks;
   if (std::uint64_t(call.ranks) > match.ranks.max) return Mismatch::max_ranks;
-  if (std::uint64_t(call.nodes) < match.nodes.min) return Mismatch::min_nodes;
+  if (std::uint64_t(call.nodes) < match.nodes_for(call.form).min) return Mismatch::min_nodes;
   if (std::uint64_t(call.nodes) > match.nodes.max) return Mismatch::max_nodes;
-  if (call.bytes < match.bytes.min) return Mismatch::min_bytes;
+  if (call.bytes < match.bytes_for(call.form).min) return Mismatch::min_bytes;
   if (call.bytes > match.bytes.max) return Mismatch::max_bytes;
-  if (call.bytes < bytes_for_pairs(match, call.collective, std::uint64_t(call.ranks))) {
+  if (call.bytes < bytes_for_pairs(match, call.form, call.collective, std::uint64_t(call.ranks))) {
     return Mismatch::min_pair_bytes;
   }
   return Mismatch::none;
 }
 
 Decision decide(const Policy& policy, const Call& call) {
-  if (call.inter && !has_inter_schedule(call.collective)) return {.reason = Reason::no_schedule};
+  if (call.form == Form::other) return {.reason = Reason::not_handled};
+  if (has_no_schedule(call.form, call.collective, call.inter))
+    return {.reason = Reason::no_schedule};
   Reason reason = Reason::no_rule;
   for (std::size_t index = 0; index < policy.rules.size(); ++index) {
     const Rule& rule = policy.rules[index];
@@ -83,33 +101,42 @@ Decision decide(const Policy& policy, const Call& call) {
 }
 
 std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
-                                   Range ranks, Range nodes) {
+                                   Range ranks, Range nodes, Form form) {
   std::uint64_t smallest = UINT64_MAX;
-  if (inter && !has_inter_schedule(collective)) return smallest;
+  if (has_no_schedule(form, collective, inter)) return smallest;
+  const bool is_send = form == Form::send;
   std::uint64_t native_below = 0;
   for (const Rule& rule : policy.rules) {
     const Match& match = rule.match;
     const bool any_op = match.ops.bits == NameSet::any;
-    if (!match.collectives.has(collective) || !match.communicators.has(inter) ||
-        !overlap(match.ranks, ranks) || !overlap(match.nodes, nodes) ||
-        (!any_op && !is_reduction(collective))) {
+    if (!match.forms.has(form) || !(is_send || match.collectives.has(collective)) ||
+        !match.communicators.has(inter) || !overlap(match.ranks, ranks) ||
+        !overlap(match.nodes_for(form), nodes) ||
+        (!any_op && (is_send || !is_reduction(collective)))) {
       continue;
     }
     // To stay a lower bound, take the rank count at which the rule leaves the least to native MPI.
     const std::uint64_t at_ranks =
         rule.is_native() ? ranks.max : std::max(ranks.min, match.ranks.min);
     const std::uint64_t first =
-        std::max({match.bytes.min, bytes_for_pairs(match, collective, at_ranks), native_below});
+        std::max({match.bytes_for(form).min, bytes_for_pairs(match, form, collective, at_ranks),
+                  native_below});
     if (first > match.bytes.max) continue;
     if (!rule.is_native()) {
       smallest = std::min(smallest, first);
     } else if (any_op && first == native_below && covers(match.ranks, ranks) &&
-               covers(match.nodes, nodes)) {
+               covers(match.nodes_for(form), nodes)) {
       if (match.bytes.max == UINT64_MAX) break;
       native_below = match.bytes.max + 1;
     }
   }
   return smallest;
+}
+
+bool takes(const Policy& policy, Form form) {
+  return std::any_of(policy.rules.begin(), policy.rules.end(), [form](const Rule& rule) {
+    return !rule.is_native() && rule.match.forms.has(form);
+  });
 }
 
 Timed timed_paths(const Policy& policy, const Call& call, const Decision& decision,

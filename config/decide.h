@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "algorithms/names.h"
@@ -18,6 +19,15 @@ struct Range {
   std::uint64_t max = UINT64_MAX;
 };
 
+/// `nonblocking` includes persistent collectives, and `send` every kind of send. `other` is time in
+/// MPI that no rule can take, which is only counted.
+enum class Form : std::uint8_t { blocking, nonblocking, send, other };
+
+/// What a call of `Form::other` does.
+enum class Activity : std::uint8_t { receive, wait, probe, barrier, scan, io, other };
+inline constexpr std::array<std::string_view, 7> activity_names{
+    "receive", "wait", "probe", "barrier", "scan", "io", "other"};
+
 /// The facts about a call that every rank knows alike.
 struct Call {
   Collective collective = Collective::bcast;
@@ -28,7 +38,25 @@ struct Call {
   int ranks = 1;
   int nodes = 1;
   std::optional<Op> op;
+  /// A send, and a call of `Form::other`, leave `collective` and `op` as they are.
+  Form form = Form::blocking;
+  Activity activity = Activity::other;
 };
+
+/// One message, on a communicator of `ranks` ranks.
+constexpr Call send_call(std::uint64_t bytes, bool between_nodes, int ranks, bool inter = false) {
+  return {.inter = inter,
+          .bytes = bytes,
+          .ranks = ranks,
+          .nodes = between_nodes ? 2 : 1,
+          .form = Form::send};
+}
+
+/// Recorded with `Reason::not_handled`.
+constexpr Call other_call(Activity activity) { return {.form = Form::other, .activity = activity}; }
+
+/// As reports have it: "allreduce", "iallreduce", "send" or "wait".
+std::string name(const Call& call);
 
 /// Which floating types a bound applies to; each includes its complex form.
 struct LossyTypes {
@@ -44,6 +72,8 @@ struct Action {
   Bound bound;
   LossyTypes lossy_types;
   bool round_root = false;
+  /// If not, timing may choose between paths whose bits differ.
+  bool reproducible = true;
   /// Zero leaves it to the cost model.
   std::uint64_t chunk_bytes = 0;
   /// Threads that run codecs, the calling one included.
@@ -76,14 +106,15 @@ enum class Reason : std::uint8_t {
   native_on_trial,   ///< Timed, to learn which is faster.
   bystander,         ///< An MPI_PROC_NULL rank of an inter-communicator.
   observing,
+  not_handled,  ///< A call of `Form::other`.
 };
 
-inline constexpr std::array<std::string_view, 17> reason_names{
+inline constexpr std::array<std::string_view, 18> reason_names{
     "accelerated", "native_rule",  "single_rank",    "single_node",      "small",
     "no_rule",     "no_schedule",  "unsupported_op", "invalid_argument", "foreign_communicator",
     "not_set_up",  "no_resources", "device_memory",  "native_is_faster", "native_on_trial",
-    "bystander",   "observing"};
-static_assert(reason_names.size() == std::size_t(Reason::observing) + 1);
+    "bystander",   "observing",    "not_handled"};
+static_assert(reason_names.size() == std::size_t(Reason::not_handled) + 1);
 
 std::string_view name(Reason reason);
 
@@ -102,9 +133,13 @@ struct Decision {
 Decision decide(const Policy& policy, const Call& call);
 
 /// No call of this kind with fewer bytes is accelerated, whatever its op and whichever of these
-/// numbers of ranks and nodes it has; UINT64_MAX if none is.
+/// numbers of ranks and nodes it has; UINT64_MAX if none is. For sends any `collective` will do.
 std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
-                                   Range ranks, Range nodes);
+                                   Range ranks, Range nodes, Form form = Form::blocking);
+
+/// Whether a rule that is not native has the key for this form. In observe mode a key that the user
+/// left out counts as given, so that `decide` tells what it would bring.
+bool takes(const Policy& policy, Form form);
 
 /// What all ranks of a reduction know of its data.
 struct ReducedData {

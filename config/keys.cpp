@@ -72,16 +72,32 @@ constexpr Key names_key(Text name, Text meaning) {
           [](const Rule& rule) { return toml_list((rule.match.*set).bits, names); }};
 }
 
-template <Range Match::*range, std::uint64_t Range::*end>
+template <Form form>
+constexpr Key form_key(Text name, Text meaning) {
+  return {name, "BOOL", meaning,
+          [](Rule& rule, Text text) {
+            std::uint32_t& bits = rule.match.forms.bits;
+            bits = parse_switch(text) ? bits | NameSet::bit(form) : bits & ~NameSet::bit(form);
+          },
+          [](const Rule& rule) -> std::string { return rule.match.forms.has(form) ? "true" : ""; }};
+}
+
+/// `for_sends`: the member that holds the same limit for sends, where its default differs.
+template <Range Match::*range, std::uint64_t Range::*end, std::uint64_t Match::*for_sends = nullptr>
 constexpr Key limit_key(Text name, Text meaning) {
   constexpr bool is_size = range == &Match::bytes || range == &Match::pair_bytes;
   return {name, is_size ? "SIZE" : "COUNT", meaning,
           [](Rule& rule, Text text) {
             rule.match.*range.*end = is_size ? parse_size(text) : parse_count(text, INT_MAX);
+            if constexpr (for_sends != nullptr) rule.match.*for_sends = rule.match.*range.*end;
           },
           [](const Rule& rule) -> std::string {
             const std::uint64_t limit = rule.match.*range.*end;
-            if (limit == Range().*end) return {};
+            bool stated = limit != Range().*end;
+            if constexpr (for_sends != nullptr) {
+              stated |= rule.match.forms.has(Form::send) && rule.match.*for_sends == limit;
+            }
+            if (!stated) return {};
             return is_size ? toml_string(exact_size(limit)) : std::to_string(limit);
           }};
 }
@@ -131,15 +147,19 @@ void set_chunk_bytes(Rule& rule, Text text) {
 
 constexpr std::array keys{
     Key{"collective", "NAMES", "Only these collectives", set_collectives, show_collectives},
+    form_key<Form::nonblocking>("nonblocking", "Also nonblocking and persistent collectives"),
+    form_key<Form::send>("point_to_point", "Also large sends between nodes"),
     names_key<&Match::communicators, communicator_names>("communicator", "Only intra or inter"),
     names_key<&Match::ops, op_names>("op", "Only reductions with these operations"),
-    limit_key<&Match::bytes, &Range::min>("min_bytes", "Only calls this large or larger"),
+    limit_key<&Match::bytes, &Range::min, &Match::min_send_bytes>(
+        "min_bytes", "Only calls this large or larger"),
     limit_key<&Match::bytes, &Range::max>("max_bytes", "Only calls up to this size"),
     limit_key<&Match::pair_bytes, &Range::min>(
         "min_pair_bytes", "Only pairwise exchanges with this much for each pair of ranks"),
     limit_key<&Match::ranks, &Range::min>("min_ranks", "Only this many ranks or more"),
     limit_key<&Match::ranks, &Range::max>("max_ranks", "Only up to this many ranks"),
-    limit_key<&Match::nodes, &Range::min>("min_nodes", "Only this many nodes or more"),
+    limit_key<&Match::nodes, &Range::min, &Match::min_send_nodes>("min_nodes",
+                                                                  "Only this many nodes or more"),
     limit_key<&Match::nodes, &Range::max>("max_nodes", "Only up to this many nodes"),
     choice_key<Algorithm, &Action::algorithm, algorithm_names>(
         "algorithm", "auto, native, chain, tree, ring, doubling, bipartite or direct"),
@@ -153,6 +173,9 @@ constexpr std::array keys{
     Key{"round_root", "BOOL", "Give a lossy Bcast's root the values that the others get",
         [](Rule& rule, Text text) { rule.action.round_root = parse_switch(text); },
         [](const Rule& rule) -> std::string { return rule.action.round_root ? "true" : ""; }},
+    Key{"reproducible", "BOOL", "If false, timing may choose between paths whose bits differ",
+        [](Rule& rule, Text text) { rule.action.reproducible = parse_switch(text); },
+        [](const Rule& rule) -> std::string { return rule.action.reproducible ? "" : "false"; }},
     Key{"chunk_bytes", "SIZE", "Upper limit of a pipelined chunk", set_chunk_bytes,
         [](const Rule& rule) {
           const std::uint64_t bytes = rule.action.chunk_bytes;

@@ -38,6 +38,9 @@ constexpr NameSet collectives_that(Predicate holds) {
 inline constexpr std::array<std::string_view, 2> communicator_names{"intra", "inter"};
 
 struct Match {
+  /// The keys `nonblocking` and `point_to_point` each add one.
+  NameSet forms{NameSet::bit(Form::blocking)};
+  /// Sends do not heed it.
   NameSet collectives;
   /// By `Call::inter`.
   NameSet communicators;
@@ -48,6 +51,16 @@ struct Match {
   Range pair_bytes;
   Range ranks;
   Range nodes;
+  /// What sends have for `bytes.min` and `nodes.min`. Their keys set both; the defaults differ.
+  std::uint64_t min_send_bytes = 16384;
+  std::uint64_t min_send_nodes = 2;
+
+  [[nodiscard]] Range bytes_for(Form form) const {
+    return {form == Form::send ? min_send_bytes : bytes.min, bytes.max};
+  }
+  [[nodiscard]] Range nodes_for(Form form) const {
+    return {form == Form::send ? min_send_nodes : nodes.min, nodes.max};
+  }
 };
 
 struct Rule {
@@ -55,6 +68,8 @@ struct Rule {
   std::string name;
   Action action;
   Match match;
+  /// Base names of executables; empty for any. `for_program` heeds them, and `decide` does not.
+  std::vector<std::string> programs;
   /// As the user gave them; `action.bound` is what comes of them.
   std::optional<double> abs_error;
   std::optional<double> rel_error;
@@ -81,6 +96,8 @@ struct Policy {
 /// The first of a rule's conditions that a call fails, named as its key is.
 enum class Mismatch : std::uint8_t {
   none,
+  nonblocking,
+  point_to_point,
   collective,
   communicator,
   op,
@@ -92,9 +109,10 @@ enum class Mismatch : std::uint8_t {
   max_bytes,
   min_pair_bytes,
 };
-inline constexpr std::array<std::string_view, 11> mismatch_keys{
-    "",          "collective", "communicator", "op",        "min_ranks",     "max_ranks",
-    "min_nodes", "max_nodes",  "min_bytes",    "max_bytes", "min_pair_bytes"};
+inline constexpr std::array<std::string_view, 13> mismatch_keys{
+    "",          "nonblocking", "point_to_point", "collective", "communicator",
+    "op",        "min_ranks",   "max_ranks",      "min_nodes",  "max_nodes",
+    "min_bytes", "max_bytes",   "min_pair_bytes"};
 
 Mismatch mismatch(const Match& match, const Call& call);
 

@@ -56,11 +56,16 @@ class Environment {
     if (found != values_.end()) parse_named(Variable{name}.environment_name(), take, found->second);
   }
 
-  void apply(Rule& rule) const {
-    for (const Key& key : rule_keys()) {
-      with(key.name, [&](std::string_view text) { key.set(rule, text); });
-    }
+  void apply(const Key& key, Rule& rule) const {
+    with(key.name, [&](std::string_view text) { key.set(rule, text); });
   }
+
+  void apply(Rule& rule) const {
+    for (const Key& key : rule_keys()) apply(key, rule);
+  }
+
+  /// Sets the variable, unless the user has.
+  void assume(std::string_view name, std::string_view value) { values_.emplace(name, value); }
 
  private:
   std::map<std::string_view, std::string_view> values_;
@@ -75,7 +80,27 @@ Bound bound_in_force(const Rule& rule) {
   return rule.stated_bound();
 }
 
-Policy complete_policy(std::vector<Rule> rules, const Environment& environment, Mode mode) {
+void apply_variables(const Environment& environment, Rule& rule) {
+  const bool only_sends = !rule.match.forms.has(Form::blocking);
+  if (rule.is_native()) {
+    // What the user keeps native stays so in its nonblocking form.
+    environment.apply(*find_key("nonblocking"), rule);
+  } else {
+    environment.apply(rule);
+  }
+  // Sends have a built-in rule of their own, which takes nothing else.
+  const std::uint32_t sends = NameSet::bit(Form::send);
+  if (rule.built_in) rule.match.forms.bits &= only_sends ? sends : ~sends;
+  rule.action.bound = bound_in_force(rule);
+}
+
+Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mode) {
+  if (mode == Mode::observe) {
+    // An observed run is to show what these keys would bring.
+    const Policy written{rules};
+    if (!takes(written, Form::nonblocking)) environment.assume("nonblocking", "true");
+    if (!takes(written, Form::send)) environment.assume("point_to_point", "true");
+  }
   Rule variables_alone = open_rule();
   environment.apply(variables_alone);
   if (const std::string problem = range_problem(variables_alone.match); !problem.empty()) {
@@ -88,10 +113,8 @@ Policy complete_policy(std::vector<Rule> rules, const Environment& environment, 
     environment.with("min_bytes", [&](auto) { rule.match.pair_bytes = {}; });
     rules.push_back(std::move(rule));
   }
-  for (Rule& rule : rules) {
-    if (!rule.is_native()) environment.apply(rule);
-    rule.action.bound = bound_in_force(rule);
-  }
+  if (variables_alone.match.forms.has(Form::send)) rules.push_back(built_in_send_rule());
+  for (Rule& rule : rules) apply_variables(environment, rule);
   return {std::move(rules)};
 }
 

@@ -121,6 +121,8 @@ std::string_view reason_meaning(std::string_view reason) {
       return "this rank passed MPI_PROC_NULL";
     case Reason::observing:
       return "the policy would accelerate it, but the run was observed";
+    case Reason::not_handled:
+      return "Venturi only counts the time of such calls";
   }
   return "calls of more kinds than the report has rows";
 }

@@ -28,8 +28,8 @@ std::string rule_name(const Rule& rule) {
 }
 
 template <class Row, class Key>
-void name_calls(Row& row, const Key& key) {
-  row.collective = name(key.collective);
+void name_calls(Row& row, const Key& key, Activity activity = Activity::other) {
+  row.collective = name(Call{.collective = key.collective, .form = key.form, .activity = activity});
   row.communicator = communicator_names.at(key.inter ? 1 : 0);
   if (key.leading_zeros == 64) return;
   row.max_bytes = UINT64_MAX >> key.leading_zeros;
@@ -85,7 +85,7 @@ std::vector<RowReport> row_reports(const RunSummary& job, const Policy& policy,
   std::vector<RowReport> rows;
   statistics.rows().for_each([&](const RowKey& key, const Counters& counters) {
     RowReport& row = rows.emplace_back(row_report(counters, job));
-    name_calls(row, key);
+    name_calls(row, key, key.activity);
     if (std::size_t(key.rule) < policy.rules.size()) row.rule = rule_name(policy.rules[key.rule]);
     row.reason = name(key.reason);
     row.algorithm = name(key.algorithm);

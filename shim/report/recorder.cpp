@@ -19,7 +19,7 @@ namespace {
 
 std::string trace_line(const CallRecord& record, const Policy& policy) {
   std::string line =
-      fmt::format("[{}] {} {} bytes", job_rank(), name(record.call.collective), record.call.bytes);
+      fmt::format("[{}] {} {} bytes", job_rank(), name(record.call), record.call.bytes);
   if (record.rule != Decision::no_rule) {
     line += fmt::format(", rule \"{}\"", printable(policy.rules.at(record.rule).name));
   }

@@ -15,7 +15,8 @@ std::uint8_t size_class(const Call& call) { return std::uint8_t(std::countl_zero
 
 RowKey row_key(const CallRecord& record) {
   return {size_class(record.call), record.call.collective, record.call.inter,
-          record.reason,           record.algorithm,       std::int16_t(record.rule)};
+          record.reason,           record.algorithm,       std::int16_t(record.rule),
+          record.call.form,        record.call.activity};
 }
 
 /// For values that are not negative, whose bits sort as they do, with NaN last.
@@ -90,7 +91,7 @@ void Statistics::observe(const CallRecord& record, Element element, ConstBytes d
 void Statistics::learn(const RaceResult& result) {
   const Call& call = result.call;
   LatestResult& latest = race_results_[{size_class(call), call.collective, call.inter,
-                                        result.compressible, call.ranks, call.nodes}];
+                                        result.compressible, call.ranks, call.nodes, call.form}];
   latest = {latest.races + 1, result};
 }
 

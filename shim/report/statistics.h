@@ -49,6 +49,8 @@ struct RowKey {
   Reason reason = Reason::no_rule;
   Algorithm algorithm = Algorithm::native;
   std::int16_t rule = Decision::no_rule;
+  Form form = Form::blocking;
+  Activity activity = Activity::other;
 
   friend auto operator<=>(const RowKey&, const RowKey&) = default;
 };
@@ -86,6 +88,7 @@ struct RaceKey {
   bool compressible = false;
   int ranks = 0;
   int nodes = 0;
+  Form form = Form::blocking;
 
   friend auto operator<=>(const RaceKey&, const RaceKey&) = default;
 };
