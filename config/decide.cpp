@@ -58,6 +58,16 @@ std::string name(const Call& call) {
   return std::string(call.form == Form::nonblocking ? "i" : "").append(name(call.collective));
 }
 
+bool holds_for(const Rule& rule, std::optional<std::string_view> program) {
+  const std::vector<std::string>& names = rule.programs;
+  return names.empty() || std::find(names.begin(), names.end(), program) != names.end();
+}
+
+Policy for_program(Policy policy, std::optional<std::string_view> program) {
+  std::erase_if(policy.rules, [&](const Rule& rule) { return !holds_for(rule, program); });
+  return policy;
+}
+
 Mismatch mismatch(const Match& match, const Call& call) {
   const bool is_send = call.form == Form::send;
   if (!match.forms.has(call.form)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
 #include <vector>
 
 #include "algorithms/blocks.h"
@@ -32,13 +33,17 @@ std::string toml_string(Text text) {
   return result + '"';
 }
 
+std::string toml_list(const std::vector<std::string>& members) {
+  return members.size() == 1 ? members[0] : fmt::format("[{}]", fmt::join(members, ", "));
+}
+
 std::string toml_list(std::uint32_t bits, std::span<const Text> names) {
   if (bits == NameSet::any) return {};
   std::vector<std::string> members;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (NameSet{bits}.has(i)) members.push_back(toml_string(names[i]));
   }
-  return members.size() == 1 ? members[0] : fmt::format("[{}]", fmt::join(members, ", "));
+  return toml_list(members);
 }
 
 /// The collectives, and then one name for all the neighbourhood ones.
@@ -63,6 +68,28 @@ std::string show_collectives(const Rule& rule) {
     bits = (bits & ~neighbourhood_bits) | neighbor_bit;
   }
   return toml_list(bits, collective_key_names);
+}
+
+void set_programs(Rule& rule, Text text) {
+  std::set<std::string> names;
+  for (const Text name : split(text, ",")) {
+    if (name.find('/') != Text::npos) {
+      throw ConfigError(in_quotes(name) +
+                        " is a path: give the executable's name, without its directory");
+    }
+    if (name.find_first_of("*?") != Text::npos) {
+      throw ConfigError(in_quotes(name) + " is a pattern: list the names, or leave the key out");
+    }
+    names.emplace(name);
+  }
+  if (names.empty()) throw ConfigError("the list is empty: name something, or leave the key out");
+  rule.programs.assign(names.begin(), names.end());
+}
+
+std::string show_programs(const Rule& rule) {
+  std::vector<std::string> members(rule.programs.size());
+  std::transform(rule.programs.begin(), rule.programs.end(), members.begin(), toml_string);
+  return members.empty() ? "" : toml_list(members);
 }
 
 template <NameSet Match::*set, const auto& names>
@@ -146,6 +173,8 @@ void set_chunk_bytes(Rule& rule, Text text) {
 }
 
 constexpr std::array keys{
+    Key{"program", "NAMES", "Only jobs in which every rank runs the same one of these executables",
+        set_programs, show_programs},
     Key{"collective", "NAMES", "Only these collectives", set_collectives, show_collectives},
     form_key<Form::nonblocking>("nonblocking", "Also nonblocking and persistent collectives"),
     form_key<Form::send>("point_to_point", "Also large sends between nodes"),

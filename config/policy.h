@@ -93,6 +93,12 @@ struct Policy {
   std::vector<Rule> rules;
 };
 
+/// Whether the rule holds in a job of this program. None: the ranks run different ones.
+bool holds_for(const Rule& rule, std::optional<std::string_view> program);
+
+/// The rules in force in such a job.
+Policy for_program(Policy policy, std::optional<std::string_view> program);
+
 /// The first of a rule's conditions that a call fails, named as its key is.
 enum class Mismatch : std::uint8_t {
   none,

@@ -97,7 +97,7 @@ void apply_variables(const Environment& environment, Rule& rule) {
 Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mode) {
   if (mode == Mode::observe) {
     // An observed run is to show what these keys would bring.
-    const Policy written{rules};
+    const Policy written = for_program({rules}, std::nullopt);
     if (!takes(written, Form::nonblocking)) environment.assume("nonblocking", "true");
     if (!takes(written, Form::send)) environment.assume("point_to_point", "true");
   }

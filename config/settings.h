@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,14 @@ struct Settings {
   std::string report_path;
   /// To be printed once a job, such as a misspelt variable.
   std::vector<std::string> warnings;
+  /// What every rank runs, once that is known.
+  std::optional<std::string> program;
+
+  /// Leaves only the rules for this program. None: the ranks run different ones.
+  void resolve(std::optional<std::string> common_program) {
+    program = std::move(common_program);
+    policy = for_program(std::move(policy), program);
+  }
 };
 
 /// From NAME=VALUE strings ending in null, like `environ`. Throws ConfigError.

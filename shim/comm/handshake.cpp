@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <chrono>
 #include <climits>
 #include <sstream>
@@ -72,16 +73,21 @@ std::string describe_difference(const std::string& first, const std::string& own
 
 }  // namespace
 
-void compare_settings(const std::string& settings, const std::string& problem) {
-  std::array<std::int64_t, 3> largest{fingerprint(settings), -fingerprint(settings),
-                                      problem.empty() ? 0 : 1};
+std::optional<std::string> compare_settings(const std::string& settings,
+                                            const std::string& problem) {
+  const std::string program = program_invocation_short_name;
+  std::array<std::int64_t, 5> largest{fingerprint(settings), -fingerprint(settings),
+                                      problem.empty() ? 0 : 1, fingerprint(program),
+                                      -fingerprint(program)};
   // Nonblocking, so that a rank without the library cannot take it for a collective of its own.
   MPI_Request request = MPI_REQUEST_NULL;
   check_raised(PMPI_Iallreduce(MPI_IN_PLACE, largest.data(), largest.size(), MPI_INT64_T, MPI_MAX,
                                MPI_COMM_WORLD, &request));
   wait_for_all_ranks(request);
   const bool any_problem = largest[2] != 0;
-  if (!any_problem && largest[0] == -largest[1]) return;
+  if (!any_problem && largest[0] == -largest[1]) {
+    return largest[3] == -largest[4] ? std::optional(program) : std::nullopt;
+  }
 
   const std::string complaint =
       any_problem ? problem : describe_difference(text_of_rank_0(settings), settings);

@@ -1,11 +1,14 @@
 // The first exchange in MPI_Init: all ranks must have the library, and the same settings.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace venturi {
 
 /// Stops the job, with one message, if any rank has a `problem` or the ranks' `settings` differ.
-void compare_settings(const std::string& settings, const std::string& problem);
+/// Returns the name of the executable, unless the ranks run different ones.
+std::optional<std::string> compare_settings(const std::string& settings,
+                                            const std::string& problem);
 
 }  // namespace venturi

@@ -20,7 +20,7 @@ Settings agree_on_settings() {
   } catch (const ConfigError& error) {
     problem = error.what();
   }
-  compare_settings(describe_agreement(settings), problem);
+  settings.resolve(compare_settings(describe_agreement(settings), problem));
   if (job_rank() == 0) {
     for (const std::string& warning : settings.warnings) say(warning);
   }
@@ -101,8 +101,11 @@ const Control& Runtime::control() {
       .use_policy =
           [](const char* toml) {
             try {
-              if (running() != nullptr) running()->configure(load_settings(environ, toml));
-              return running() != nullptr;
+              if (running() == nullptr) return false;
+              Settings settings = load_settings(environ, toml);
+              settings.resolve(running()->configuration_->settings.program);
+              running()->configure(std::move(settings));
+              return true;
             } catch (const std::exception& error) {
               say(error.what());
               return false;
