@@ -56,7 +56,23 @@ static_assert(collective_key_names.size() < 32, "NameSet has a bit for each");
 constexpr std::uint32_t neighbor_bit = NameSet::bit(collective_names.size());
 constexpr std::uint32_t neighbourhood_bits = collectives_that(is_neighbourhood).bits;
 
+void refuse_other_forms(Text names) {
+  for (const Text item : split(names, ", ;\t\n")) {
+    const auto [form, blocking] = split_form(item);
+    if (form == Form::send) {
+      throw ConfigError(in_quotes(item) +
+                        " is no collective: leave it out, and give point_to_point = true");
+    }
+    if (form == Form::nonblocking &&
+        std::count(collective_key_names.begin(), collective_key_names.end(), blocking) > 0) {
+      throw ConfigError(fmt::format("{} is a form of {}: name that, and give nonblocking = true",
+                                    in_quotes(item), in_quotes(blocking)));
+    }
+  }
+}
+
 void set_collectives(Rule& rule, Text text) {
+  refuse_other_forms(text);
   std::uint32_t bits = parse_names(text, collective_key_names);
   if ((bits & neighbor_bit) != 0) bits = (bits & ~neighbor_bit) | neighbourhood_bits;
   rule.match.collectives.bits = bits;
@@ -236,6 +252,19 @@ const Key* find_key(Text name) {
   const auto* const key =
       std::find_if(keys.begin(), keys.end(), [name](const Key& k) { return k.name == name; });
   return key == keys.end() ? nullptr : key;
+}
+
+std::pair<Form, std::string> split_form(Text name) {
+  constexpr std::array<Text, 5> sends{"send", "isend", "send_init", "sendrecv", "sendrecv_replace"};
+  constexpr Text prefix = "mpi_";
+  constexpr Text persistent = "_init";
+  std::string word = canonical(name);
+  if (word.starts_with(prefix)) word.erase(0, prefix.size());
+  if (std::count(sends.begin(), sends.end(), word) > 0) return {Form::send, {}};
+  // No collective's own name starts with an i.
+  if (word.size() > 1 && word.starts_with('i')) return {Form::nonblocking, word.substr(1)};
+  if (!word.ends_with(persistent)) return {Form::blocking, std::string(name)};
+  return {Form::nonblocking, word.substr(0, word.size() - persistent.size())};
 }
 
 Rule open_rule() { return {.action = {.algorithm = Algorithm::automatic}}; }

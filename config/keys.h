@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "config/policy.h"
 
@@ -24,6 +25,10 @@ std::span<const Key> rule_keys();
 
 /// Null if there is none of that name.
 const Key* find_key(std::string_view name);
+
+/// The form that a name such as "send", "MPI_Iallreduce" or "bcast_init" stands for, and for a
+/// collective the name of its blocking form. The name may still be unknown.
+std::pair<Form, std::string> split_form(std::string_view name);
 
 /// A rule that states nothing: it matches every call and leaves all choices to `auto`.
 Rule open_rule();

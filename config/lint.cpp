@@ -16,20 +16,25 @@ struct Kind {
   Collective collective;
   bool inter;
   Op op;
+  Form form;
 };
 
 bool covers(const Match& match, Kind kind) {
+  if (!match.forms.has(kind.form)) return false;
+  if (kind.form == Form::send) {
+    return match.communicators.has(kind.inter) && match.ops.bits == NameSet::any;
+  }
   return match.collectives.has(kind.collective) && match.communicators.has(kind.inter) &&
          (is_reduction(kind.collective) ? match.ops.has(kind.op) : match.ops.bits == NameSet::any);
 }
 
-std::vector<Kind> kinds_of(const Match& match) {
+std::vector<Kind> kinds_of(const Match& match, Form form) {
   std::vector<Kind> kinds;
-  for (std::size_t index = 0; index < collective_names.size(); ++index) {
-    const auto collective = Collective(index);
+  for (const Collective collective :
+       std::span(collectives).first(form == Form::send ? 1 : collectives.size())) {
     for (std::size_t op = 0; op < (is_reduction(collective) ? op_names.size() : 1); ++op) {
       for (const bool inter : {false, true}) {
-        const Kind kind{collective, inter, Op(op)};
+        const Kind kind{collective, inter, Op(op), form};
         if (covers(match, kind)) kinds.push_back(kind);
       }
     }
@@ -40,7 +45,17 @@ std::vector<Kind> kinds_of(const Match& match) {
 /// Bytes, ranks and nodes.
 using Box = std::array<Range, 3>;
 
-Box box_of(const Match& match) { return {match.bytes, match.ranks, match.nodes}; }
+Box box_of(const Match& match, Form form) {
+  Range nodes = match.nodes_for(form);
+  if (form == Form::send) nodes.max = std::min<std::uint64_t>(nodes.max, 2);
+  return {match.bytes_for(form), match.ranks, nodes};
+}
+
+bool holds_wherever(const Rule& rule, const Rule& other) {
+  if (other.programs.empty()) return rule.programs.empty();
+  return std::all_of(other.programs.begin(), other.programs.end(),
+                     [&](const std::string& program) { return holds_for(rule, program); });
+}
 
 bool holds_no_call(const Box& box) {
   const auto& [bytes, ranks, nodes] = box;
@@ -76,17 +91,17 @@ std::set<int> shadowing_lines(const Rule& rule, std::span<const Kind> kinds,
   std::set<int> lines;
   std::vector<Box> rest;
   for (const Kind kind : kinds) {
-    std::vector<Box> left{box_of(rule.match)};
+    std::vector<Box> left{box_of(rule.match, kind.form)};
     for (const Rule& other : earlier) {
       if (left.empty() || left.size() > most_pieces) break;
-      if (!covers(other.match, kind)) continue;
+      if (!covers(other.match, kind) || !holds_wherever(other, rule)) continue;
       // The calls that it leaves for their small pairs form no box, so assume that it takes none.
       if (is_direct(kind.collective) && other.match.pair_bytes.min > rule.match.pair_bytes.min) {
         continue;
       }
       rest.clear();
       for (const Box& box : left) {
-        if (subtract(box, box_of(other.match), rest)) lines.insert(other.line);
+        if (subtract(box, box_of(other.match, kind.form), rest)) lines.insert(other.line);
       }
       std::erase_if(rest, holds_no_call);
       left.swap(rest);
@@ -96,21 +111,36 @@ std::set<int> shadowing_lines(const Rule& rule, std::span<const Kind> kinds,
   return lines;
 }
 
-/// Empty if some call reaches the rule. Leaves in `kinds` those that can be accelerated.
-std::string why_unreachable(const Rule& rule, std::vector<Kind>& kinds,
+std::string why_no_send_matches(const Match& match) {
+  if (match.ops.bits != NameSet::any) return "a send has no op";
+  if (match.min_send_nodes > 2) return "a send counts as 2 nodes at most";
+  if (match.min_send_nodes > match.nodes.max) return "a send within a node needs min_nodes = 1";
+  if (match.min_send_bytes <= match.bytes.max) return {};
+  return fmt::format("sends start at {} unless min_bytes is given",
+                     exact_size(match.min_send_bytes));
+}
+
+/// Empty if some call of this form reaches the rule. Leaves in `kinds` those that can be
+/// accelerated.
+std::string why_unreachable(const Rule& rule, Form form, std::vector<Kind>& kinds,
                             std::span<const Rule> earlier) {
+  if (form == Form::send) {
+    if (std::string why = why_no_send_matches(rule.match); !why.empty()) return why;
+  }
   if (kinds.empty()) return "it states an op, but none of its collectives is a reduction";
-  std::erase_if(kinds,
-                [](Kind kind) { return kind.inter && !has_inter_schedule(kind.collective); });
+  std::erase_if(kinds, [](Kind kind) {
+    return kind.form != Form::send && kind.inter && !has_inter_schedule(kind.collective);
+  });
   if (kinds.empty()) {
     return "on an inter-communicator only bcast, reduce, allgather and allgatherv reach the policy";
   }
-  if (holds_no_call(box_of(rule.match))) {
+  if (holds_no_call(box_of(rule.match, form))) {
     return "every call has at least one node, and at least as many ranks as nodes";
   }
   const std::set<int> lines = shadowing_lines(rule, kinds, earlier);
   if (lines.empty()) return {};
-  return fmt::format("all its calls are taken earlier, at line{} {}", lines.size() == 1 ? "" : "s",
+  return fmt::format("all {} calls are taken earlier, at line{} {}",
+                     form == Form::blocking ? "its" : "such", lines.size() == 1 ? "" : "s",
                      fmt::join(lines, ", "));
 }
 
@@ -121,10 +151,13 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
   if (wanted == Algorithm::automatic || wanted == Algorithm::native) return {};
   constexpr int some_nodes = 8;
   std::set<std::string_view> lacking;
-  for (const Kind kind : kinds) lacking.insert(name(kind.collective));
   for (const Kind kind : kinds) {
-    if (choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes)
-            .algorithm != wanted) {
+    if (kind.form != Form::send) lacking.insert(name(kind.collective));
+  }
+  for (const Kind kind : kinds) {
+    if (kind.form == Form::send ||
+        choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes)
+                .algorithm != wanted) {
       continue;
     }
     if (rule.match.collectives.bits == NameSet::any) return {};
@@ -148,16 +181,38 @@ std::string why_bound_is_idle(const Rule& rule, std::span<const Kind> kinds) {
   return may_lose ? "" : "of the reductions only sum, min and max can be lossy";
 }
 
+std::string why_nothing_is_timed(const Rule& rule) {
+  if (rule.is_native()) return "the rule is native";
+  if (rule.action.algorithm != Algorithm::automatic || rule.action.codec != Codec::automatic) {
+    return "timing chooses only where algorithm and codec are auto";
+  }
+  return rule.match.nodes.max < 2 ? "nothing is timed within one node" : "";
+}
+
 }  // namespace
 
 std::vector<std::string> lint_last(std::span<const Rule> rules) {
   const Rule& rule = rules.back();
   const std::span<const Rule> earlier = rules.first(rules.size() - 1);
-  std::vector<Kind> kinds = kinds_of(rule.match);
-  if (const std::string why = why_unreachable(rule, kinds, earlier); !why.empty()) {
-    return {"can never match: " + why};
-  }
+  std::vector<Kind> kinds = kinds_of(rule.match, Form::blocking);
+  const std::string why_not_blocking = why_unreachable(rule, Form::blocking, kinds, earlier);
+  if (!why_not_blocking.empty()) kinds.clear();
   std::vector<std::string> findings;
+  for (const auto& [form, key] :
+       {std::pair(Form::nonblocking, "nonblocking"), std::pair(Form::send, "point_to_point")}) {
+    if (!rule.match.forms.has(form)) continue;
+    std::vector<Kind> more = kinds_of(rule.match, form);
+    if (const std::string why = why_unreachable(rule, form, more, earlier); why.empty()) {
+      kinds.insert(kinds.end(), more.begin(), more.end());
+    } else {
+      findings.push_back(fmt::format("states {} to no effect: {}", key, why));
+    }
+  }
+  if (kinds.empty()) return {"can never match: " + why_not_blocking};
+  if (const std::string why = why_nothing_is_timed(rule);
+      !rule.action.reproducible && !why.empty()) {
+    findings.push_back("states reproducible = false to no effect: " + why);
+  }
   if (const auto lacking = lacking_algorithm(rule, kinds); !lacking.empty()) {
     findings.push_back(
         fmt::format("names the algorithm {}, which does not serve {} here; another takes its place",

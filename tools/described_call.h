@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "config/error.h"
 #include "config/keys.h"
+#include "config/text.h"
 
 namespace venturi {
 
@@ -33,6 +35,23 @@ inline std::vector<Collective> parse_collectives(std::string_view text) {
     if (rule.match.collectives.has(collective)) named.push_back(collective);
   }
   return named;
+}
+
+/// The same for names of any form, such as "send" or "iallreduce". Sets only what they tell.
+inline std::vector<Call> parse_calls(std::string_view text) {
+  std::vector<Call> calls;
+  for (const std::string_view item : split(text, ",")) {
+    const auto [form, blocking] = split_form(item);
+    if (form == Form::send) {
+      calls.push_back({.form = form});
+      continue;
+    }
+    for (const Collective collective : parse_collectives(blocking)) {
+      calls.push_back({.collective = collective, .form = form});
+    }
+  }
+  if (calls.empty()) throw ConfigError("name a collective, or send");
+  return calls;
 }
 
 }  // namespace venturi

@@ -88,7 +88,7 @@ never 'keeps the fastest'
 expect 0 'Native MPI is not timed' explain allreduce --bytes 16m --op max --type double
 expect 0 'keeps the fastest' explain allreduce --bytes 16m --op max --type int
 expect 0 unsupported_op explain allreduce --bytes 16m --op land --type float
-expect 0 'Native MPI is not timed' explain gatherv --bytes 16m
+expect 0 'keeps the fastest' explain gatherv --bytes 16m
 expect 0 'Call: neighbor_alltoallw' explain neighbor --bytes 16m
 also 'as on a ring, as 8MiB'
 printf '[[rule]]\nmin_bytes = "12m"\nabs_error = 1\nchunk_bytes = "8k"\n' >large.toml
@@ -100,6 +100,20 @@ expect 1 'as many ranks as nodes' explain bcast --bytes 1 --ranks 2 --nodes 3
 expect 0 'it needs min_pair_bytes = ' "$venturi" explain alltoall --bytes 1m --ranks 4096
 expect 0 'range_error 1e-07' "$venturi" explain alltoall --bytes 2m --ranks 128 --range-error 1e-7
 expect 0 'under 1KiB' "$venturi" explain bcast --bytes 1000 --min-bytes 0 --range-error 1e-7
+expect 0 'only with --point-to-point' explain send --bytes 1MiB
+also 'it needs point_to_point = true'
+expect 0 'Rule "default-send" (built in) wins' "$venturi" explain MPI_Isend --bytes 1m --point-to-point \
+  --range-error 1e-7
+also 'Bound:     range_error 1e-07'
+expect 0 'a message of at least 16KiB' "$venturi" explain send --bytes 1k --point-to-point
+expect 0 'a peer on another node' "$venturi" explain send --bytes 1m --nodes 1 --point-to-point
+expect 0 'only with --nonblocking' explain iallreduce --bytes 16m
+expect 0 'Call: iallreduce (sum)' "$venturi" explain allreduce_init --bytes 16m --nonblocking
+also 'Route:     accelerated'
+printf '[[rule]]\nprogram = "pw.x"\nabs_error = 1\n' >site.toml
+expect 0 'Bound:     abs_error 1' "$venturi" explain bcast --bytes 1m --policy site.toml --program bin/pw.x
+expect 0 'it needs program = "pw.x" (see --program)' "$venturi" explain bcast --bytes 1m --policy site.toml
+also 'no bound is given'
 expect 0 '"default-move" (built in): ' "$venturi" info --abs-error 0.5
 also 'abs_error = 0.5'
 

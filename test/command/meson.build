@@ -21,8 +21,10 @@ foreach mpi, backend : backends
     'suite': 'command',
     'timeout': 120,
   }
+  program = executable('broadcast-' + mpi, 'broadcast.c', dependencies: mpis[mpi]['library'])
+  test('rules for a program, ' + mpi, find_program('program_test.sh'), kwargs: job,
+    args: [venturi_command, program])
   if has_static_runtime
-    program = executable('broadcast-' + mpi, 'broadcast.c', dependencies: mpis[mpi]['library'])
     test('old libstdc++, ' + mpi, runtimes_test, kwargs: job,
       args: ['old_libstdcxx', venturi_command, program, backend])
   endif

@@ -42,6 +42,24 @@ TEST_CASE("a report of version 1 is read, and what is no such report is named") 
   check_has(error_in(""), "empty");
 }
 
+TEST_CASE("each form of a call has rows of its own") {
+  const auto statistics = std::make_unique<Statistics>();
+  const Call sum{.collective = Collective::allreduce, .bytes = 1024};
+  Call nonblocking = sum;
+  nonblocking.form = Form::nonblocking;
+  std::chrono::seconds time(9);
+  for (const Call& call : {sum, nonblocking, send_call(1024, true, 2), other_call(Activity::wait),
+                           other_call(Activity::io)}) {
+    const Reason reason = call.form == Form::other ? Reason::not_handled : Reason::small;
+    statistics->record({.call = call, .reason = reason, .time = time--});
+  }
+  std::vector<std::string> names;
+  const Report report = parse_report(to_json_text(make_report({}, settings_of(""), *statistics)));
+  for (const RowReport& row : report.rows) names.push_back(row.collective + ' ' + row.reason);
+  CHECK(names == std::vector<std::string>{"allreduce small", "iallreduce small", "send small",
+                                          "wait not_handled", "io not_handled"});
+}
+
 TEST_CASE("a report says when nothing was intercepted") {
   const ScratchFolder folder;
   write_empty_report(folder / "run.json");

@@ -104,7 +104,9 @@ void add_explain(CLI::App& app) {
       "Example:\n"
       "  venturi explain allreduce --bytes 16MiB --ranks 256 --nodes 4 --policy site.toml");
   const auto call = std::make_shared<DescribedCall>();
-  explain->add_option("COLLECTIVE,--collective", call->collective, "Such as bcast")->required();
+  explain
+      ->add_option("COLLECTIVE,--collective", call->collective, "Such as bcast, iallreduce or send")
+      ->required();
   explain->add_option("--bytes", call->bytes, "Size of the call's largest buffer")
       ->type_name("SIZE")
       ->required();
@@ -114,6 +116,8 @@ void add_explain(CLI::App& app) {
   explain->add_option("--communicator", call->communicator, "intra (default) or inter");
   explain->add_option("--op", call->op, "A reduction's operation: sum (default), max, user, ...");
   explain->add_option("--type", call->type, "float, double (default), int or byte");
+  explain->add_option("--program", call->program, "The executable that every rank runs")
+      ->type_name("NAME");
   add_setting_flags(*explain);
   explain->callback([call] { explain_call(*call); });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 
 #include "algorithms/cost.h"
 #include "algorithms/reduction.h"
@@ -29,6 +30,7 @@ struct Question {
   std::uint64_t buffer_bytes = 0;
   std::string_view op;
   Type type = Type::doubles;
+  std::optional<std::string> program;
 
   [[nodiscard]] Element element() const { return elements.at(std::size_t(type)); }
   [[nodiscard]] Scalar scalar() const { return scalars.at(std::size_t(type)); }
@@ -37,7 +39,7 @@ struct Question {
 void read_op(const DescribedCall& described, Question& question) {
   if (!is_reduction(question.call.collective)) {
     if (described.op.empty()) return;
-    throw ConfigError(fmt::format("--op: {} is not a reduction", name(question.call.collective)));
+    throw ConfigError(fmt::format("--op: {} is not a reduction", name(question.call)));
   }
   std::vector<std::string_view> names(op_names.begin(), op_names.end());
   names.insert(names.end(), always_native_ops.begin(), always_native_ops.end());
@@ -47,13 +49,12 @@ void read_op(const DescribedCall& described, Question& question) {
   if (op < op_names.size()) question.call.op = Op(op);
 }
 
-Question read_question(const DescribedCall& described, Collective collective) {
+Question read_question(const DescribedCall& described, const Call& named) {
   const auto count = [](std::string_view flag, const std::string& text, int otherwise) {
     return text.empty() ? otherwise : int(parse_named(flag, parse_count, text, INT_MAX));
   };
-  Question question;
+  Question question{.call = named};
   Call& call = question.call;
-  call.collective = collective;
   call.inter =
       parse_named("--communicator", parse_name, described.communicator, communicator_names) == 1;
   question.buffer_bytes = parse_named("--bytes", parse_size, described.bytes);
@@ -62,24 +63,59 @@ Question read_question(const DescribedCall& described, Collective collective) {
   if (call.nodes < 1 || call.nodes > call.ranks) {
     throw ConfigError("a call has at least one node, and at least as many ranks as nodes");
   }
-  call.bytes = size_for_rules(collective, question.buffer_bytes, call.ranks);
+  if (call.form == Form::send) call.nodes = std::min(call.nodes, 2);
+  if (!described.program.empty()) {
+    question.program = std::filesystem::path(described.program).filename();
+  }
+  call.bytes = size_for_rules(call.collective, question.buffer_bytes, call.ranks);
   read_op(described, question);
   question.type = Type(parse_named("--type", parse_name, described.type, type_names));
   return question;
 }
 
-void print_contest(const Policy& policy, const Call& call) {
+/// The first of the rule's conditions that the call fails; empty if it matches.
+std::string unmet_condition(const Rule& rule, const Question& question) {
+  const auto stated = [&](std::string_view key) {
+    return fmt::format("{} = {}", key, find_key(key)->show(rule));
+  };
+  if (!holds_for(rule, question.program)) {
+    return stated("program") + (question.program ? "" : " (see --program)");
+  }
+  const Mismatch failed = mismatch(rule.match, question.call);
+  const std::string_view key = mismatch_keys.at(std::size_t(failed));
+  if (failed == Mismatch::none) return {};
+  if (failed == Mismatch::nonblocking || failed == Mismatch::point_to_point) {
+    return fmt::format("{} = true", key);
+  }
+  if (!find_key(key)->show(rule).empty()) return stated(key);
+  // Only a send fails a condition that the rule does not state.
+  return failed == Mismatch::min_nodes
+             ? "a peer on another node"
+             : "a message of at least " + exact_size(rule.match.min_send_bytes);
+}
+
+void print_contest(const Policy& policy, const Question& question) {
+  const Form form = question.call.form;
   fmt::print("\n");
   for (const Rule& rule : policy.rules) {
+    // Sends and collectives each have their own built-in rules.
+    if (rule.built_in && rule.match.forms.has(Form::send) != (form == Form::send)) continue;
+    if (rule.built_in && !rule.match.forms.has(form)) break;
     fmt::print("Rule {} ({}) ", in_quotes(rule.name),
                rule.built_in ? "built in" : fmt::format("line {}", rule.line));
-    const Mismatch failed = mismatch(rule.match, call);
-    if (failed == Mismatch::none) {
+    const std::string unmet = unmet_condition(rule, question);
+    if (unmet.empty()) {
       fmt::print("wins: {}\n", describe(rule));
       return;
     }
-    const Key* key = find_key(mismatch_keys.at(std::size_t(failed)));
-    fmt::print("does not match: it needs {} = {}\n", key->name, key->show(rule));
+    fmt::print("does not match: it needs {}\n", unmet);
+  }
+  const bool built_in_has_key =
+      std::any_of(policy.rules.begin(), policy.rules.end(),
+                  [&](const Rule& rule) { return rule.built_in && rule.match.forms.has(form); });
+  if (form != Form::blocking && !built_in_has_key) {
+    fmt::print("The built-in rules take such calls only with {}.\n",
+               form == Form::send ? "--point-to-point" : "--nonblocking");
   }
 }
 
@@ -146,6 +182,25 @@ Decision senders_decision(const Policy& policy, const Decision& decision,
   return decide_for_sender(policy, own, decision);
 }
 
+/// `unshrunk` says what becomes of data that the codec cannot shrink.
+void print_coding(const Policy& policy, const Decision& sender, const Question& question,
+                  std::string_view unshrunk) {
+  const Action action = sender.accelerated() ? sender.action : Action{};
+  const Bound bound = bound_for(action, question.element(), question.call.op);
+  std::string_view codec = name(action.codec);
+  if (action.codec == Codec::automatic) codec = bound.allows_loss() ? "quant" : "lossless";
+  fmt::print("\nCodec:     {}{}\n", codec,
+             action.codec == Codec::raw ? "" : fmt::format("; {}", unshrunk));
+  fmt::print("Bound:     {}\n", bound.allows_loss()
+                                    ? bound_text(bound)
+                                    : "lossless, since " + why_lossless(policy, sender, question));
+}
+
+void print_send_route(const Policy& policy, const Decision& decision, const Question& question) {
+  fmt::print("\nRoute:     accelerated, as one frame in place of the message");
+  print_coding(policy, decision, question, "a message that does not shrink goes natively");
+}
+
 void print_route(const Policy& policy, const Decision& decision, const Question& question) {
   const Call& call = question.call;
   const Decision sender = senders_decision(policy, decision, question);
@@ -159,14 +214,7 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
              chunks);
   if (algorithm != action.algorithm) fmt::print(" (the rule says {})", name(action.algorithm));
 
-  const Bound bound = bound_for(action, question.element(), call.op);
-  std::string_view codec = name(action.codec);
-  if (action.codec == Codec::automatic) codec = bound.allows_loss() ? "quant" : "lossless";
-  fmt::print("\nCodec:     {}{}\n", codec,
-             action.codec == Codec::raw ? "" : "; a chunk that does not shrink goes raw");
-  fmt::print("Bound:     {}\n", bound.allows_loss()
-                                    ? bound_text(bound)
-                                    : "lossless, since " + why_lossless(policy, sender, question));
+  print_coding(policy, sender, question, "a chunk that does not shrink goes raw");
   if (sender.accelerated() && sender.rule != decision.rule) {
     fmt::print(
         "The codec and the bound follow the size of the sender's own buffer, and so rule {}.\n",
@@ -188,8 +236,8 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
 
 void explain(const Settings& settings, const Question& question) {
   const Call& call = question.call;
-  fmt::print("Call: {}{} of {} of {} on {} rank{} and {} node{}, {}-communicator\n",
-             name(call.collective), question.op.empty() ? "" : fmt::format(" ({})", question.op),
+  fmt::print("Call: {}{} of {} of {} on {} rank{} and {} node{}, {}-communicator\n", name(call),
+             question.op.empty() ? "" : fmt::format(" ({})", question.op),
              exact_size(question.buffer_bytes), type_names.at(std::size_t(question.type)),
              call.ranks, call.ranks == 1 ? "" : "s", call.nodes, call.nodes == 1 ? "" : "s",
              call.inter ? "inter" : "intra");
@@ -201,12 +249,14 @@ void explain(const Settings& settings, const Question& question) {
   }
 
   const bool unsupported = is_reduction(call.collective) && !has_op(question);
+  const Policy policy = for_program(settings.policy, question.program);
   Decision decision =
-      unsupported ? Decision{.reason = Reason::unsupported_op} : decide(settings.policy, call);
-  if (!unsupported && decision.reason != Reason::no_schedule) print_contest(settings.policy, call);
+      unsupported ? Decision{.reason = Reason::unsupported_op} : decide(policy, call);
+  if (!unsupported && decision.reason != Reason::no_schedule)
+    print_contest(settings.policy, question);
   if (decision.accelerated() && call.bytes == 0) decision.reason = Reason::small;
   if (decision.accelerated()) {
-    print_route(settings.policy, decision, question);
+    (call.form == Form::send ? print_send_route : print_route)(policy, decision, question);
   } else {
     fmt::print("\nRoute:     native ({}: {})\n", name(decision.reason),
                reason_meaning(name(decision.reason)));
@@ -217,9 +267,8 @@ void explain(const Settings& settings, const Question& question) {
 
 void explain_call(const DescribedCall& described) {
   std::vector<Question> questions;
-  for (const Collective collective :
-       parse_named("collective", parse_collectives, described.collective)) {
-    questions.push_back(read_question(described, collective));
+  for (const Call& named : parse_named("collective", parse_calls, described.collective)) {
+    questions.push_back(read_question(described, named));
   }
   const Settings settings = current_settings();
   for (const Question& question : questions) {

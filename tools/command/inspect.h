@@ -22,6 +22,7 @@ struct DescribedCall {
   std::string nodes;
   std::string op;
   std::string type = "double";
+  std::string program;
 };
 
 void explain_call(const DescribedCall& described);
