@@ -50,6 +50,31 @@ TEST_CASE("a sweep has both of its ends") {
   CHECK(sizes == std::vector<std::uint64_t>{8, 32, 100, 1024});
 }
 
+TEST_CASE("a case may be nonblocking or an exchange, and its description reads back") {
+  CHECK(expand({{"collective", {"all", "iall", "ineighbor", "send", "pingpong"}}}).size() ==
+        2 * 19 + 2);
+  for (const std::string name : {"iallreduce", "send", "pingpong"}) {
+    CHECK(describe(only_case({{"collective", {name}}})).at("collective") == name);
+  }
+  CHECK(only_case({{"collective", {"MPI_Ibcast"}}}).form == Form::nonblocking);
+  CHECK_FALSE(only_case({{"collective", {"send"}}, {"in_place", {"true"}}}).in_place);
+}
+
+TEST_CASE("partners are on different nodes, however the ranks are placed") {
+  for (const std::vector<int>& leaders : std::vector<std::vector<int>>{
+           {0, 0, 2, 2}, {0, 1, 0, 1}, {0, 0, 2, 2, 4, 4}, {0, 0, 0, 3, 3}, {0, 1, 1, 1, 4}}) {
+    std::size_t paired = 0;
+    for (int rank = 0; rank < int(leaders.size()); ++rank) {
+      const int partner = partner_of(rank, leaders).value_or(rank);
+      if (partner == rank) continue;
+      ++paired;
+      CHECK(partner_of(partner, leaders) == rank);
+      CHECK(leaders.at(std::size_t(partner)) != leaders.at(std::size_t(rank)));
+    }
+    CHECK(paired == leaders.size() / 2 * 2);
+  }
+}
+
 TEST_CASE("keys multiply only the cases that they apply to") {
   CHECK(expand({{"op", {"sum", "max"}}}).size() == 19 + 4);
   CHECK(expand({{"root", {"0", "1"}}}).size() == 19 + 6);

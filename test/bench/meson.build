@@ -23,7 +23,8 @@ foreach mpi, backend : backends
   # The later ones take the same course under every MPI.
   jobs = ['lossless', 'peer_and_bad_cases', 'set_up']
   if mpi == backends.keys()[0]
-    jobs += ['bounded', 'range_bounded', 'new_communicator', 'wrong_results', 'tune']
+    jobs += ['bounded', 'range_bounded', 'new_communicator', 'other_forms_native',
+      'wrong_results', 'tune']
   endif
   foreach job : jobs
     test(f'bench @job@, @mpi@', bench_jobs, args: job, suite: 'bench', timeout: 240,

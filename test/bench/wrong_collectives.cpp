@@ -53,6 +53,18 @@ int MPI_Alltoallw(const void* send, const int send_counts[], const int send_offs
   return MPI_SUCCESS;
 }
 
+/// Leaves the last element out.
+int MPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  return PMPI_Isend(buffer, count - 1, type, to, tag, comm, request);
+}
+
+/// Takes the maximum instead.
+int MPI_Iallreduce(const void* send, void* receive, int count, MPI_Datatype type, MPI_Op,
+                   MPI_Comm comm, MPI_Request* request) {
+  return PMPI_Iallreduce(send, receive, count, type, MPI_MAX, comm, request);
+}
+
 /// Does nothing.
 int MPI_Gather(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, int, MPI_Comm) {
   return MPI_SUCCESS;

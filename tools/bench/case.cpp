@@ -25,6 +25,21 @@ int count_from(const std::string& text, int least) {
   return count;
 }
 
+std::string call_name(const Case& c) {
+  return c.ping_pong ? "pingpong" : name(Call{.collective = c.collective, .form = c.form});
+}
+
+bool is_ping_pong(std::string_view text) {
+  return canonical(text) == "pingpong" || canonical(text) == "ping_pong";
+}
+
+void set_call(Case& c, const std::string& value) {
+  c.ping_pong = is_ping_pong(value);
+  const Call call = parse_calls(c.ping_pong ? "send" : value).front();
+  c.form = call.form;
+  c.collective = call.form == Form::send ? Collective::alltoall : call.collective;
+}
+
 void set_data(Case& c, const std::string& value) {
   constexpr std::array<std::string_view, 4> made{"zeros", "random", "rough", "smooth"};
   c.data = std::count(made.begin(), made.end(), canonical(value)) > 0 ? canonical(value) : value;
@@ -49,16 +64,15 @@ void set_matrix(Case& c, const std::string& value) {
        .in_place = c.in_place,
        .matrix = value,
        .back_to_back = c.back_to_back,
-       .new_communicator = c.new_communicator};
+       .new_communicator = c.new_communicator,
+       .form = c.form == Form::send ? Form::blocking : c.form};
 }
 
 // Applied in this order, so `type` overrides a file's ending and `matrix` overrides nearly all.
 constexpr std::array<CaseKey, 14> keys{{
-    {"collective", "Such as bcast or allreduce; neighbor is the five neighbourhood collectives",
-     "all",
-     [](Case& c, const std::string& v) {
-       c.collective = Collective(parse_name(v, collective_names));
-     }},
+    {"collective",
+     "Such as bcast, iallreduce, send or pingpong; neighbor is the five neighbourhood collectives",
+     "all", set_call},
     {"data", "zeros, random, rough, smooth, or a raw little-endian file", "smooth", set_data},
     {"scale", "Rough and smooth floating values lie between minus this and this", "1", set_scale},
     {"size", "Bytes of the largest buffer; FROM:TO sweeps in steps of 4 times", "16MiB",
@@ -90,9 +104,15 @@ constexpr std::array<CaseKey, 14> keys{{
 /// The single values that "all", "neighbor" or a sweep stands for.
 std::vector<std::string> spell_out(std::string_view key, const std::string& value) {
   if (key == "collective") {
-    if (canonical(value) == "all") return {collective_names.begin(), collective_names.end()};
+    if (is_ping_pong(value)) return {value};
     std::vector<std::string> names;
-    for (const Collective c : parse_collectives(value)) names.emplace_back(name(c));
+    if (const auto [form, blocking] = split_form(value); canonical(blocking) == "all") {
+      names.reserve(collectives.size());
+      for (const Collective c : collectives)
+        names.push_back(name(Call{.collective = c, .form = form}));
+    } else {
+      for (const Call& call : parse_calls(value)) names.push_back(name(call));
+    }
     return names;
   }
   const auto colon = value.find(':');
@@ -132,7 +152,7 @@ void drop_what_does_not_apply(Case& c) {
   if (!is_rooted(c.collective)) c.root = 0;
   const CollectiveTraits& row = traits(c.collective);
   const bool one_buffer = row.signature[0].send && row.signature[0].receive;
-  if (one_buffer || row.peers == Peers::neighbours) c.in_place = false;
+  if (one_buffer || row.peers == Peers::neighbours || c.form == Form::send) c.in_place = false;
   // Blocks grow with the rank that they belong to, which takes one list of all ranks' counts.
   const bool one_list = (row.sends == BlockCount::listed) != (row.receives == BlockCount::listed);
   if (!one_list || row.peers == Peers::neighbours) c.proportional = false;
@@ -174,7 +194,7 @@ std::vector<Case> expand(const Description& description) {
 }
 
 std::map<std::string, std::string> describe(const Case& c) {
-  std::map<std::string, std::string> described{{"collective", std::string(name(c.collective))},
+  std::map<std::string, std::string> described{{"collective", call_name(c)},
                                                {"size", std::to_string(c.size)},
                                                {"type", std::string(name(c.type))}};
   if (c.matrix.empty()) described["data"] = c.data;
@@ -192,7 +212,7 @@ std::map<std::string, std::string> describe(const Case& c) {
 }
 
 std::string title(const Case& c) {
-  std::string text(name(c.collective));
+  std::string text = call_name(c);
   if (is_reduction(c.collective)) text += fmt::format(" {}", name(c.op));
   const std::filesystem::path source = c.matrix.empty() ? c.data : c.matrix;
   text += fmt::format(", {}, {}", name(c.type), printable(source.filename().string()));

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "algorithms/names.h"
+#include "config/decide.h"
 
 namespace venturi::bench {
 
@@ -62,6 +63,10 @@ struct Case {
   int back_to_back = 1;
   /// Each call duplicates the communicator, runs on the duplicate and frees it.
   bool new_communicator = false;
+  /// With `Form::send` pairs of ranks swap one block, and `collective` is `alltoall`.
+  Form form = Form::blocking;
+  /// The two of a pair send in turn and blocking, instead of both at once.
+  bool ping_pong = false;
 };
 
 struct CaseKey {

@@ -63,6 +63,11 @@ Json result_json(const Request& request, const Result& r) {
                           {"wire_bytes", r.wire.encoded},
                           {"busiest_link_bytes", r.wire.busiest_link},
                           {"wire_limit", or_null(share_of_wire_limit(r, request.link_rate))}});
+  if (r.measured.form == Form::nonblocking) {
+    json["native"]["hidden_share"] = or_null(hidden_share(r.native));
+    json["venturi"].update({{"hidden_share", or_null(hidden_share(r.venturi))},
+                            {"blocking_seconds", median(r.blocking_seconds)}});
+  }
   if (r.peer) json["peer"] = showing_json(r.native, *r.peer);
   return json;
 }

@@ -164,6 +164,32 @@ Layout lay_out(const Case& c, int rank, int ranks) {
   return layout;
 }
 
+std::optional<int> partner_of(int rank, std::span<const int> leaders) {
+  std::vector<int> by_node(leaders.size());
+  std::iota(by_node.begin(), by_node.end(), 0);
+  std::stable_sort(by_node.begin(), by_node.end(),
+                   [&](int a, int b) { return leaders[std::size_t(a)] < leaders[std::size_t(b)]; });
+  const auto place = std::size_t(std::find(by_node.begin(), by_node.end(), rank) - by_node.begin());
+  const std::size_t distance = (by_node.size() + 1) / 2;
+  if (place >= distance) return by_node[place - distance];
+  if (place + distance < by_node.size()) return by_node[place + distance];
+  return std::nullopt;
+}
+
+Layout lay_out_exchange(const Case& c, int rank, std::span<const int> leaders) {
+  if (leaders.size() < 2) throw std::runtime_error("an exchange needs two ranks");
+  if (c.groups) throw std::runtime_error("an exchange is measured within one group");
+  validate(c, int(leaders.size()));
+  const std::size_t count = share(c, 1);
+  Layout layout{
+      .bytes = count * width(c.type), .position = std::uint64_t(rank) * count, .count = int(count)};
+  if (const std::optional<int> partner = partner_of(rank, leaders)) {
+    layout.input = layout.output = count;
+    layout.arrivals = {{*partner, layout.count}};
+  }
+  return layout;
+}
+
 std::uint64_t size_for_rules(const Case& c, const Layout& layout, int count, int ranks) {
   if (!is_routed_by_edge(c.collective)) return layout.bytes;
   return size_by_edge(c.collective, std::uint64_t(count) * width(c.type), ranks);

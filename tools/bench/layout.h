@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "tools/bench/case.h"
@@ -44,6 +46,13 @@ struct Layout {
 
 /// Throws if the case cannot run on so many ranks.
 Layout lay_out(const Case& c, int rank, int ranks);
+
+/// The rank that `rank` exchanges messages with: on another node, unless its own has more than half
+/// of the ranks. One of an odd number has none. `leaders` names each rank's node.
+std::optional<int> partner_of(int rank, std::span<const int> leaders);
+
+/// The same as `lay_out` for a case of `Form::send`.
+Layout lay_out_exchange(const Case& c, int rank, std::span<const int> leaders);
 
 /// The size that a rule sees for a block of `count` elements: the call's, unless each edge is
 /// routed on its own.

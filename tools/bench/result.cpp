@@ -17,9 +17,14 @@ std::string format_seconds(double seconds) {
   return fmt::format("{:.3f} s", seconds);
 }
 
+std::string format_share(std::optional<double> share) {
+  return share ? fmt::format("{:.0f}%", 100 * *share) : "-";
+}
+
 /// Each column's heading and its text for `r`, which must have been timed.
-std::vector<std::pair<std::string_view, std::string>> columns(const Request& request,
+std::vector<std::pair<std::string_view, std::string>> columns(const Configuration& configuration,
                                                               const Result& r) {
+  const Request& request = configuration.request;
   const auto ours = speedup(r.native, r.venturi);
   const auto ratio = compression_ratio(r);
   std::vector<std::pair<std::string_view, std::string>> all{
@@ -34,9 +39,14 @@ std::vector<std::pair<std::string_view, std::string>> columns(const Request& req
       {"wire bytes", ratio ? rough_size(r.wire.encoded) : "-"},
       {"busiest link", ratio ? rough_size(r.wire.busiest_link) : "-"},
       {"first call", format_seconds(r.first_call_seconds)}};
+  if (configuration.shows_overlap) {
+    all.emplace_back("blocking",
+                     r.blocking_seconds.empty() ? "-" : format_seconds(median(r.blocking_seconds)));
+    all.emplace_back("hidden", format_share(hidden_share(r.venturi)));
+    all.emplace_back("native hidden", format_share(hidden_share(r.native)));
+  }
   if (request.link_rate > 0) {
-    const auto share = share_of_wire_limit(r, request.link_rate);
-    all.emplace_back("wire limit", share ? fmt::format("{:.0f}%", 100 * *share) : "-");
+    all.emplace_back("wire limit", format_share(share_of_wire_limit(r, request.link_rate)));
   }
   if (!request.peer.empty()) {
     all.emplace_back("peer speed-up",
@@ -48,9 +58,9 @@ std::vector<std::pair<std::string_view, std::string>> columns(const Request& req
   return all;
 }
 
-std::string format_line(const Request& request, const Result& result, bool headings) {
+std::string format_line(const Configuration& configuration, const Result& result, bool headings) {
   std::string line;
-  for (const auto& [heading, text] : columns(request, result)) {
+  for (const auto& [heading, text] : columns(configuration, result)) {
     const std::size_t least = heading == "noise" || heading == "ratio" ? 7 : 9;
     line += fmt::format(" {:>{}}", headings ? heading : text, std::max(heading.size() + 1, least));
   }
@@ -81,6 +91,11 @@ Speedup speedup(const Showing& native, const Showing& contender) {
   return {median(native.seconds) / median(contender.seconds), std::expm1(2 * standard_error)};
 }
 
+std::optional<double> hidden_share(const Showing& showing) {
+  if (showing.exposed_seconds.empty()) return std::nullopt;
+  return std::max(0.0, 1 - median(showing.exposed_seconds) / median(showing.seconds));
+}
+
 std::optional<double> compression_ratio(const Result& result) {
   if (result.wire.encoded == 0) return std::nullopt;
   return result.wire.raw / result.wire.encoded;
@@ -108,7 +123,7 @@ std::string format_head(const Configuration& c) {
       timing.repetitions == 0 ? fmt::format("for {:g} s a case", timing.seconds)
                               : std::to_string(timing.repetitions),
       request.seed);
-  return text + format_line(request, {}, true);
+  return text + format_line(c, {}, true);
 }
 
 std::string format_row(const Configuration& configuration, std::span<const Result> so_far) {
@@ -117,7 +132,7 @@ std::string format_row(const Configuration& configuration, std::span<const Resul
   if (so_far.size() == 1 || title(so_far[so_far.size() - 2].measured) != title(result.measured)) {
     text = title(result.measured) + '\n';
   }
-  if (result.timed()) text += format_line(configuration.request, result, false);
+  if (result.timed()) text += format_line(configuration, result, false);
   if (!result.failure.empty()) {
     text += fmt::format(" {:>9} FAILED: {}\n", rough_size(double(result.measured.size)),
                         result.failure);

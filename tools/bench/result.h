@@ -23,12 +23,17 @@ struct Configuration {
   /// The longest that any rank spent in MPI_Init, and in Venturi's part of it.
   double init_seconds = 0;
   double venturi_init_seconds = 0;
+  /// Some case is nonblocking, so the table has columns for that.
+  bool shows_overlap = false;
 };
 
 struct Showing {
   /// For each sample, the slowest rank's time for one call.
   std::vector<double> seconds;
   Verdict verdict;
+  /// The same for a nonblocking call during which the ranks slept for the median of `seconds`,
+  /// without that sleep.
+  std::vector<double> exposed_seconds;
 };
 
 /// Bytes for each accelerated call.
@@ -53,6 +58,8 @@ struct Result {
   Showing native;
   Showing venturi;
   std::optional<Showing> peer;
+  /// Of Venturi's blocking form, if the case is nonblocking.
+  std::vector<double> blocking_seconds;
   Algorithm algorithm = Algorithm::native;
   /// Of the timed calls.
   double accelerated_share = 0;
@@ -74,6 +81,9 @@ struct Speedup {
 };
 
 Speedup speedup(const Showing& native, const Showing& contender);
+
+/// The share of a nonblocking call that passed while the ranks slept, from 0 to 1.
+std::optional<double> hidden_share(const Showing& showing);
 
 std::optional<double> compression_ratio(const Result& result);
 

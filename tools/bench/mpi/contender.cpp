@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 namespace venturi::bench {
@@ -58,17 +59,18 @@ auto argument(const Arguments& a) {
   }
 }
 
-/// One contender's functions for a case.
-struct Functions {
-  void* collective;
-  decltype(MPI_Comm_dup)* duplicate;
-  decltype(MPI_Comm_free)* free;
-};
+/// Finds a contender's function by the end of its name; null if it has none.
+using Find = std::function<void*(std::string_view)>;
+
+template <class Function>
+Function* own_or(const Find& find, std::string_view name, Function* otherwise) {
+  void* own = find(name);
+  return own == nullptr ? otherwise : reinterpret_cast<Function*>(own);
+}
 
 /// The loop is in here so that nothing but the call itself is timed with each call.
 template <class Function, class... Values>
-Contender::Calls repeat(const Functions& functions, const Arguments& a, Values... values) {
-  auto* call = reinterpret_cast<Function*>(functions.collective);
+Contender::Calls repeat(const Find& find, const Arguments& a, Function call, Values... values) {
   MPI_Comm comm = a.communicator;
   if (!a.measured.new_communicator) {
     return [=](int times) {
@@ -77,37 +79,89 @@ Contender::Calls repeat(const Functions& functions, const Arguments& a, Values..
       return status;
     };
   }
+  auto* duplicate = own_or(find, "Comm_dup", PMPI_Comm_dup);
+  auto* release = own_or(find, "Comm_free", PMPI_Comm_free);
   return [=](int times) {
     int status = MPI_SUCCESS;
     for (int i = 0; i < times; ++i) {
-      MPI_Comm duplicate = MPI_COMM_NULL;
-      functions.duplicate(comm, &duplicate);
-      status = call(values..., duplicate);
-      functions.free(&duplicate);
+      MPI_Comm copy = MPI_COMM_NULL;
+      duplicate(comm, &copy);
+      status = call(values..., copy);
+      release(&copy);
     }
     return status;
   };
 }
 
-template <Collective collective, class Function>
-Contender::Calls bind_signature(const Functions& functions, const Arguments& a) {
+void sleep(Pause& pause) {
+  const auto start = std::chrono::steady_clock::now();
+  std::this_thread::sleep_for(pause.length);
+  pause.slept += std::chrono::steady_clock::now() - start;
+}
+
+/// A nonblocking call and the wait for it, with the signature of the blocking call.
+template <class Function>
+auto awaited(Function* start, const Find& find, Pause& pause) {
+  return [start, &pause, wait = own_or(find, "Wait", PMPI_Wait)](auto... values) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (const int status = start(values..., &request); status != MPI_SUCCESS) return status;
+    if (pause.length.count() > 0) sleep(pause);
+    return wait(&request, MPI_STATUS_IGNORE);
+  };
+}
+
+template <Collective collective, class Blocking, class Nonblocking>
+Contender::Calls bind_signature(void* function, const Find& find, const Arguments& a) {
   constexpr std::size_t last = traits(collective).signature.size() - 1;
   static_assert(traits(collective).signature[last].kind == Parameter::Kind::comm);
-  return [&]<std::size_t... position>(std::index_sequence<position...>) {
-    return repeat<Function>(functions, a, argument<traits(collective).signature[position]>(a)...);
-  }
-  (std::make_index_sequence<last>());
+  const auto bind = [&]<std::size_t... position>(auto call, std::index_sequence<position...>) {
+    return repeat(find, a, call, argument<traits(collective).signature[position]>(a)...);
+  };
+  constexpr auto positions = std::make_index_sequence<last>();
+  if (a.form == Form::blocking) return bind(reinterpret_cast<Blocking*>(function), positions);
+  return bind(awaited(reinterpret_cast<Nonblocking*>(function), find, a.pause), positions);
 }
 
 struct Binding {
-  std::string_view function;
-  Contender::Calls (*bind)(const Functions&, const Arguments&);
+  std::string_view blocking;
+  std::string_view nonblocking;
+  Contender::Calls (*bind)(void* function, const Find&, const Arguments&);
 };
 
 #define VENTURI_BINDING(lower, Name, ...) \
-  Binding{#Name, bind_signature<Collective::lower, decltype(MPI_##Name)>},
+  Binding{#Name, "I" #lower,              \
+          bind_signature<Collective::lower, decltype(MPI_##Name), decltype(MPI_I##lower)>},
 constexpr std::array bindings{VENTURI_COLLECTIVES(VENTURI_BINDING)};
 #undef VENTURI_BINDING
+
+Contender::Calls bind_exchange(const Find& find, const Arguments& a) {
+  const bool ping_pong = a.measured.ping_pong;
+  if (find(ping_pong ? "Send" : "Isend") == nullptr) return {};
+  const int partner = a.layout.arrivals.empty() ? MPI_PROC_NULL : a.layout.arrivals.front().sender;
+  const int count = int(a.layout.input);
+  MPI_Datatype type = mpi_type(a.measured.type);
+  const void* input = a.input;
+  void* output = a.output;
+  if (ping_pong) {
+    return repeat(find, a,
+                  [=, first = a.rank < partner, send = own_or(find, "Send", PMPI_Send),
+                   receive = own_or(find, "Recv", PMPI_Recv)](MPI_Comm comm) {
+                    if (!first) receive(output, count, type, partner, 0, comm, MPI_STATUS_IGNORE);
+                    const int status = send(input, count, type, partner, 0, comm);
+                    if (!first || status != MPI_SUCCESS) return status;
+                    return receive(output, count, type, partner, 0, comm, MPI_STATUS_IGNORE);
+                  });
+  }
+  return repeat(
+      find, a,
+      [=, send = own_or(find, "Isend", PMPI_Isend), receive = own_or(find, "Irecv", PMPI_Irecv),
+       wait = own_or(find, "Waitall", PMPI_Waitall)](MPI_Comm comm) {
+        std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+        receive(output, count, type, partner, 0, comm, &requests.front());
+        send(input, count, type, partner, 0, comm, &requests.back());
+        return wait(int(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+      });
+}
 
 }  // namespace
 
@@ -115,9 +169,11 @@ Contender Contender::peer(const std::string& path) {
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW);
   if (library == nullptr) throw std::runtime_error(dlerror());
   Contender loaded(library, "peer_");
+  const auto has = [&](std::string_view function) { return loaded.find(function) != nullptr; };
   for (const Binding& binding : bindings) {
-    if (loaded.find(binding.function) != nullptr) return loaded;
+    if (has(binding.blocking) || has(binding.nonblocking)) return loaded;
   }
+  if (has("Send") || has("Isend")) return loaded;
   throw std::runtime_error(path + " exports no function such as peer_Bcast");
 }
 
@@ -126,16 +182,11 @@ void* Contender::find(std::string_view function) const {
 }
 
 Contender::Calls Contender::bind(const Arguments& arguments) const {
+  const Find own = [this](std::string_view function) { return find(function); };
+  if (arguments.form == Form::send) return bind_exchange(own, arguments);
   const Binding& binding = bindings.at(std::size_t(arguments.measured.collective));
-  void* collective = find(binding.function);
-  if (collective == nullptr) return {};
-  const auto own_or = [&]<class Function>(std::string_view name, Function* otherwise) {
-    void* own = find(name);
-    return own == nullptr ? otherwise : reinterpret_cast<Function*>(own);
-  };
-  return binding.bind(
-      {collective, own_or("Comm_dup", PMPI_Comm_dup), own_or("Comm_free", PMPI_Comm_free)},
-      arguments);
+  void* function = find(arguments.form == Form::blocking ? binding.blocking : binding.nonblocking);
+  return function == nullptr ? Calls() : binding.bind(function, own, arguments);
 }
 
 }  // namespace venturi::bench

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,13 @@
 
 namespace venturi::bench {
 
+/// A rank's sleep between the start of a nonblocking call and the wait for it.
+struct Pause {
+  std::chrono::duration<double> length{};
+  /// What the sleeps really took, summed.
+  std::chrono::duration<double> slept{};
+};
+
 struct Arguments {
   const Case& measured;
   const Layout& layout;
@@ -22,6 +30,9 @@ struct Arguments {
   void* input = nullptr;
   void* output = nullptr;
   MPI_Comm communicator = MPI_COMM_NULL;
+  /// May be other than the case's.
+  Form form = Form::blocking;
+  Pause& pause;
 };
 
 class Contender {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -63,7 +64,8 @@ bool run_bench(const Arena& arena, const Configuration& configuration,
   const Request& request = configuration.request;
   Policy policy;
   arena.job.together([&] {
-    const Settings settings = load_settings(environ);
+    Settings settings = load_settings(environ);
+    settings.resolve(program_invocation_short_name);
     if (settings.mode == Mode::on || settings.mode == Mode::verify) policy = settings.policy;
   });
   print(arena.job, stdout, format_head(configuration));
@@ -134,6 +136,10 @@ bool run_tune(const Arena& arena, const Configuration& configuration, std::vecto
   return passed;
 }
 
+bool has_form(const std::vector<Case>& cases, Form form) {
+  return std::any_of(cases.begin(), cases.end(), [form](const Case& c) { return c.form == form; });
+}
+
 bool run(const Job& job, const Request& request) {
   const Control* control = find_control();
   std::optional<Contender> peer;
@@ -145,12 +151,16 @@ bool run(const Job& job, const Request& request) {
     }
     if (!request.peer.empty()) peer = Contender::peer(request.peer);
     cases = load_cases(request);
+    if (request.tune && (has_form(cases, Form::nonblocking) || has_form(cases, Form::send))) {
+      throw std::runtime_error("tune races only blocking collectives");
+    }
   });
   job.together([&] {
     if (job.rank() == 0 && !request.output.empty()) check_output(request.output, request.force);
   });
   const Arena arena{job, *control, peer, request.seed};
-  const Configuration configuration = configure(job, *control, request);
+  Configuration configuration = configure(job, *control, request);
+  configuration.shows_overlap = has_form(cases, Form::nonblocking);
   return request.tune ? run_tune(arena, configuration, cases)
                       : run_bench(arena, configuration, cases);
 }

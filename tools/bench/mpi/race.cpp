@@ -19,6 +19,7 @@ constexpr double surely_long_seconds = 0.1;
 constexpr int settled_calls = 2;
 constexpr int max_warmup_calls = 200;
 constexpr int min_rounds = 4;
+constexpr std::size_t overlap_rounds = 9;
 /// The library sets a communicator up once it has carried enough. These limits are well past that.
 constexpr std::uint64_t max_set_up_bytes = 1 << 20;
 constexpr int max_set_up_calls = 64;
@@ -33,7 +34,18 @@ struct Runner {
   Contender::Calls calls;
   Workload::Record record;
   std::vector<double> seconds;
+  std::vector<double> exposed_seconds;
+  /// What the library did during the samples of `seconds`.
+  Traffic traffic;
 };
+
+void add_growth(Traffic& sum, const Traffic& before, const Traffic& after) {
+  for (const auto counter : {&Traffic::accelerated_calls, &Traffic::raw_bytes, &Traffic::wire_bytes,
+                             &Traffic::received_bytes}) {
+    sum.*counter += after.*counter - before.*counter;
+  }
+  if (after.accelerated_calls > before.accelerated_calls) sum.last_algorithm = after.last_algorithm;
+}
 
 class Race {
  public:
@@ -41,8 +53,8 @@ class Race {
       : arena_(arena),
         workload_(workload),
         communicator_(arena.job, c),
-        native_{workload.bind(Contender::native(), communicator_)},
-        venturi_{workload.bind(Contender::venturi(), communicator_)},
+        native_{bind(Contender::native(), c.form)},
+        venturi_{bind(Contender::venturi(), c.form)},
         result_{.measured = c, .bytes = workload.bytes(), .rule_bytes = workload.call().bytes} {}
 
   Result run(const Policy& policy, const Timing& timing) {
@@ -51,10 +63,18 @@ class Race {
     calibrate(timing.sample_seconds);
     enter_peer();
     set_up(decide(policy, workload_.call()).accelerated());
-    warm_up(timing.warmup);
-    const Traffic before = arena_.control.traffic();
+    result_.warmup_calls += warm_up(venturi_, timing.warmup);
+    if (result_.measured.form == Form::nonblocking) {
+      // Only timed: the policy may give the blocking form another bound.
+      blocking_ = Runner{bind(Contender::venturi(), Form::blocking)};
+      warm_up(*blocking_, timing.warmup);
+    }
     take_turns(timing);
-    count_traffic(before);
+    count_traffic();
+    if (blocking_) {
+      result_.blocking_seconds = blocking_->seconds;
+      measure_overlap();
+    }
 
     result_.native = conclude(native_);
     result_.venturi = conclude(venturi_);
@@ -67,14 +87,19 @@ class Race {
   }
 
  private:
+  Contender::Calls bind(const Contender& contender, Form form) {
+    return workload_.bind(contender, communicator_, form, pause_);
+  }
+
   /// The slowest rank's time for one call. Every contender gets the same treatment around it.
   double sample(Runner& runner, int calls) {
     workload_.reset();
+    pause_.slept = {};
     PMPI_Barrier(MPI_COMM_WORLD);
     const auto start = Clock::now();
     workload_.run(runner.calls, calls);
     // Also a barrier: ranks may share cores, so none may check while another is being timed.
-    const double seconds = largest_of_all(seconds_since(start));
+    const double seconds = largest_of_all(seconds_since(start) - pause_.slept.count());
     workload_.inspect(runner.record);
     return seconds / calls;
   }
@@ -97,7 +122,7 @@ class Race {
   /// A peer declines a case by returning an error.
   void enter_peer() {
     if (!arena_.peer) return;
-    Runner peer{workload_.bind(*arena_.peer, communicator_)};
+    Runner peer{bind(*arena_.peer, result_.measured.form)};
     if (!peer.calls) return;
     workload_.reset();
     if (largest_of_all(double(workload_.run(peer.calls, 1) != MPI_SUCCESS)) > 0) return;
@@ -109,7 +134,7 @@ class Race {
   void set_up(bool wanted) {
     const Case& c = result_.measured;
     const std::uint64_t bytes = result_.rule_bytes;
-    const bool awaited = wanted && bytes > 0 && !c.new_communicator;
+    const bool awaited = wanted && bytes > 0 && !c.new_communicator && c.form != Form::send;
     if (awaited && is_rooted(c.collective) && is_routed_by_edge(c.collective)) {
       // These never make all ranks meet, so they may rely on another collective's set-up.
       std::vector<std::byte> zeros(opening_bcast_bytes);
@@ -131,20 +156,21 @@ class Race {
     }
   }
 
-  void warm_up(int samples) {
+  /// Returns the number of calls that it made.
+  int warm_up(Runner& runner, int samples) {
     // What is learnt about a communicator goes when it is freed.
-    const int limit = result_.warmup_calls +
-                      (result_.measured.new_communicator ? settled_calls : max_warmup_calls);
+    const int limit = result_.measured.new_communicator ? settled_calls : max_warmup_calls;
+    int calls = 0;
     int quiet_calls = 0;
-    for (int done = 0;
-         samples < 0 ? quiet_calls < settled_calls && result_.warmup_calls < limit : done < samples;
+    for (int done = 0; samples < 0 ? quiet_calls < settled_calls && calls < limit : done < samples;
          ++done) {
       const std::uint64_t trials = arena_.control.traffic().trials;
-      sample(venturi_, result_.calls_per_sample);
-      result_.warmup_calls += result_.calls_per_sample;
+      sample(runner, result_.calls_per_sample);
+      calls += result_.calls_per_sample;
       const bool learning = largest_of_all(double(arena_.control.traffic().trials - trials)) > 0;
       quiet_calls = learning ? 0 : quiet_calls + result_.calls_per_sample;
     }
+    return calls;
   }
 
   /// The rounds go through every order of the contenders, so that each is as often first, and as
@@ -152,11 +178,14 @@ class Race {
   void take_turns(const Timing& timing) {
     std::vector<Runner*> order{&native_, &venturi_};
     if (peer_) order.push_back(&*peer_);
+    if (blocking_) order.push_back(&*blocking_);
     std::sort(order.begin(), order.end());
     const auto start = Clock::now();
     for (int rounds = 1;; ++rounds) {
       for (Runner* runner : order) {
+        const Traffic before = arena_.control.traffic();
         runner->seconds.push_back(sample(*runner, result_.calls_per_sample));
+        add_growth(runner->traffic, before, arena_.control.traffic());
       }
       const bool balanced = !std::next_permutation(order.begin(), order.end());
       const bool late = largest_of_all(seconds_since(start)) >= timing.seconds;
@@ -167,26 +196,34 @@ class Race {
     }
   }
 
-  void count_traffic(const Traffic& before) {
-    const auto earlier = arena_.job.collect(before);
-    const auto later = arena_.job.collect(arena_.control.traffic());
+  /// Each contender sleeps for as long as its own call takes.
+  void measure_overlap() {
+    for (std::size_t round = 0; round < std::min(native_.seconds.size(), overlap_rounds); ++round) {
+      for (Runner* runner : {&native_, &venturi_}) {
+        pause_.length = std::chrono::duration<double>(median(runner->seconds));
+        runner->exposed_seconds.push_back(sample(*runner, result_.calls_per_sample));
+      }
+    }
+    pause_ = {};
+  }
+
+  void count_traffic() {
+    const auto traffic = arena_.job.collect(venturi_.traffic);
     std::uint64_t calls = 0;
     Wire total;
     std::map<std::size_t, std::pair<double, double>> links;
-    for (std::size_t rank = 0; rank < later.size(); ++rank) {
-      const auto growth = [&](std::uint64_t Traffic::*counter) {
-        return later[rank].*counter - earlier[rank].*counter;
-      };
-      if (growth(&Traffic::accelerated_calls) > calls) {
-        calls = growth(&Traffic::accelerated_calls);
-        result_.algorithm = later[rank].last_algorithm;
+    for (std::size_t rank = 0; rank < traffic.size(); ++rank) {
+      const Traffic& own = traffic[rank];
+      if (own.accelerated_calls > calls) {
+        calls = own.accelerated_calls;
+        result_.algorithm = own.last_algorithm;
       }
-      total.raw += double(growth(&Traffic::raw_bytes));
-      total.encoded += double(growth(&Traffic::wire_bytes));
+      total.raw += double(own.raw_bytes);
+      total.encoded += double(own.wire_bytes);
       auto& [out, in] =
           links[arena_.job.nodes() > 1 ? std::size_t(arena_.job.leaders()[rank]) : rank];
-      out += double(growth(&Traffic::wire_bytes));
-      in += double(growth(&Traffic::received_bytes));
+      out += double(own.wire_bytes);
+      in += double(own.received_bytes);
       total.busiest_link = std::max({total.busiest_link, out, in});
     }
     const auto accelerated = double(calls);
@@ -202,15 +239,17 @@ class Race {
   }
 
   [[nodiscard]] Showing conclude(const Runner& runner) const {
-    return {runner.seconds, workload_.conclude(runner.record)};
+    return {runner.seconds, workload_.conclude(runner.record), runner.exposed_seconds};
   }
 
   const Arena& arena_;
   Workload& workload_;
   Communicator communicator_;
+  Pause pause_;
   Runner native_;
   Runner venturi_;
   std::optional<Runner> peer_;
+  std::optional<Runner> blocking_;
   Result result_;
 };
 

@@ -31,6 +31,7 @@ bool shares_block_with_neighbours(Collective c) {
 }
 
 Layout lay_out(const Job& job, const Case& c) {
+  if (c.form == Form::send) return lay_out_exchange(c, job.rank(), job.leaders());
   if (c.matrix.empty()) return lay_out(c, job.rank(), job.ranks());
   return lay_out_blocks(c, job.rank(), SparseProduct(c.matrix, c.size).counts(job.ranks()));
 }
@@ -84,12 +85,20 @@ bool Workload::sends_from_output() const {
 }
 
 Call Workload::call_with_block(int count) const {
+  if (case_.form == Form::send) {
+    const auto node = [&](int rank) { return job_.leaders().at(std::size_t(rank)); };
+    const auto& arrivals = layout_.arrivals;
+    const bool leaves_node =
+        !arrivals.empty() && node(arrivals.front().sender) != node(job_.rank());
+    return send_call(layout_.bytes, leaves_node, job_.ranks());
+  }
   return {case_.collective,
           case_.groups.has_value(),
           size_for_rules(case_, layout_, count, job_.ranks()),
           job_.ranks(),
           job_.nodes(),
-          is_reduction(case_.collective) ? std::optional(case_.op) : std::nullopt};
+          is_reduction(case_.collective) ? std::optional(case_.op) : std::nullopt,
+          case_.form};
 }
 
 Call Workload::call() const {
@@ -108,9 +117,10 @@ Action Workload::senders_action(const Policy& policy) const {
 
 ConstBytes Workload::result() const { return ConstBytes(output_).first(right_.size()); }
 
-Contender::Calls Workload::bind(const Contender& contender, const Communicator& communicator) {
+Contender::Calls Workload::bind(const Contender& contender, const Communicator& communicator,
+                                Form form, Pause& pause) {
   return contender.bind({case_, layout_, sent_, received_, job_.rank(), input_.data(),
-                         output_.data(), communicator.handle()});
+                         output_.data(), communicator.handle(), form, pause});
 }
 
 void Workload::learn_expected(const Contender::Calls& native, const Policy& policy) {

@@ -23,7 +23,8 @@ class Workload {
   [[nodiscard]] std::uint64_t bytes() const { return layout_.bytes; }
   /// The call as a policy sees it; where each edge is routed on its own, its largest edge.
   [[nodiscard]] Call call() const;
-  [[nodiscard]] Contender::Calls bind(const Contender& contender, const Communicator& communicator);
+  [[nodiscard]] Contender::Calls bind(const Contender& contender, const Communicator& communicator,
+                                      Form form, Pause& pause);
 
   /// Finds the right result through native calls, and how far `policy` may stray from it.
   void learn_expected(const Contender::Calls& native, const Policy& policy);
