@@ -48,6 +48,15 @@ void drop_signs(std::vector<std::byte>& data) {
   }
 }
 
+/// Whether no bound may move this value on its way from one rank to another.
+template <class Real>
+bool arrives_exactly(Real value, Element element, Bound bound) {
+  const double size = std::abs(value);
+  return !std::isnormal(value) || (bound.range > 0 && size >= smallest_fill_value) ||
+         (keeps_whole_numbers(element, bound) && size <= largest_kept_whole_number &&
+          std::trunc(size) == size);
+}
+
 }  // namespace
 
 Verification::Verification(const Invocation& call, const TransferSpec& spec,
@@ -186,10 +195,14 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
 
     double allowed = std::min(
         {limit(bound.absolute, 1), limit(bound.relative, scale), limit(bound.range, range)});
-    if (!bound.allows_loss()) allowed = 0;
-    if (op == Op::sum || op == Op::prod) {
-      allowed += 4 * spec_.call.ranks * (Limits::epsilon() * (scale + allowed) + Limits::min());
+    if (!bound.allows_loss() || (!rounds_ && arrives_exactly(Real(native), element, bound))) {
+      allowed = 0;
     }
+    if (op == Op::sum || op == Op::prod) {
+      allowed += 4 * spec_.call.ranks * Limits::epsilon() * (scale + allowed);
+    }
+    // A program may have subnormal numbers count as zero, in comparisons too.
+    if (rounds_) allowed += 4 * spec_.call.ranks * Limits::min();
     const double error = std::abs(ours - native);
     if (!(error <= allowed) || !std::isfinite(error)) {
       fail(fmt::format(

@@ -1,9 +1,12 @@
 // Values that break codecs, and floating-point settings that break arithmetic.
+#include <bit>
 #include <cfenv>
 #include <cfloat>
 #include <cmath>
 
 #include "test/catch.h"
+#include "test/shim/fixture/job.h"
+#include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
 namespace venturi::test {
@@ -90,6 +93,98 @@ TEST_CASE("A bound applies only to the types and codecs that the rule allows", "
   }
 }
 
+/// A call with blocks of `block` values, to which this rank gives `value_at(0)` and so on.
+template <class T>
+Trial trial_of(const Communicator& comm, Collective collective, std::size_t block,
+               const std::function<double(std::size_t)>& value_at) {
+  std::size_t blocks = is_neighbourhood(collective) ? comm.destinations.size() : comm.peers;
+  if (traits(collective).sends == BlockCount::one) blocks = 1;
+  std::vector<T> values(blocks * block);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = T(value_at(i));
+  return {.collective = collective,
+          .scalar = std::is_same_v<T, float> ? MPI_FLOAT : MPI_DOUBLE,
+          .block = [block](int, int) { return block; },
+          .contribution = to_buffer(values)};
+}
+
+/// From 0.6 to 1, with all its digits.
+double rough(int rank, std::size_t i) {
+  return 0.6 + 0.4 * double(random_bits(std::uint64_t(rank), i)) * 0x1p-64;
+}
+
+TEST_CASE("A range bound follows each sender's own scale", "[values]") {
+  constexpr Bound bound{.range = 1e-3};
+  const TestRule rule = GENERATE_COPY(TestRule{Algorithm::ring, Codec::automatic, bound},
+                                      TestRule{Algorithm::doubling, Codec::quant, bound},
+                                      TestRule{Algorithm::tree, Codec::zfp, bound});
+  INFO(rule.toml());
+  use_rule(rule);
+  const Communicator comm = everyone();
+  const auto value_at = [&](std::size_t i) {
+    return rough(comm.rank, i) * std::pow(1e12, comm.rank % 3 - 1);
+  };
+  for (const Collective collective : collectives) {
+    for (Trial trial : {trial_of<float>(comm, collective, 1500, value_at),
+                        trial_of<double>(comm, collective, 1500, value_at)}) {
+      // Every value, and every sum, is above half its scale.
+      trial.bound = {.relative = 2 * bound.range};
+      const Outcome outcome = check(comm, trial);
+      CAPTURE(name(collective));
+      REQUIRE(comm.sum(outcome.changed) > 0);
+      REQUIRE(comm.sum(outcome.traffic.wire_bytes) < comm.sum(outcome.traffic.raw_bytes) * 2 / 3);
+    }
+  }
+}
+
+TEST_CASE("Integers among reals arrive exactly", "[values]") {
+  const TestRule rule = GENERATE(TestRule{Algorithm::ring, Codec::quant, {.range = 1e-4}},
+                                 TestRule{Algorithm::doubling, Codec::quant, {.range = 1e-4}},
+                                 TestRule{Algorithm::doubling, Codec::quant, {.absolute = 0.49}},
+                                 TestRule{Algorithm::ring, Codec::zfp, {.range = 1e-4}});
+  INFO(rule.toml());
+  use_rule(rule);
+  const Communicator comm = everyone();
+  // A record has a whole number, an integer stored bit for bit, and reals.
+  constexpr std::size_t record = 8;
+  const auto value_at = [&](std::size_t i) {
+    if (i % record == 0) return largest_kept_whole_number - double(i * 7919 / record);
+    return i % record == 1 ? std::bit_cast<double>(i) : 1e6 * rough(comm.rank, i);
+  };
+  for (const Collective collective : data_movers) {
+    CAPTURE(name(collective));
+    Trial trial = trial_of<double>(comm, collective, 200 * record, value_at);
+    const auto ours = from_buffer<std::uint64_t>(perform(comm, trial).values);
+    trial.entry = Entry::native;
+    trial.route = Route::native;
+    const auto native = from_buffer<std::uint64_t>(perform(comm, trial).values);
+    std::uint64_t changed_integers = 0;
+    std::uint64_t changed_reals = 0;
+    for (std::size_t i = 0; i < native.size(); ++i) {
+      if (ours.at(i) != native[i]) ++(i % record < 2 ? changed_integers : changed_reals);
+    }
+    REQUIRE(comm.sum(changed_integers) == 0);
+    REQUIRE(comm.sum(changed_reals) > 0);
+  }
+}
+
+TEST_CASE("A time step in a call under 1 KiB arrives exactly, whatever the rule", "[values]") {
+  use_rule({.bound = coarse});
+  const Communicator comm = everyone();
+  const auto time_step = [](std::size_t i) { return 1e-5 * double(i + 1); };
+  constexpr std::size_t kibibyte = 1024 / sizeof(double);
+  for (const Collective collective : collectives) {
+    for (const std::size_t block : {std::size_t{1}, (kibibyte - 1) / std::size_t(comm.size)}) {
+      check(comm, trial_of<double>(comm, collective, block, time_step));
+    }
+  }
+  for (const Collective collective : {Collective::bcast, Collective::allreduce}) {
+    check(comm, trial_of<double>(comm, collective, kibibyte - 1, time_step));
+    Trial bounded = trial_of<double>(comm, collective, kibibyte, time_step);
+    bounded.bound = coarse;
+    REQUIRE(comm.sum(check(comm, bounded).changed) > 0);
+  }
+}
+
 /// Traps, rounding upwards and, on x86-64, flushing to zero, as a program might set them.
 void make_environment_hostile() {
   std::fenv_t environment;
@@ -115,6 +210,7 @@ std::array<int, 4> floating_point_state() {
 TEST_CASE("The program's floating-point settings change nothing, and are kept", "[values]") {
   const TestRule rule = GENERATE(TestRule{.codec = Codec::quant, .bound = coarse},
                                  TestRule{.codec = Codec::quant, .bound = {.relative = 1e-3}},
+                                 TestRule{.codec = Codec::quant, .bound = {.range = 1e-3}},
                                  TestRule{.codec = Codec::zfp, .bound = coarse});
   const Collective collective = GENERATE(Collective::allgather, Collective::allreduce);
   CAPTURE(rule.toml(), name(collective));
@@ -142,6 +238,40 @@ TEST_CASE("The program's floating-point settings change nothing, and are kept", 
   };
   const Buffer calm = result(false);
   REQUIRE(difference(calm, result(world_rank() % 3 != 1), {.real = Real::f32}) == "");
+}
+
+TEST_CASE("Extremes of subnormal numbers that count as zero", "[subnormal-workload]") {
+  const Communicator comm = everyone();
+  std::vector<std::uint64_t> input(3000);
+  for (std::size_t i = 0; i < input.size(); ++i) input[i] = random_bits(comm.id, i) >> 20;
+  std::vector<std::uint64_t> output(input.size());
+  const Traffic traffic = traffic_of([&] {
+    make_environment_hostile();
+    for (MPI_Op op : {MPI_MIN, MPI_MAX}) {
+      MPI_Allreduce(input.data(), output.data(), int(input.size()), MPI_DOUBLE, op, comm.handle);
+    }
+    std::fesetenv(FE_DFL_ENV);
+  });
+  REQUIRE(traffic.accelerated_calls == 2);
+}
+
+TEST_CASE("Integers in doubles that native MPI gets wrong", "[corrupt-integers-workload]") {
+  const Communicator comm = everyone();
+  const Pretend fault({.corrupt_bcast = comm.rank == 1});
+  perform(comm, trial_of<double>(comm, Collective::bcast, 100000,
+                                 [](std::size_t i) { return std::bit_cast<double>(i + 1000); }));
+}
+
+TEST_CASE("Verify mode knows which subnormal numbers may differ", "[jobs]") {
+  const bool moved = GENERATE(false, true);
+  const Variables variables{"VENTURI_MODE=verify", "VENTURI_MIN_NODES=1", "VENTURI_MIN_BYTES=0",
+                            moved ? "VENTURI_ABS_ERROR=0.05" : "VENTURI_RANGE_ERROR=1e-4"};
+  Job job;
+  job.start({variables, variables}, moved ? "[corrupt-integers-workload]" : "[subnormal-workload]");
+  const bool succeeded = job.succeeded();
+  CAPTURE(job.read("stderr"), job.output());
+  REQUIRE(succeeded == !moved);
+  REQUIRE((job.count("a promise is broken") > 0) == moved);
 }
 
 }  // namespace

@@ -33,6 +33,9 @@ Buffer check_sum(const Communicator& comm, Collective collective, Bound bound,
   if (collective == Collective::allreduce) REQUIRE(comm.all_equal(fingerprint(outcome.values)));
 
   const std::vector<T> sums = from_buffer<T>(outcome.values);
+  double largest = 0;
+  for (const double value : input) largest = std::max(largest, std::abs(value));
+  PMPI_Allreduce(MPI_IN_PLACE, &largest, 1, MPI_DOUBLE, MPI_MAX, comm.handle);
   // The ranks of an Allreduce hold the same bits, so each judges a share of them.
   const bool shared = collective == Collective::allreduce;
   const auto step = std::size_t(shared ? comm.size : 1);
@@ -44,7 +47,9 @@ Buffer check_sum(const Communicator& comm, Collective collective, Bound bound,
       exact += value;
       magnitudes += std::abs(value);
     }
-    long double allowed = bound.absolute > 0 ? bound.absolute : bound.relative * magnitudes;
+    long double allowed = bound.allows_loss() ? std::numeric_limits<double>::infinity() : 0;
+    if (bound.absolute > 0) allowed = bound.absolute;
+    if (bound.range > 0) allowed = std::min<long double>(allowed, bound.range * largest);
     if (bound.relative > 0) allowed = std::min(allowed, bound.relative * magnitudes);
     allowed += magnitudes * (comm.size - 1) * std::numeric_limits<T>::epsilon() / 2;
     if (!(std::abs(sums[i] - exact) <= allowed)) {
@@ -98,6 +103,25 @@ TEST_CASE("A sum keeps every kind of bound with every codec and node shape", "[s
   check_sum<double>(comm, Collective::reduce, rule.bound, lined_up);
 }
 
+TEST_CASE("A sum keeps a range bound at the scale of its largest term", "[sums]") {
+  constexpr Bound bound{.range = 0x1p-6};
+  use_rule({GENERATE(Algorithm::ring, Algorithm::doubling), Codec::automatic, bound});
+  const Pretend machine(
+      {.nodes = GENERATE(std::vector<int>{},
+                         std::vector{0, 1, 2, 3, 4, 0, 1, 2, 3, 0, 1, 2, 0, 1, 0, 0})});
+  const Communicator comm = everyone();
+  const auto unequal = [](int rank, std::size_t i) {
+    return ragged(rank, i) * (rank % 5 == 2 ? 1e6 : 1e-6);
+  };
+  const Traffic traffic = traffic_of([&] {
+    check_sum<float>(comm, Collective::allreduce, bound, lined_up);
+    check_sum<double>(comm, Collective::reduce, bound, lined_up);
+    check_sum<double>(comm, Collective::allreduce, bound, unequal);
+    check_sum<double>(comm, Collective::reduce_scatter_block, bound, unequal);
+  });
+  REQUIRE(comm.sum(traffic.wire_bytes) < comm.sum(traffic.raw_bytes) / 2);
+}
+
 TEST_CASE("A sum whose integers would overflow is an ordinary sum", "[sums]") {
   use_rule({GENERATE(Algorithm::ring, Algorithm::doubling), Codec::quant, coarse});
   const Communicator comm = everyone();
@@ -109,7 +133,7 @@ TEST_CASE("A sum whose integers would overflow is an ordinary sum", "[sums]") {
 }
 
 TEST_CASE("A sum has the same bits however late some ranks are", "[sums]") {
-  const Bound bound = GENERATE(Bound{}, Bound{.absolute = 1e-7});
+  const Bound bound = GENERATE(Bound{}, Bound{.absolute = 1e-7}, Bound{.range = 1e-4});
   use_rule({GENERATE(Algorithm::ring, Algorithm::doubling), Codec::automatic, bound});
   const Pretend machine({.nodes = {0, 0, 0, 0, 1, 1, 1, 2, 2, 3, 4, 4, 4, 5, 5, 6}});
   const Communicator comm = partition(9);
