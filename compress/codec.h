@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -37,8 +38,10 @@ struct Bound {
   /// A share of the `largest_magnitude` of the data.
   double range = 0;
 
+  /// By the bits, since ranks must agree on it even if some have subnormal numbers count as zero.
   [[nodiscard]] constexpr bool allows_loss() const {
-    return absolute > 0 || relative > 0 || range > 0;
+    const auto stated = [](double error) { return std::bit_cast<std::int64_t>(error) > 0; };
+    return stated(absolute) || stated(relative) || stated(range);
   }
   friend bool operator==(const Bound&, const Bound&) = default;
 };

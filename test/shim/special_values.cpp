@@ -240,6 +240,21 @@ TEST_CASE("The program's floating-point settings change nothing, and are kept", 
   REQUIRE(difference(calm, result(world_rank() % 3 != 1), {.real = Real::f32}) == "");
 }
 
+TEST_CASE("Ranks agree on a subnormal bound, though it counts as zero on some", "[values]") {
+  use_policy("version = 1\n[[rule]]\nabs_error = 1e-310\n");
+  const Communicator comm = everyone();
+  std::vector<double> values(1 << 13);
+  constexpr int calls = 60;
+  const Traffic traffic = traffic_of([&] {
+    if (comm.rank == 1) make_environment_hostile();
+    for (int call = 0; call < calls; ++call) {
+      MPI_Bcast(values.data(), int(values.size()), MPI_DOUBLE, 0, comm.handle);
+    }
+    std::fesetenv(FE_DFL_ENV);
+  });
+  REQUIRE(traffic.accelerated_calls == calls);
+}
+
 TEST_CASE("Extremes of subnormal numbers that count as zero", "[subnormal-workload]") {
   const Communicator comm = everyone();
   std::vector<std::uint64_t> input(3000);
