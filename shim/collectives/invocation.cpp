@@ -81,7 +81,8 @@ Invocation::Invocation(const Arguments& call_arguments, const Job& job)
   }
   const CollectiveTraits& kind = traits(collective());
   valid = find_blocks() && resolve_in_place() && measure(send, kind.signature, job.comm()) &&
-          measure(receive, kind.signature, job.comm()) && own_block_fits();
+          measure(receive, kind.signature, job.comm()) &&
+          (is_routed_by_edge(collective()) || own_block_fits());
 
   bytes = std::max(send.bytes, receive.bytes);
   if (is_neighbourhood(collective()) || (is_direct(collective()) && kind.root != Root::none)) {
@@ -149,10 +150,8 @@ bool Invocation::resolve_in_place() {
   return true;
 }
 
-/// A rank's own block must be as large where it is sent as where it is received. Among edges it is
-/// routed like any other.
 bool Invocation::own_block_fits() const {
-  if (user.inter || is_reduction(collective()) || is_routed_by_edge(collective())) return true;
+  if (user.inter || is_reduction(collective()) || is_neighbourhood(collective())) return true;
   return send.blocks == 0 || receive.blocks == 0 ||
          send.bytes_of(user.rank) == receive.bytes_of(user.rank);
 }
@@ -165,16 +164,19 @@ std::uint64_t Invocation::largest_edge_size() const {
 bool Invocation::acceptable(const Job& job) const {
   const auto accepted = [&](const Layout& layout) {
     if (layout.bytes == 0) return true;
-    const bool one_type = layout.side->types == nullptr;
-    for (int block = 0; block < (one_type ? 1 : layout.blocks); ++block) {
-      if (!one_type && layout.count_of(block) == 0) continue;
+    const Side& side = *layout.side;
+    const std::int64_t unit = side.types != nullptr ? 1 : type_extent(side.type);
+    for (int block = 0; block < layout.blocks; ++block) {
+      if (layout.count_of(block) == 0) continue;
       // At MPI_BOTTOM the offsets may hold the addresses.
+      const bool listed = layout.kind == BlockCount::listed && side.offsets;
       const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(layout.buffer) +
-                                   (one_type ? 0 : layout.side->offsets[block]);
+                                   (listed ? side.offsets[block] : layout.first) * unit;
       if (PMPI_Send(reinterpret_cast<const void*>(start), 1, layout.type_of(block), MPI_PROC_NULL,
                     0, job.comm()) != MPI_SUCCESS) {
         return false;
       }
+      if (side.types == nullptr) break;
     }
     return true;
   };

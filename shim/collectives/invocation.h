@@ -54,6 +54,10 @@ struct Invocation {
   /// The size of this rank's largest block, as a rule sees an edge.
   [[nodiscard]] std::uint64_t largest_edge_size() const;
 
+  /// Whether this rank's own block is as large where it is sent as where it is received. Where
+  /// edges are routed one by one, a call that fails this still counts as `valid`.
+  [[nodiscard]] bool own_block_fits() const;
+
   /// Whether MPI accepts the buffers and types. It raises nothing, but is too slow for small calls.
   [[nodiscard]] bool acceptable(const Job& job) const;
 
@@ -71,7 +75,6 @@ struct Invocation {
  private:
   bool find_blocks();
   bool resolve_in_place();
-  [[nodiscard]] bool own_block_fits() const;
 };
 
 }  // namespace venturi

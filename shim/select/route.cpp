@@ -38,13 +38,13 @@ Call Selection::call_of_size(std::uint64_t bytes) const {
   return sized;
 }
 
-/// With a bound, or a rule of the user's own, a call gains enough to meet once for it.
+/// Only a policy without small calls, or one that names this collective, lets its ranks meet once.
 bool Selection::asks_for_set_up() const {
   if (context_.channel() != nullptr) return false;
-  const Decision decision =
-      decide(policy_, call_of_size(std::max(floor(), smallest_bounded_bytes)));
-  return floor() == 1 || decision.action.bound.allows_loss() ||
-         (decision.accelerated() && !policy_.rules.at(decision.rule).built_in);
+  const Decision decision = decide(policy_, call_of_size(floor()));
+  if (floor() == 1 || !decision.accelerated()) return floor() == 1;
+  const Rule& rule = policy_.rules.at(decision.rule);
+  return !rule.built_in && rule.match.collectives.bits != NameSet::any;
 }
 
 /// Fills in the spec for a call of this size, and tells what keeps it from running, if anything.

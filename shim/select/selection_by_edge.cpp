@@ -83,6 +83,9 @@ Reason Selection::select_edges() {
   if (!root_decides) compare_edges(state);
   const std::uint64_t largest = call_.largest_edge_size();
   if (largest < floor()) return Reason::small;
+  // Such a program receives into slots that are longer than their data, which natively works. Its
+  // senders cannot see a large edge where we would.
+  if (!call_.own_block_fits()) return Reason::invalid_argument;
   const Reason by_policy = decide_for(largest);
   if (root_decides ? context_.any_device_driver() : state.on_device) return Reason::device_memory;
   if (needs_pairing(collective_) && !state.pairing) return Reason::not_set_up;

@@ -1,4 +1,6 @@
 // Buffers and counts that are unusual, but legal.
+#include <sys/mman.h>
+
 #include <complex>
 
 #include "test/catch.h"
@@ -63,6 +65,29 @@ TEST_CASE("MPI_BOTTOM is a buffer like any other", "[datatypes]") {
                    .bound = coarse});
     }
   }
+}
+
+TEST_CASE("At MPI_BOTTOM the displacements may hold the addresses", "[datatypes]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  // An int displacement reaches only memory this low.
+  constexpr int count = 3000;
+  const std::size_t bytes = sizeof(double) * count * std::size_t(comm.size);
+  void* low = mmap(reinterpret_cast<void*>(1 << 28), bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  REQUIRE(low != MAP_FAILED);
+  std::vector<double> sent(bytes / sizeof(double), 1.5);
+  Side side{sent.data(), count, MPI_DOUBLE, std::vector(std::size_t(comm.size), count)};
+  for (int rank = 0; rank < comm.size; ++rank) side.offsets.push_back(rank * count);
+  Arguments call{Collective::alltoallv, side, side, MPI_SUM, 0, comm.handle};
+  call.receive.buffer = low;
+  if (comm.rank == 1) {
+    call.receive.buffer = MPI_BOTTOM;
+    for (int& offset : call.receive.offsets) offset += (1 << 28) / int(sizeof(double));
+  }
+  REQUIRE(traffic_of([&] { invoke(call, Entry::plain); }).accelerated_calls == 1);
+  REQUIRE(std::memcmp(low, sent.data(), bytes) == 0);
+  munmap(low, bytes);
 }
 
 TEST_CASE("Calls without data go native", "[datatypes]") {

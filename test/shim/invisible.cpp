@@ -68,7 +68,7 @@ TEST_CASE("No communicator is made and no error handler is set after MPI_Init", 
 }
 
 TEST_CASE("The sender of a small block need not wait for its receiver", "[invisible]") {
-  use_policy("version = 1");
+  use_policy(GENERATE("version = 1", "[[rule]]\nmin_bytes = '64KiB'\nrange_error = 1e-7"));
   const Pretend machine({.nodes = {0, 1}});
   const Communicator comm = everyone();
   if (GENERATE(false, true)) set_up(comm);
@@ -89,18 +89,31 @@ TEST_CASE("Short strings may be gathered into longer slots", "[invisible]") {
   const Pretend machine({.nodes = {0, 1}});
   const std::string own = "rank " + std::to_string(world_rank());
   const int length = int(own.size()) + 1;
-  const std::array counts{256, 256};
-  const std::array offsets{0, 256};
+  constexpr int slot = 1 << 16;
+  const std::array counts{slot, slot};
+  const std::array offsets{0, slot};
   for (int call = 0; call < 20; ++call) {
-    std::array<std::array<char, 256>, 2> all{};
+    std::vector<std::array<char, slot>> all(2);
     if (call % 2 == 0) {
-      MPI_Gather(own.c_str(), length, MPI_CHAR, all.data(), 256, MPI_CHAR, 0, MPI_COMM_WORLD);
+      MPI_Gather(own.c_str(), length, MPI_CHAR, all.data(), slot, MPI_CHAR, 0, MPI_COMM_WORLD);
     } else {
       MPI_Gatherv(own.c_str(), length, MPI_CHAR, all.data(), counts.data(), offsets.data(),
                   MPI_CHAR, 0, MPI_COMM_WORLD);
     }
     if (world_rank() == 0) REQUIRE(std::string(all[1].data()) == "rank 1");
   }
+}
+
+TEST_CASE("Scatterv may fill only a part of a receive buffer", "[invisible]") {
+  use_policy("version = 1");
+  const Pretend machine({.nodes = {0, 1}});
+  const std::vector<int> sent(200000, 7);
+  const std::array counts{100000, GENERATE(3, 99999)};
+  const std::array offsets{0, 100000};
+  std::vector<int> received(100000);
+  MPI_Scatterv(sent.data(), counts.data(), offsets.data(), MPI_INT, received.data(),
+               int(received.size()), MPI_INT, 0, MPI_COMM_WORLD);
+  REQUIRE(std::count(received.begin(), received.end(), 7) == counts.at(world_rank()));
 }
 
 TEST_CASE("MPI_Comm_idup may be under way on some ranks only", "[invisible]") {

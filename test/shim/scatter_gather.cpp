@@ -13,7 +13,7 @@ TEST_CASE("Scatter, Gather and their forms with counts match native", "[collecti
 }
 
 TEST_CASE("Only the large blocks of a Gatherv or Scatterv are taken", "[routes]") {
-  use_policy("version = 1");
+  use_policy("[[rule]]\nmin_bytes = '128KiB'");
   const Pretend machine({.nodes = {0, 1, 2, 3}});
   const Communicator comm = everyone();
   set_up(comm);
@@ -33,7 +33,7 @@ TEST_CASE("Only the large blocks of a Gatherv or Scatterv are taken", "[routes]"
 }
 
 TEST_CASE("The root of a Gatherv or Scatterv can hand it back to native MPI", "[routes]") {
-  use_policy("version = 1");
+  use_policy("[[rule]]\nmin_bytes = '128KiB'");
   const Collective collective = GENERATE(Collective::gatherv, Collective::scatterv);
   const Pretend machine({.nodes = {0, 1, 2, 3}, .slow_messages = true});
   const Communicator comm = everyone();
