@@ -46,14 +46,17 @@ std::string toml_list(std::uint32_t bits, std::span<const Text> names) {
   return toml_list(members);
 }
 
-/// The collectives, and then one name for all the neighbourhood ones.
+/// The collectives, and then one name for all the neighbourhood ones, and one for a rule that takes
+/// only sends.
 constexpr auto collective_key_names = [] {
-  std::array<Text, collective_names.size() + 1> names;
+  std::array<Text, collective_names.size() + 2> names;
   *std::copy(collective_names.begin(), collective_names.end(), names.begin()) = "neighbor";
+  names.back() = "none";
   return names;
 }();
 static_assert(collective_key_names.size() < 32, "NameSet has a bit for each");
 constexpr std::uint32_t neighbor_bit = NameSet::bit(collective_names.size());
+constexpr std::uint32_t none_bit = neighbor_bit << 1;
 constexpr std::uint32_t neighbourhood_bits = collectives_that(is_neighbourhood).bits;
 
 void refuse_other_forms(Text names) {
@@ -75,7 +78,7 @@ void set_collectives(Rule& rule, Text text) {
   refuse_other_forms(text);
   std::uint32_t bits = parse_names(text, collective_key_names);
   if ((bits & neighbor_bit) != 0) bits = (bits & ~neighbor_bit) | neighbourhood_bits;
-  rule.match.collectives.bits = bits;
+  rule.match.collectives.bits = bits & ~none_bit;
 }
 
 std::string show_collectives(const Rule& rule) {
@@ -83,7 +86,7 @@ std::string show_collectives(const Rule& rule) {
   if (bits != NameSet::any && (bits & neighbourhood_bits) == neighbourhood_bits) {
     bits = (bits & ~neighbourhood_bits) | neighbor_bit;
   }
-  return toml_list(bits, collective_key_names);
+  return toml_list(bits == 0 ? none_bit : bits, collective_key_names);
 }
 
 void set_programs(Rule& rule, Text text) {

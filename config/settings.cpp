@@ -131,6 +131,8 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml) 
   environment.with("mode", [&](auto text) { settings.mode = Mode(parse_name(text, mode_names)); });
   environment.with("log",
                    [&](auto text) { settings.log = LogLevel(parse_name(text, log_level_names)); });
+  environment.with("ranks_as_nodes",
+                   [&](auto text) { settings.ranks_as_nodes = parse_switch(text); });
   environment.with("report", [&](auto text) { settings.report_path = absolute_path(text); });
   environment.with("policy", [&](auto text) { settings.policy_path = text; });
 
@@ -159,6 +161,7 @@ std::vector<Variable> variables() {
       {"mode", "NAME", "on, off, observe or verify"},
       {"log", "NAME", "warn, info (a summary at exit) or trace (each decision)"},
       {"report", "FILE", "Where to write the run's JSON report"},
+      {"ranks_as_nodes", "BOOL", "Treat each rank as a node, to try a bound on one machine"},
   };
   for (const Key& key : rule_keys()) all.push_back({key.name, key.kind, key.meaning});
   return all;
@@ -176,6 +179,7 @@ std::string describe_agreement(const Settings& settings) {
   const auto own = std::count_if(rules.begin(), rules.end(), [](auto& r) { return !r.built_in; });
   std::string facts = fmt::format("version = {}\nmode = {}\nrules in the policy file = {}\n",
                                   VENTURI_VERSION, name(settings.mode), own);
+  facts += fmt::format("ranks_as_nodes = {}\n", settings.ranks_as_nodes);
   for (std::size_t i = 0; i < rules.size(); ++i) {
     const std::string rule = rules[i].built_in ? rules[i].name : std::to_string(i + 1);
     for (const Key& key : rule_keys()) {

@@ -38,6 +38,7 @@ struct Settings {
   Policy policy;
   Mode mode = Mode::on;
   LogLevel log = LogLevel::warn;
+  bool ranks_as_nodes = false;
   /// Empty if there is no policy file.
   std::string policy_path;
   /// Absolute, since the program may change its directory; empty if no report is wanted.

@@ -25,6 +25,7 @@ backend_sources = files(
   'comm/neighbours.cpp',
   'log.cpp',
   'report/recorder.cpp',
+  'report/speeds.cpp',
   'select/dispatch.cpp',
   'select/route_cache.cpp',
   'select/route.cpp',

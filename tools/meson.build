@@ -1,4 +1,5 @@
 subdir('testbed')
 subdir('bench')
 subdir('simulator')
+subdir('calibrate')
 subdir('command')

@@ -13,9 +13,11 @@ Job::Job() {
 
 Job::~Job() { PMPI_Comm_free(&comm_); }
 
-void Job::map_nodes(bool with_memory) {
+void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
   MPI_Comm node = MPI_COMM_NULL;
-  check(PMPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  check(ranks_as_nodes
+            ? PMPI_Comm_split(comm_, world_.rank, 0, &node)
+            : PMPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   const std::unique_ptr<MPI_Comm, int (*)(MPI_Comm*)> freed_at_end(&node, PMPI_Comm_free);
   node_map_ = std::make_shared<NodeMap>();
   scratch_ = nullptr;

@@ -29,7 +29,7 @@ class Job {
   Job& operator=(const Job&) = delete;
 
   /// Where there are several nodes and `with_memory`, also takes the memory that calls will need.
-  void map_nodes(bool with_memory);
+  void map_nodes(bool with_memory, bool ranks_as_nodes);
 
   /// Errors return on it.
   [[nodiscard]] MPI_Comm comm() const { return comm_; }

@@ -29,9 +29,12 @@ std::string sizes_of(const Row& row) {
 
 bool accelerated(const RowReport& row) { return row.reason == "accelerated"; }
 
+bool has_size(const RowReport& row) { return row.reason != name(Reason::not_handled); }
+
 std::vector<std::string> cells_of(const RowReport& row) {
-  std::vector<std::string> cells{collective_of(row), sizes_of(row), std::to_string(row.calls),
-                                 rough_time(row.seconds), row.rule.empty() ? "-" : row.rule};
+  std::vector<std::string> cells{collective_of(row), has_size(row) ? sizes_of(row) : "-",
+                                 std::to_string(row.calls), rough_time(row.seconds),
+                                 row.rule.empty() ? "-" : row.rule};
   if (!accelerated(row)) {
     cells.push_back("native: " + row.reason);
     return cells;
@@ -127,7 +130,34 @@ std::string_view reason_meaning(std::string_view reason) {
   return "calls of more kinds than the report has rows";
 }
 
-std::string label(const RowReport& row) { return collective_of(row) + ' ' + sizes_of(row); }
+std::string label(const RowReport& row) {
+  return has_size(row) ? collective_of(row) + ' ' + sizes_of(row) : collective_of(row);
+}
+
+std::vector<RowReport> folded_rows(const Report& report) {
+  const auto is_small = [](const RowReport& row) {
+    constexpr std::uint64_t small_bytes = 16384;
+    return row.reason == name(Reason::small) || (!accelerated(row) && row.max_bytes < small_bytes);
+  };
+  std::vector<RowReport> rows;
+  for (const RowReport& row : report.rows) {
+    const auto into = std::find_if(rows.begin(), rows.end(), [&](const RowReport& other) {
+      return is_small(row) && is_small(other) && collective_of(other) == collective_of(row) &&
+             other.reason == row.reason && other.rule == row.rule;
+    });
+    if (into == rows.end()) {
+      rows.push_back(row);
+      continue;
+    }
+    into->min_bytes = std::min(into->min_bytes, row.min_bytes);
+    into->max_bytes = std::max(into->max_bytes, row.max_bytes);
+    into->calls += row.calls;
+    into->seconds += row.seconds;
+  }
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const RowReport& a, const RowReport& b) { return a.seconds > b.seconds; });
+  return rows;
+}
 
 double collective_seconds(const Report& report) {
   double seconds = 0;
@@ -157,14 +187,14 @@ std::string headline(const Report& report) {
   if (report.mode == "verify" && accelerated_calls > 0) {
     outcome += fmt::format(" and verified, with a largest error of {:.3g}", largest_error);
   }
-  return fmt::format("{} collective call{} took {} of {}; {}.", calls, calls == 1 ? "" : "s",
+  return fmt::format("{} MPI call{} took {} of {}; {}.", calls, calls == 1 ? "" : "s",
                      rough_time(collective_seconds(report)), rough_time(report.wall_seconds),
                      outcome);
 }
 
 Section calls_section(const Report& report, std::size_t most) {
   Section section{.title = std::string(calls_title),
-                  .headings = {"collective", "size", "calls", "time", "rule", "route"}};
+                  .headings = {"call", "size", "calls", "time", "rule", "route"}};
   section.sentences = {fmt::format("{} on {} rank{}, {}, mode {}", report.program, report.ranks,
                                    report.ranks == 1 ? "" : "s", report.mpi, report.mode),
                        headline(report)};
@@ -176,12 +206,13 @@ Section calls_section(const Report& report, std::size_t most) {
     section.headings.insert(section.headings.end(), {"raw", "wire", "codec", "bound"});
     if (report.mode == "verify") section.headings.emplace_back("largest error");
   }
-  for (const RowReport& row : report.rows) {
+  const std::vector<RowReport> rows = most == SIZE_MAX ? report.rows : folded_rows(report);
+  for (const RowReport& row : rows) {
     if (section.rows.size() == most) break;
     section.rows.push_back(cells_of(row));
     section.rows.back().resize(section.headings.size());
   }
-  note_rows_left_out(section, report.rows.size());
+  note_rows_left_out(section, rows.size());
   return section;
 }
 

@@ -31,15 +31,18 @@ std::string_view reason_meaning(std::string_view reason);
 /// Such as "bcast 1-2MiB".
 std::string label(const RowReport& row);
 
+/// With one row for the small native calls of each name and reason; the most time first.
+std::vector<RowReport> folded_rows(const Report& report);
+
 /// The mean time of a rank in intercepted calls.
 double collective_seconds(const Report& report);
 
 /// What happened, in one sentence.
 std::string headline(const Report& report);
 
-inline constexpr std::string_view calls_title = "Where collective time goes";
+inline constexpr std::string_view calls_title = "Where the time in MPI goes";
 
-/// The `most` rows with the most time.
+/// The `most` rows with the most time, folded unless `most` is SIZE_MAX.
 Section calls_section(const Report& report, std::size_t most);
 Section learnt_section(const Report& report, std::size_t most);
 

@@ -20,8 +20,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceReport, collective, communicator, min_byt
                                    ranks, nodes, compressible, native_seconds, raw_seconds,
                                    compressed_seconds, winner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuleReport, name, keys)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineReport, nodes, link_speed, lossless_speed, bounded_speed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, venturi, program, mpi, mode, ranks, ranks_counted,
-                                   wall_seconds, rules, rows, learnt)
+                                   wall_seconds, rules, rows, learnt, machine)
 
 namespace {
 
@@ -39,6 +40,7 @@ bool tame(int depth, json::parse_event_t event, json& parsed) {
 }
 
 void add_optional_members(json& document) {
+  document.emplace("machine", MachineReport());
   for (json& row : document.at("rows")) {
     row.emplace("range_error", 0);
     row.at("samples").emplace("range_error", json::array());

@@ -121,7 +121,8 @@ Report make_report(const RunSummary& job, const Settings& settings, const Statis
                 .ranks = job.ranks,
                 .ranks_counted = job.ranks_counted,
                 .wall_seconds = seconds(job.wall_time),
-                .rows = row_reports(job, settings.policy, statistics)};
+                .rows = row_reports(job, settings.policy, statistics),
+                .machine = job.machine};
   for (const Rule& rule : settings.policy.rules) {
     report.rules.push_back({rule_name(rule), describe(rule)});
   }

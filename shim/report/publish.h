@@ -17,6 +17,7 @@ struct RunSummary {
   /// How many of them the statistics cover.
   int ranks_counted = 1;
   std::chrono::nanoseconds wall_time{};
+  MachineReport machine;
 };
 
 Report make_report(const RunSummary& job, const Settings& settings, const Statistics& statistics);

@@ -13,6 +13,7 @@
 #include "shim/errors.h"
 #include "shim/log.h"
 #include "shim/report/publish.h"
+#include "shim/report/speeds.h"
 
 namespace venturi {
 namespace {
@@ -107,17 +108,20 @@ void Recorder::merge_at_rank_0() {
   PMPI_Type_free(&type);
 }
 
-void Recorder::publish() noexcept {
+void Recorder::publish(const NodeMap& nodes) noexcept {
   if (!statistics_) return;
   try {
     const FloatEnvironment standard;
     merge_at_rank_0();
+    // Taken after the merge, when every rank's calls are over.
+    const auto wall_time = Clock::now() - start_;
+    const MachineReport machine =
+        workspace_ ? measure_machine(job_, nodes, *workspace_) : MachineReport();
     if (job_rank() != 0) return;
     int ranks = 0;
     check(PMPI_Comm_size(job_, &ranks));
-    // Taken after the merge, when every rank's calls are over.
-    const RunSummary run{program_invocation_short_name, mpi_name(), ranks, ranks,
-                         Clock::now() - start_};
+    const RunSummary run{
+        program_invocation_short_name, mpi_name(), ranks, ranks, wall_time, machine};
     // Observing or verifying is of no use unless something is said of it.
     if (settings_.log != LogLevel::warn || settings_.report_path.empty()) {
       write_lines(summary_table(run, settings_, *statistics_));

@@ -12,6 +12,8 @@
 
 namespace venturi {
 
+struct NodeMap;
+
 /// Whether these settings ask for a report or a summary.
 bool wants_totals(const Settings& settings);
 
@@ -29,7 +31,7 @@ class Recorder {
   void record(CallRecord record, Clock::time_point start, const Policy& policy, Element element,
               ConstBytes sample);
   void learn(const RaceResult& result);
-  void publish() noexcept;
+  void publish(const NodeMap& nodes) noexcept;
 
  private:
   void merge_at_rank_0();

@@ -75,6 +75,16 @@ struct RuleReport {
   std::string keys;
 };
 
+/// Measured in observe mode, and else zero. Speeds are in bytes a second.
+struct MachineReport {
+  int nodes = 0;
+  /// Between two nodes, in each direction while both send.
+  double link_speed = 0;
+  /// Of one core that both encodes and decodes them.
+  double lossless_speed = 0;
+  double bounded_speed = 0;
+};
+
 struct Report {
   std::string venturi;
   std::string program;
@@ -87,6 +97,7 @@ struct Report {
   /// The most time first.
   std::vector<RowReport> rows;
   std::vector<RaceReport> learnt;
+  MachineReport machine;
 };
 
 std::string to_json_text(const Report& report);

@@ -54,7 +54,7 @@ void Runtime::start() noexcept {
 int Runtime::stop(MPI_Comm, int, void*, void*) {
   forwards_all_ = true;
   const std::unique_ptr<Runtime> runtime(running_.exchange(nullptr));
-  runtime->recorder_.publish();
+  runtime->recorder_.publish(*runtime->job_.node_map());
   return MPI_SUCCESS;
 }
 
@@ -64,7 +64,8 @@ Runtime::Runtime(const Settings& settings, Recorder::Clock::time_point start)
 }
 
 void Runtime::map_nodes(Settings settings) {
-  job_.map_nodes(settings.mode == Mode::on || settings.mode == Mode::verify);
+  job_.map_nodes(settings.mode == Mode::on || settings.mode == Mode::verify,
+                 settings.ranks_as_nodes);
   configure(std::move(settings));
 }
 

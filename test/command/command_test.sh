@@ -30,7 +30,7 @@ never() { [[ $output != *"$1"* ]] || fail "unwanted: $1"; }
 expect 0 'venturi ' "$venturi" --version
 expect 1 Subcommands "$venturi"
 expect 1 'did you mean "check"' "$venturi" chek
-for subcommand in run report check explain info; do
+for subcommand in run calibrate report check explain info; do
   expect 0 "venturi $subcommand " "$venturi" "$subcommand" --help
   also Example
 done
@@ -129,20 +129,22 @@ expect 0 quant "$venturi" bench codecs zeros.raw --type float --abs-error 1d-3
 expect 1 'after' "$venturi" bench --abs-error 0.5 codecs zeros.raw
 
 # Bcast at 1.8 times native and a ratio of 1.25 leaves 1.2 s of 2.7 s; at a ratio of 8, 0.19 s.
-expect 0 'without a bound: about 1.5 s (30% of the run)' \
+expect 0 'with no settings: about 1.5 s (30% of the run)' \
   "$venturi" report "$report" --html page.html --write-policy start.toml
 also '(50% of the run)'
+[[ $output == 'Will Venturi help?'$'\n''  Yes: 54% of the run goes to bcast'* ]] || fail 'no verdict first'
+also 'Next: mpiexec -n 4 venturi run'
 expect 0 '&#60;b&#62;app' cat page.html
 also '<polyline'
 never '<b>'
 expect 0 'collective = "bcast"' "$venturi" check --strict start.toml
 never _error
-sed -i 's/^# abs_error = 0.01 /abs_error = 0.01 /' start.toml
+echo 'abs_error = 0.01' >>start.toml
 expect 1 '--force replaces it' "$venturi" report "$report" --write-policy start.toml
 expect 0 'abs_error = 0.01' "$venturi" check --strict start.toml
 expect 0 'Wrote the page' "$venturi" report "$report" --html page.html
 sed 's/"nodes": 4/"nodes": 1/' "$report" >one-node.json
-expect 0 'without a bound: none' "$venturi" report one-node.json
+expect 0 'with no settings: none' "$venturi" report one-node.json
 also 'no call left its node'
 expect 1 'the report itself' "$venturi" report one-node.json --html ./one-node.json --force
 sed -e 's/"bcast"/"alltoallw"/' \
@@ -150,7 +152,9 @@ sed -e 's/"bcast"/"alltoallw"/' \
 expect 0 'gain with range_error' "$venturi" report pairs.json --html page.html --write-policy pairs.toml
 [[ $output == *'with range_error'*'with abs_error'* ]] || fail 'range_error is not offered first'
 expect 0 'ratio against range_error' cat page.html
-expect 0 '# range_error = 1e-07' grep -m1 _error pairs.toml
+expect 0 'Next: venturi calibrate' "$venturi" report pairs.json
 expect 0 'min_pair_bytes = ' "$venturi" check --strict pairs.toml
 never min_bytes
+sed 's/"floating_share": 1.0/"floating_share": 0/' "$report" >bytes.json
+expect 0 'No bound can apply to bcast 16MiB-32MiB: the data is sent as MPI_BYTE' "$venturi" report bytes.json
 expect 1 'not JSON' "$venturi" report "$policy"

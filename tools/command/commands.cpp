@@ -9,6 +9,8 @@
 
 #include "config/settings.h"
 #include "config/text.h"
+#include "config/values.h"
+#include "tools/calibrate/calibrate.h"
 #include "tools/command/inspect.h"
 #include "tools/command/launch.h"
 #include "tools/command/report.h"
@@ -68,6 +70,61 @@ void add_run(CLI::App& app, std::vector<std::string> from_dashes) {
     command.insert(command.end(), rest.begin() + (own_dashes ? 1 : 0), rest.end());
     if (command.empty()) throw std::runtime_error("name the program: venturi run [FLAGS] -- ./app");
     exec_preloaded(command);
+  });
+}
+
+void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
+  CLI::App* command = app.add_subcommand(
+      "calibrate", "Find the error bound that a program can bear, by its own answer");
+  command->footer(
+      "The program and its arguments follow the flags, after --. It is run about ten times.\n\n"
+      "Example:\n"
+      "  venturi calibrate --launcher \"mpiexec -n 8\" --answer 'total energy += +(\\S+)' \\\n"
+      "    --tolerance 1e-8 --output pw.toml -- pw.x -in small.in");
+  const auto request = std::make_shared<calibrate::Request>();
+  const auto add_text = [&](const char* flag, const char* kind, std::string& text,
+                            const char* help) {
+    return command->add_option(flag, text, help)->type_name(kind);
+  };
+  const auto add_number = [&](const char* flag, const char* kind, std::optional<double>& number,
+                              const char* help) {
+    const auto set = [flag, &number](const CLI::results_t& values) {
+      parse_named(
+          flag, [&](std::string_view text) { number = parse_number(text); }, values.back());
+      return true;
+    };
+    command->add_option(flag, set, help)->type_name(kind);
+  };
+  add_text("--launcher", "WORDS", request->launcher, "What starts the ranks; no shell reads it")
+      ->required();
+  // Unlike a vector, a callback gets a value in square brackets as it was typed.
+  const auto set_answers = [request](const CLI::results_t& values) {
+    request->answers = values;
+    return true;
+  };
+  command
+      ->add_option("--answer", set_answers, "The group of its last match is the answer; repeatable")
+      ->type_name("REGEX")
+      ->take_all();
+  add_text("--answer-file", "FILE", request->answer_file, "Look there, and not in the output");
+  add_number("--tolerance", "NUMBER", request->tolerance.relative,
+             "How far an answer may move, as a fraction of it");
+  add_number("--abs-tolerance", "NUMBER", request->tolerance.absolute,
+             "How far an answer may move");
+  add_text("--check", "COMMAND", request->check,
+           "A shell command that judges a run: $1 is its output, $2 the native one");
+  add_text("-o,--output", "FILE", request->policy_path, "The policy to write (calibrated.toml)");
+  add_text("--html", "FILE", request->html_path, "Also write a page with plots");
+  command->add_option("--max-runs", request->max_runs, "The native ones included (12)")
+      ->type_name("COUNT");
+  add_number("--timeout", "SECONDS", request->timeout_seconds,
+             "For each run (four times as long as native)");
+  command->add_flag("--force", request->force, "Replace files that exist");
+  command->callback([request, rest = std::move(from_dashes)] {
+    if (rest.size() < 2)
+      throw std::runtime_error("name the program: venturi calibrate [FLAGS] -- ./app");
+    request->program.assign(rest.begin() + 1, rest.end());
+    calibrate::calibrate(*request);
   });
 }
 

@@ -20,6 +20,7 @@ void add_setting_flags(CLI::App& command);
 
 /// `from_dashes` is the command line from its first "--" on, which the parser must not touch.
 void add_run(CLI::App& app, std::vector<std::string> from_dashes);
+void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes);
 void add_report(CLI::App& app);
 void add_check(CLI::App& app);
 void add_explain(CLI::App& app);

@@ -1,136 +1,77 @@
 #include "tools/command/gain.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <set>
 
-#include "config/text.h"
+#include "config/built_in.h"
 
 namespace venturi {
 namespace {
 
-// Bytes a second that one core encodes and decodes, set low.
-constexpr double lossless_speed = 0.6e9;
-constexpr double bounded_speed = 2e9;
+/// For a report that has no measurements of its machine; set low.
+constexpr double assumed_lossless_speed = 0.6e9;
+constexpr double assumed_bounded_speed = 2e9;
 
-/// Below this share of the run a saving drowns in the noise.
-constexpr double smallest_gain = 0.02;
+/// Native MPI takes at most this many times as long as its bytes need; the rest is waiting.
+constexpr double worst_native_schedule = 2;
 
-constexpr std::size_t most_sample_rows = 12;
-constexpr std::size_t most_ratio_columns = 3;
+/// A smaller call has too few chunks for the codec to work while others travel.
+constexpr double smallest_pipelined_bytes = 1 << 20;
+
 constexpr std::size_t most_bounds = 16;
 
-/// How much less a pipelined schedule sends through the busiest link than native MPI does.
-double schedule_gain(const RowReport& row) {
-  if (row.nodes < 3) return 1;
-  if (row.collective == "bcast" || row.collective == "reduce") return 1.8;
-  if (row.communicator == "inter") return std::min(row.nodes / 2.0, 4.0);
-  return row.collective == "allreduce" ? 1.3 : 1;
+/// How much less a pipelined schedule sends through the busiest link than native MPI usually does.
+double usual_schedule_gain(const Call& call) {
+  if (call.nodes < 3 || call.form == Form::send) return 1;
+  if (call.collective == Collective::bcast || call.collective == Collective::reduce) return 1.8;
+  if (call.inter) return std::min(call.nodes / 2.0, 4.0);
+  return call.collective == Collective::allreduce ? 1.3 : 1;
 }
 
-double saved_in(const RowReport& row, BoundKind kind, double bound) {
-  if (!is_candidate(row) || row.nodes < 2) return 0;
-  const double native = row.unhindered_call_seconds;
-  const double raw = native / schedule_gain(row);
-  const auto compressed = [&](double ratio, double speed) {
-    return std::max(raw / ratio, row.mean_bytes / speed);
-  };
-  const double lossless = row.samples.lossless_ratio;
-  const double bounded = ratio_at(row.samples, kind, bound);
-  const double best = std::min({raw, compressed(lossless, lossless_speed),
-                                bounded > lossless ? compressed(bounded, bounded_speed) : raw});
-  // What a rank spends beyond the unhindered time is waiting for others, which stays.
-  const double transfer = std::min(row.seconds, native * double(row.calls));
-  return native > 0 ? transfer * (1 - best / native) : 0;
-}
-
-/// A looser bound leaves not even the first digit of the largest value.
-double loosest_useful(const SampleReport& samples, BoundKind kind) {
-  if (kind.key != absolute_bounds.key) return 1;
-  return std::max(std::abs(samples.lowest_value), std::abs(samples.highest_value)) / 10;
-}
-
-bool is_worthwhile(const Report& report, double saved) {
-  return saved > smallest_gain * report.wall_seconds;
-}
-
-std::string gain_text(const Report& report, double saved) {
-  if (!is_worthwhile(report, saved)) return "none";
-  return fmt::format("about {} ({:.0f}% of the run)", rough_time(saved),
-                     100 * saved / std::max(report.wall_seconds, saved));
-}
-
-std::string why_no_gain(const Report& report) {
-  if (report.rows.empty()) return "no collective was intercepted";
-  const auto& rows = report.rows;
-  if (std::all_of(rows.begin(), rows.end(), [](const RowReport& row) { return row.nodes < 2; })) {
-    return "no call left its node. Venturi saves network time, so observe a run on several nodes";
+/// What Venturi sends through the busiest link, as a multiple of the call's size.
+double sizes_on_link(const Call& call) {
+  const double remote = 1 - 1.0 / call.nodes;
+  const Collective collective = call.collective;
+  if (has_one_vector(collective) || collective == Collective::bcast) {
+    return is_rooted(collective) ? 1 : 2 * remote;
   }
-  double seconds = 0;
-  for (const RowReport& row : rows) seconds += is_candidate(row) ? row.seconds : 0;
-  if (seconds == 0) return "the policy leaves every call to native MPI, for the reasons above";
-  if (!is_worthwhile(report, seconds)) {
-    return fmt::format("the calls that Venturi would take last only {}", rough_time(seconds));
-  }
-  return "these calls hardly compress, outrun the codec already, or mostly wait for late ranks";
+  const bool from_every_rank = is_direct(collective) && !is_rooted(collective);
+  return from_every_rank ? remote * call.ranks / call.nodes : remote;
 }
 
-std::vector<const RowReport*> sampled_rows(const Report& report) {
-  std::vector<const RowReport*> rows;
-  for (const RowReport& row : report.rows) {
-    if (row.samples.count > 0 && rows.size() < most_sample_rows) rows.push_back(&row);
-  }
-  return rows;
+bool completes_others(const RowReport& row) {
+  return row.collective == name(other_call(Activity::receive)) ||
+         row.collective == name(other_call(Activity::wait)) ||
+         row.collective == name(other_call(Activity::probe));
 }
 
-Section samples_section(const Report& report) {
-  Section section{.title = "What the data is like",
-                  .headings = {"calls", "samples", "floating", "values", "lossless ratio"}};
-  for (const RowReport* row : sampled_rows(report)) {
-    const SampleReport& samples = row->samples;
-    section.rows.push_back(
-        {label(*row), std::to_string(samples.count),
-         fmt::format("{:.0f}%", 100 * samples.floating_share),
-         samples.floating_share > 0
-             ? fmt::format("{:.3g} to {:.3g}", samples.lowest_value, samples.highest_value)
-             : "-",
-         ratio_text(samples.lossless_ratio)});
-  }
-  return section;
-}
+double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_calls); }
 
-Section bounds_section(const Report& report, BoundKind kind) {
-  Section section{.title = fmt::format("Compression ratio and gain with {}", kind.key),
-                  .headings = {std::string(kind.key)}};
-  std::vector<const RowReport*> columns;
-  std::set<double, std::greater<>> bounds;
-  for (const RowReport* row : sampled_rows(report)) {
-    const std::vector<RatioAtBound> rungs = useful_bounds(row->samples, kind);
-    if (rungs.empty() || columns.size() == most_ratio_columns) continue;
-    columns.push_back(row);
-    section.headings.push_back(label(*row));
-    for (const RatioAtBound& rung : rungs) bounds.insert(rung.bound);
-  }
-  section.headings.emplace_back("estimated gain");
-  if (!columns.empty() && kind.key == range_bounds.key) {
-    section.sentences = {"Start here: a fraction of each call's largest magnitude needs no scale."};
-  }
-  for (const double bound : bounds) {
-    std::vector<std::string> cells{fmt::format("{:g}", bound)};
-    for (const RowReport* row : columns) {
-      cells.push_back(bound > loosest_useful(row->samples, kind)
-                          ? "too loose"
-                          : ratio_text(ratio_at(row->samples, kind, bound)));
-    }
-    cells.push_back(gain_text(report, saved_seconds(report, kind, bound)));
-    section.rows.push_back(cells);
-  }
-  return section;
+/// An observed run has the lower thresholds of a bounded one.
+bool is_below_lossless_threshold(const RowReport& row, Call call) {
+  static const Policy lossless{built_in_rules(false)};
+  const auto is_its_rule = [&](const Rule& rule) { return rule.name == row.rule; };
+  if (call.form == Form::send || std::ranges::none_of(lossless.rules, is_its_rule)) return false;
+  call.form = Form::blocking;
+  return !decide(lossless, call).accelerated();
 }
 
 }  // namespace
+
+std::optional<Call> call_of(const RowReport& row) {
+  Call call{.inter = row.communicator == "inter",
+            .bytes = std::uint64_t(std::clamp(row.mean_bytes, 0.0, 0x1p62)),
+            .ranks = std::max(row.ranks, 1),
+            .nodes = std::max(row.nodes, 1)};
+  for (const Form form : {Form::blocking, Form::nonblocking, Form::send}) {
+    for (const Collective collective : collectives) {
+      call.form = form;
+      call.collective = collective;
+      if (name(call) == row.collective) return call;
+    }
+  }
+  return std::nullopt;
+}
 
 double ratio_at(const SampleReport& samples, BoundKind kind, double bound) {
   double ratio = samples.lossless_ratio;
@@ -138,6 +79,11 @@ double ratio_at(const SampleReport& samples, BoundKind kind, double bound) {
     if (rung.bound <= bound) ratio = rung.ratio;
   }
   return ratio;
+}
+
+double loosest_useful(const SampleReport& samples, BoundKind kind) {
+  if (kind.key != absolute_bounds.key) return 1;
+  return std::max(std::abs(samples.lowest_value), std::abs(samples.highest_value)) / 10;
 }
 
 std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind kind) {
@@ -151,35 +97,82 @@ std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind k
   return rungs;
 }
 
-double saved_seconds(const Report& report, BoundKind kind, double bound) {
-  double saved = 0;
-  for (const RowReport& row : report.rows) saved += saved_in(row, kind, bound);
-  return saved;
+Estimate::Estimate(const Report& report) : report_(report) {
+  for (const RowReport& row : report.rows) {
+    const std::optional<Call> call = call_of(row);
+    const bool pending = call && call->form != Form::blocking;
+    if (pending || completes_others(row)) pending_seconds_ += row.seconds;
+    if (pending && row.nodes > 1) pending_bytes_ += bytes_of(row);
+  }
 }
 
-std::vector<Section> gain_sections(const Report& report) {
-  if (report.mode != "observe") return {};
-  const double lossless = saved_seconds(report, absolute_bounds, 0);
-  Section verdict{
-      .title = "Will Venturi help?",
-      .sentences = {"Estimated gain without a bound: " + gain_text(report, lossless) + '.'}};
-  if (!is_worthwhile(report, lossless)) {
-    verdict.sentences.push_back("That is because " + why_no_gain(report) + '.');
+double Estimate::seconds_in(const RowReport& row) const {
+  const std::optional<Call> call = call_of(row);
+  if (!call || call->form == Form::blocking || row.nodes < 2 || pending_bytes_ <= 0) {
+    return row.seconds;
   }
-  std::vector<Section> sections{verdict, samples_section(report)};
-  bool bound_helps = false;
-  for (const BoundKind kind : bound_kinds) {
-    const Section& bounds = sections.emplace_back(bounds_section(report, kind));
-    bound_helps |= !bounds.rows.empty() && bounds.rows.front().back() != "none";
+  return pending_seconds_ * bytes_of(row) / pending_bytes_;
+}
+
+/// Zero if the link was not measured. Calls on different communicators share the job's links.
+double Estimate::wire_seconds(const RowReport& row, const Call& call) const {
+  const MachineReport& machine = report_.machine;
+  if (machine.link_speed <= 0 || machine.nodes < 1) return 0;
+  const double on_all_links = call.form == Form::send
+                                  ? bytes_of(row)
+                                  : bytes_of(row) / call.ranks * sizes_on_link(call) * call.nodes;
+  return on_all_links / machine.nodes / machine.link_speed;
+}
+
+double Estimate::saved_in(const RowReport& row, BoundKind kind, double bound) const {
+  const std::optional<Call> call = call_of(row);
+  if (!call || !is_candidate(row) || row.nodes < 2) return 0;
+  if (bound == 0 && is_below_lossless_threshold(row, *call)) return 0;
+
+  // What a rank spends beyond the unhindered time is waiting for others, which stays.
+  double native = seconds_in(row);
+  if (call->form == Form::blocking) {
+    native = std::min(native, row.unhindered_call_seconds * double(row.calls));
   }
-  std::vector<std::string>& sentences = sections.front().sentences;
-  sentences.emplace_back(
-      bound_helps ? "For a bound, see below: only you know what error your results can bear."
-                  : "With a bound: no further gain.");
-  if (bound_helps || is_worthwhile(report, lossless)) {
-    sentences.emplace_back("These are estimates from samples; a run with --log info measures.");
+  const bool keeps_schedule = call->form == Form::send || is_direct(call->collective);
+  double raw = native / usual_schedule_gain(*call);
+  if (const double wire = wire_seconds(row, *call); wire > 0) {
+    raw = std::min(native, wire);
+    const double worst = std::max(worst_native_schedule, usual_schedule_gain(*call));
+    native = std::min(native, keeps_schedule ? raw : worst * raw);
   }
-  return sections;
+
+  const double coded_bytes =
+      bytes_of(row) / std::max(report_.ranks_counted, 1) *
+      (keeps_schedule && call->form != Form::send ? 1 - 1.0 / call->nodes : 1);
+  const auto compressed = [&](double ratio, double measured_speed, double assumed_speed) {
+    const double codec = coded_bytes / (measured_speed > 0 ? measured_speed : assumed_speed);
+    const bool pipelined = call->form != Form::send && row.mean_bytes >= smallest_pipelined_bytes;
+    return pipelined ? std::max(raw / ratio, codec) : raw / ratio + codec;
+  };
+  const MachineReport& machine = report_.machine;
+  const double lossless = std::max(row.samples.lossless_ratio, 1.0);
+  const double bounded = ratio_at(row.samples, kind, bound);
+  return native -
+         std::min({raw, compressed(lossless, machine.lossless_speed, assumed_lossless_speed),
+                   bounded > lossless
+                       ? compressed(bounded, machine.bounded_speed, assumed_bounded_speed)
+                       : raw});
+}
+
+double Estimate::saved(BoundKind kind, double bound) const {
+  double seconds = 0;
+  for (const RowReport& row : report_.rows) seconds += saved_in(row, kind, bound);
+  return seconds;
+}
+
+double Estimate::saved_by_default() const {
+  double seconds = 0;
+  for (const RowReport& row : report_.rows) {
+    const std::optional<Call> call = call_of(row);
+    if (call && call->form == Form::blocking) seconds += saved_in(row);
+  }
+  return seconds;
 }
 
 }  // namespace venturi

@@ -1,10 +1,12 @@
-// What an observed run would gain from Venturi, by a rough model.
+// What an observed run would gain from Venturi, by a model that docs/reports.md states.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
-#include "shim/report/describe.h"
+#include "config/decide.h"
+#include "shim/report/report.h"
 
 namespace venturi {
 
@@ -19,19 +21,49 @@ inline constexpr BoundKind range_bounds{"range_error", &SampleReport::range_erro
 /// In the order in which they are offered: first the one that needs no scale.
 inline constexpr std::array bound_kinds{range_bounds, absolute_bounds, relative_bounds};
 
-/// Whether the policy would have accelerated the row's calls.
+/// Below this share of the run a saving drowns in the noise.
+inline constexpr double smallest_gain = 0.02;
+
+/// Whether the policy would have accelerated the row's calls, given a bound and the keys
+/// `point_to_point` and `nonblocking`.
 inline bool is_candidate(const RowReport& row) { return row.reason == "observing"; }
+
+/// A typical call of the row, without its op; none if no rule can take such calls.
+std::optional<Call> call_of(const RowReport& row);
 
 /// The lossless ratio where `bound` is zero or too tight to help.
 double ratio_at(const SampleReport& samples, BoundKind kind, double bound);
 
+/// A looser bound leaves not even the first digit of the largest value.
+double loosest_useful(const SampleReport& samples, BoundKind kind);
+
 /// The row's bounds that leave something of its values, from the loosest.
 std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind kind);
 
-/// The seconds that the run would save. A zero bound stands for lossless.
-double saved_seconds(const Report& report, BoundKind kind, double bound);
+/// The seconds that a run would save. The report must outlive it.
+class Estimate {
+ public:
+  explicit Estimate(const Report& report);
 
-/// The verdict, the samples, and what each bound would bring. None unless the run was observed.
-std::vector<Section> gain_sections(const Report& report);
+  /// What the row's calls cost, with their share of the time in receives and waits.
+  [[nodiscard]] double seconds_in(const RowReport& row) const;
+
+  /// A zero bound stands for lossless, at the thresholds that a lossless run has. Sends and
+  /// nonblocking calls count as if their keys were given.
+  [[nodiscard]] double saved_in(const RowReport& row, BoundKind kind = range_bounds,
+                                double bound = 0) const;
+  [[nodiscard]] double saved(BoundKind kind = range_bounds, double bound = 0) const;
+
+  /// With no settings at all.
+  [[nodiscard]] double saved_by_default() const;
+
+ private:
+  [[nodiscard]] double wire_seconds(const RowReport& row, const Call& call) const;
+
+  const Report& report_;
+  /// Of the sends, nonblocking calls, receives and waits, which complete each other.
+  double pending_seconds_ = 0;
+  double pending_bytes_ = 0;
+};
 
 }  // namespace venturi

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/command/gain.h"
-
 namespace venturi {
 namespace {
 
@@ -25,12 +23,13 @@ th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; border-bottom: 1px s
          white-space: nowrap; vertical-align: top }
 td:nth-child(2):last-child { white-space: normal }
 svg { display: block; font-size: 13px } text { fill: var(--ink) } line { stroke: var(--line) }
+polyline { fill: none; stroke-width: 2 }
 </style>
 )";
 
 constexpr std::array<std::string_view, 5> colours{"#2b7bd6", "#e07b00", "#1f9d6b", "#c2509b",
                                                   "#8a6fd1"};
-constexpr std::size_t most_bars = 15;
+constexpr std::string_view grey = "#8993a1";
 constexpr int plot_width = 860;
 
 std::string escape(std::string_view text) {
@@ -64,72 +63,48 @@ std::string figure(double height, std::string_view title, std::string_view conte
       escape(title), plot_width, height, content);
 }
 
-std::string time_plot(const Report& report) {
-  constexpr double left = 270;
-  constexpr double longest = 380;
-  constexpr double step = 24;
-  if (report.rows.empty() || report.rows.front().seconds <= 0) return {};
-  std::string content;
-  double y = 4;
-  for (const RowReport& row :
-       std::span(report.rows).first(std::min(report.rows.size(), most_bars))) {
-    const double width =
-        std::clamp(longest * row.seconds / report.rows.front().seconds, 1.0, longest);
-    const bool ours = is_candidate(row) || row.reason == "accelerated";
-    content +=
-        text_at(left - 8, y + 12, "end", label(row)) +
-        box_at(left, y, width, ours ? colours[0] : "#8993a1") +
-        text_at(left + width + 8, y + 12, "start", rough_time(row.seconds) + ", " + row.reason);
-    y += step;
-  }
-  return figure(y, "Time in each kind of call", content);
-}
+bool can_show(double value) { return value > 1e-300 && value < 1e300; }
 
-/// A logarithmic axis from one pixel to another.
+/// From one pixel to another: logarithmic if it has a base, and else linear from zero.
 struct Axis {
-  double base;
-  double from;
-  double to;
-  double low = HUGE_VAL;
+  std::optional<double> base;
+  double from = 0;
+  double to = 0;
+  double low = base ? HUGE_VAL : 0;
   double high = -HUGE_VAL;
 
-  [[nodiscard]] double power(double value) const { return std::log(value) / std::log(base); }
+  [[nodiscard]] double place(double value) const {
+    return base ? std::log(value) / std::log(*base) : value;
+  }
+  /// A linear axis has ticks at multiples of 1, 2 or 5 times a power of ten.
+  [[nodiscard]] double step() const {
+    constexpr double most_ticks = 10;
+    if (base) return std::floor((high - low) / most_ticks) + 1;
+    const double unit = std::pow(10, std::floor(std::log10(high)));
+    if (high < 2 * unit) return unit / 5;
+    return high < 5 * unit ? unit / 2 : unit;
+  }
   void include(double value) {
     constexpr double rounding = 1e-9;
-    low = std::min(low, std::floor(power(value) + rounding));
-    high = std::max({high, std::ceil(power(value) - rounding), low + 1});
+    constexpr double headroom = 1.1;
+    if (base) low = std::min(low, std::floor(place(value) + rounding));
+    high = base ? std::max({high, std::ceil(place(value) - rounding), low + 1})
+                : std::max(high, headroom * value);
   }
   [[nodiscard]] double pixel(double value) const {
-    return from + (to - from) * (power(value) - low) / (high - low);
+    return from + (to - from) * (place(value) - low) / (high - low);
   }
   [[nodiscard]] std::vector<double> ticks() const {
-    constexpr int most = 10;
     std::vector<double> values;
-    for (int at = int(low); at <= int(high); at += int(high - low) / most + 1) {
-      values.push_back(std::pow(base, at));
+    for (int i = 0; low + i * step() <= high; ++i) {
+      values.push_back(base ? std::pow(*base, low + i * step()) : i * step());
     }
     return values;
   }
 };
 
-std::string ratio_plot(const Report& report, BoundKind kind) {
-  Axis x{10, 70, 590};
-  Axis y{2, 250, 30};
-  y.include(1);
-  std::vector<const RowReport*> curves;
-  for (const RowReport& row : report.rows) {
-    const std::vector<RatioAtBound> rungs = useful_bounds(row.samples, kind);
-    if (rungs.empty() || curves.size() == colours.size()) continue;
-    curves.push_back(&row);
-    for (const RatioAtBound& rung : rungs) {
-      x.include(rung.bound);
-      y.include(rung.ratio);
-    }
-  }
-  if (curves.empty()) return {};
-
-  std::string content = text_at(x.from, y.to - 14, "start", "compression ratio") +
-                        text_at((x.from + x.to) / 2, y.from + 42, "middle", kind.key);
+std::string grid(const Axis& x, const Axis& y) {
+  std::string content;
   for (const double tick : x.ticks()) {
     content += line_between(x.pixel(tick), y.from, x.pixel(tick), y.to) +
                text_at(x.pixel(tick), y.from + 20, "middle", fmt::format("{:g}", tick));
@@ -138,20 +113,7 @@ std::string ratio_plot(const Report& report, BoundKind kind) {
     content += line_between(x.from, y.pixel(tick), x.to, y.pixel(tick)) +
                text_at(x.from - 10, y.pixel(tick) + 4, "end", fmt::format("{:g}", tick));
   }
-  for (std::size_t i = 0; i < curves.size(); ++i) {
-    std::string points;
-    for (const RatioAtBound& rung : useful_bounds(curves[i]->samples, kind)) {
-      points += fmt::format("{:.1f},{:.1f} ", x.pixel(rung.bound), y.pixel(rung.ratio));
-      content += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5" fill="{}"/>)",
-                             x.pixel(rung.bound), y.pixel(rung.ratio), colours.at(i));
-    }
-    const double legend_y = y.to + 24 * double(i);
-    content += fmt::format(R"(<polyline points="{}" fill="none" stroke="{}" stroke-width="2"/>)",
-                           points, colours.at(i)) +
-               box_at(x.to + 24, legend_y, 14, colours.at(i)) +
-               text_at(x.to + 44, legend_y + 12, "start", label(*curves[i]));
-  }
-  return figure(y.from + 52, fmt::format("Compression ratio against {}", kind.key), content);
+  return content;
 }
 
 std::string table_row(std::span<const std::string> cells, std::string_view tag) {
@@ -160,25 +122,86 @@ std::string table_row(std::span<const std::string> cells, std::string_view tag) 
   return html + "</tr>\n";
 }
 
-std::string plot_for(const Section& section, const Report& report) {
-  for (const BoundKind kind : bound_kinds) {
-    if (section.headings.front() == kind.key) return ratio_plot(report, kind);
-  }
-  return section.title == calls_title ? time_plot(report) : "";
-}
-
 }  // namespace
 
-std::string html_page(const Report& report, std::span<const Section> sections) {
+std::string bar_plot(std::string_view title, std::span<const Bar> bars) {
+  constexpr double left = 270;
+  constexpr double widest = 380;
+  constexpr double step = 24;
+  double longest = 0;
+  for (const Bar& bar : bars) longest = std::max(longest, bar.length);
+  if (longest <= 0) return {};
+  std::string content;
+  double y = 4;
+  for (const Bar& bar : bars) {
+    const double width = std::max(widest * bar.length / longest, 1.0);
+    content += text_at(left - 8, y + 12, "end", bar.name) +
+               box_at(left, y, width, bar.highlighted ? colours[0] : grey) +
+               text_at(left + width + 8, y + 12, "start", bar.note);
+    y += step;
+  }
+  return figure(y, title, content);
+}
+
+std::string line_plot(LinePlot plot) {
+  Axis x{10, 70, 590};
+  Axis y{plot.y_base, 250, 30};
+  for (Curve& curve : plot.curves) {
+    std::erase_if(curve.points, [](Point p) { return !can_show(p.x) || !can_show(p.y); });
+    std::ranges::stable_sort(curve.points, {}, &Point::x);
+  }
+  std::erase_if(plot.curves, [](const Curve& curve) { return curve.points.empty(); });
+  std::erase_if(plot.levels, [](const Level& level) { return !can_show(level.y); });
+  if (plot.curves.empty()) return {};
+  plot.curves.resize(std::min(plot.curves.size(), colours.size()));
+  for (const Level& level : plot.levels) y.include(level.y);
+  for (const Curve& curve : plot.curves) {
+    for (const Point point : curve.points) {
+      x.include(point.x);
+      y.include(point.y);
+    }
+  }
+
+  std::string content = text_at(x.from, y.to - 14, "start", plot.y_name) +
+                        text_at((x.from + x.to) / 2, y.from + 42, "middle", plot.x_name) +
+                        grid(x, y);
+  double legend_y = y.to;
+  const auto draw = [&](const std::string& path, std::string_view style, std::string_view name) {
+    content +=
+        fmt::format(R"(<polyline points="{0}" {1}/><polyline points="{2},{4} {3},{4}" {1}/>)", path,
+                    style, x.to + 20, x.to + 46, legend_y + 7) +
+        text_at(x.to + 54, legend_y + 12, "start", name);
+    legend_y += 24;
+  };
+  for (std::size_t i = 0; i < plot.curves.size(); ++i) {
+    std::string path;
+    for (const Point point : plot.curves[i].points) {
+      path += fmt::format("{:.1f},{:.1f} ", x.pixel(point.x), y.pixel(point.y));
+      content += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5" fill="{}"/>)",
+                             x.pixel(point.x), y.pixel(point.y), colours.at(i));
+    }
+    draw(path, fmt::format(R"(stroke="{}")", colours.at(i)), plot.curves[i].name);
+  }
+  int dash = 10;
+  for (const Level& level : plot.levels) {
+    draw(fmt::format("{0},{2:.1f} {1},{2:.1f}", x.from, x.to, y.pixel(level.y)),
+         fmt::format(R"(stroke="{}" stroke-dasharray="{} 4")", grey, dash), level.name);
+    dash = 2;
+  }
+  return figure(y.from + 52, fmt::format("{} against {}", plot.y_name, plot.x_name), content);
+}
+
+std::string html_page(std::string_view title, std::span<const Section> sections,
+                      const std::function<std::string(const Section&)>& plots_for) {
   std::string html = fmt::format("{0}{1}<title>Venturi: {2}</title>\n<h1>Venturi: {2}</h1>\n",
-                                 html_start, head, escape(report.program));
+                                 html_start, head, escape(title));
   for (const Section& section : sections) {
     html += fmt::format("<h2>{}</h2>\n", escape(section.title));
     for (const std::string& sentence : section.sentences)
       html += "<p>" + escape(sentence) + "</p>\n";
     if (section.rows.empty()) continue;
-    html += plot_for(section, report) + "<div class=\"wide\"><table>\n" +
-            table_row(section.headings, "th");
+    html +=
+        plots_for(section) + "<div class=\"wide\"><table>\n" + table_row(section.headings, "th");
     for (const auto& cells : section.rows) html += table_row(cells, "td");
     html += "</table></div>\n";
   }

@@ -28,9 +28,10 @@ int run_command(std::vector<std::string> words) {
     return fmt::format("venturi: {} (see --help)\n", printable(error.what()));
   });
 
-  const bool runs = !words.empty() && words.front() == "run";
+  const bool runs = !words.empty() && (words.front() == "run" || words.front() == "calibrate");
   const auto dashes = runs ? std::find(words.begin(), words.end(), "--") : words.end();
   add_run(app, {dashes, words.end()});
+  add_calibrate(app, {dashes, words.end()});
   add_bench(app);
   add_tune(app);
   add_simulate(app);

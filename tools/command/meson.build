@@ -7,6 +7,10 @@ foreach level : get_option('bindir').split('/')
 endforeach
 bin_to_lib = bin_to_lib / get_option('libdir')
 
+gain = declare_dependency(
+  link_with: static_library('gain', 'gain.cpp', dependencies: report, override_options: cold_build),
+  dependencies: report)
+
 # CLI11 takes several times as long to compile when it is optimised.
 command_line = static_library('command_line',
   'bench.cpp',
@@ -17,15 +21,17 @@ command_line = static_library('command_line',
   override_options: ['optimization=0'])
 
 venturi_command = executable('venturi',
+  calibrate_sources,
+  'advice.cpp',
   'explain.cpp',
-  'gain.cpp',
   'html.cpp',
   'inspect.cpp',
   'launch.cpp',
   'report.cpp',
+  'report_page.cpp',
   'starting_policy.cpp',
   cpp_args: '-DVENTURI_BIN_TO_LIB="@0@"'.format(bin_to_lib),
   link_whole: command_line,
-  dependencies: [report, dl, static_runtime],
+  dependencies: [calibration, gain, report, dl, static_runtime],
   override_options: cold_build,
   install: true)

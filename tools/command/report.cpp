@@ -8,8 +8,9 @@
 
 #include "config/files.h"
 #include "config/text.h"
-#include "tools/command/gain.h"
+#include "tools/command/advice.h"
 #include "tools/command/html.h"
+#include "tools/command/report_page.h"
 #include "tools/command/starting_policy.h"
 
 namespace venturi {
@@ -19,15 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_report_bytes = std::size_t{8} << 20;
 constexpr std::size_t usual_rows = 25;
-
-Report read_report(const std::string& path) {
-  const std::string text = read_text_file(path, "report", max_report_bytes);
-  try {
-    return parse_report(text);
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format("{}: {}", printable(path), error.what()));
-  }
-}
 
 Section reasons_section(const Report& report) {
   Section section{.title = "Why calls went to native MPI", .headings = {"reason", "meaning"}};
@@ -53,14 +45,12 @@ Section rules_section(const Report& report) {
 std::vector<Section> sections_of(const Report& report, std::size_t most_rows) {
   std::vector<Section> sections{calls_section(report, most_rows), reasons_section(report),
                                 rules_section(report), learnt_section(report, most_rows)};
-  for (Section& section : gain_sections(report)) sections.push_back(std::move(section));
+  if (report.mode == "observe") {
+    sections.insert(sections.begin(), verdict_section(report));
+    for (Section& section : sample_sections(report)) sections.push_back(std::move(section));
+  }
   std::erase_if(sections, [](const Section& s) { return s.sentences.empty() && s.rows.empty(); });
   return sections;
-}
-
-bool same_file(const std::string& a, const std::string& b) {
-  return !a.empty() && !b.empty() &&
-         fs::weakly_canonical(fs::absolute(a)) == fs::weakly_canonical(fs::absolute(b));
 }
 
 /// A page holds nothing of the user's, so an earlier one may go; a policy may have been edited.
@@ -80,6 +70,20 @@ void check_output(const std::string& path, const ReportRequest& request) {
 
 }  // namespace
 
+Report read_report(const std::string& path) {
+  const std::string text = read_text_file(path, "report", max_report_bytes);
+  try {
+    return parse_report(text);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("{}: {}", printable(path), error.what()));
+  }
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  return !a.empty() && !b.empty() &&
+         fs::weakly_canonical(fs::absolute(a)) == fs::weakly_canonical(fs::absolute(b));
+}
+
 void show_report(const ReportRequest& request) {
   const Report report = read_report(request.report_path);
   check_output(request.html_path, request);
@@ -96,7 +100,7 @@ void show_report(const ReportRequest& request) {
                to_text(section, "  "));
   }
   if (!request.html_path.empty()) {
-    replace_file(request.html_path, html_page(report, sections));
+    replace_file(request.html_path, report_page(report, sections));
     fmt::print("\nWrote the page {}\n", printable(request.html_path));
   }
   if (!request.policy_path.empty()) {

@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "shim/report/report.h"
+
 namespace venturi {
 
 /// An empty path asks for no such file.
@@ -13,6 +15,11 @@ struct ReportRequest {
   bool all_rows = false;
   bool force = false;
 };
+
+Report read_report(const std::string& path);
+
+/// Whether two paths, neither empty, lead to one file, which need not exist.
+bool same_file(const std::string& a, const std::string& b);
 
 void show_report(const ReportRequest& request);
 

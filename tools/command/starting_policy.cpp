@@ -9,6 +9,7 @@
 #include "config/keys.h"
 #include "config/policy_file.h"
 #include "config/values.h"
+#include "shim/report/describe.h"
 #include "tools/command/gain.h"
 
 namespace venturi {
@@ -53,14 +54,7 @@ std::string rule_for(const RowReport& busiest, const Report& report) {
     text += fmt::format("# Sampled values: {:.3g} to {:.3g}.\n", samples.lowest_value,
                         samples.highest_value);
   }
-  text += to_toml(rule);
-  for (const BoundKind kind : bound_kinds) {
-    for (const RatioAtBound& rung : useful_bounds(samples, kind)) {
-      text +=
-          fmt::format("# {} = {:<8g} # ratio {}\n", kind.key, rung.bound, ratio_text(rung.ratio));
-    }
-  }
-  return text;
+  return text + to_toml(rule);
 }
 
 }  // namespace
@@ -71,14 +65,15 @@ std::string starting_policy(const Report& report) {
   }
   std::string text = fmt::format(
       "# A starting policy for {}, from a run on {} rank{}.\n"
-      "# It is lossless. To allow an error, uncomment one bound that your results can bear,\n"
-      "# try it with --mode verify, and compare the program's results with a lossless run's.\n"
-      "# The bounds that need no knowledge of the data's scale come first.\n"
+      "# It is lossless. `venturi calibrate` finds a bound that the program's results can bear.\n"
       "version = {}\n",
       report.program, report.ranks, report.ranks == 1 ? "" : "s", policy_version);
   std::vector<const RowReport*> done;
   for (const RowReport& row : report.rows) {
     const auto is_like = [&](const RowReport* other) { return same_kind(row, *other); };
+    const std::optional<Call> call = call_of(row);
+    // The keys for other forms are the user's to give.
+    if (!call || call->form != Form::blocking) continue;
     if (!is_candidate(row) || std::any_of(done.begin(), done.end(), is_like)) continue;
     done.push_back(&row);
     text += rule_for(row, report);

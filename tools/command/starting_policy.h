@@ -7,7 +7,6 @@
 namespace venturi {
 
 /// A lossless policy with a rule for each collective that the observed run would have accelerated.
-/// Bounds appear only as comments, for the user to choose from.
 std::string starting_policy(const Report& report);
 
 }  // namespace venturi

@@ -1,0 +1,79 @@
+#include "tools/command/gain.h"
+
+#include <cmath>
+
+#include "shim/report/describe.h"
+#include "test/catch.h"
+
+namespace venturi {
+namespace {
+
+/// 100 calls between two nodes, whose data halves losslessly and shrinks by 4 under a bound.
+RowReport calls(const char* name, const char* rule, double bytes, double seconds) {
+  return {.collective = name,
+          .rule = rule,
+          .reason = "observing",
+          .ranks = 2,
+          .nodes = 2,
+          .calls = 100,
+          .rank_calls = 200,
+          .mean_bytes = bytes,
+          .seconds = seconds,
+          .unhindered_call_seconds = seconds / 100,
+          .samples = {
+              .count = 1, .floating_share = 1, .lossless_ratio = 2, .range_error = {{1e-7, 4}}}};
+}
+
+/// The link carries 100 MB a second.
+Report run_of(std::vector<RowReport> rows, double codec_speed = 1e18) {
+  return {.ranks = 2,
+          .ranks_counted = 2,
+          .rows = std::move(rows),
+          .machine = {2, 1e8, codec_speed, codec_speed}};
+}
+
+double rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+TEST_CASE("a sum gains from its schedule, but losslessly only from the lossless threshold") {
+  const Report large = run_of({calls("allreduce", "default-reduce", 8e6, 12)});
+  CHECK(rounded(Estimate(large).saved_by_default()) == 12 - 4);
+  CHECK(rounded(Estimate(large).saved(range_bounds, 1e-7)) == 12 - 2);
+  const Report small = run_of({calls("allreduce", "default-reduce", 4e5, 0.4)});
+  CHECK(Estimate(small).saved_by_default() == 0);
+  CHECK(rounded(Estimate(small).saved(range_bounds, 1e-7)) == 0.3);
+}
+
+TEST_CASE("an exchange gains only on its bytes, and only while the codec outruns the link") {
+  const RowReport exchange = calls("alltoall", "default-pairwise", 8e6, 7);
+  const Report fast = run_of({exchange});
+  CHECK(rounded(Estimate(fast).saved_by_default()) == 2);
+  const Report slow = run_of({exchange}, 1e8);
+  CHECK(Estimate(slow).saved(range_bounds, 1e-7) == 0);
+}
+
+TEST_CASE("sends own the time in waits, and gain nothing by default") {
+  const Report report =
+      run_of({calls("send", "default-send", 4e6, 1), {.collective = "wait", .seconds = 3}});
+  CHECK(Estimate(report).saved_by_default() == 0);
+  CHECK(rounded(Estimate(report).saved(range_bounds, 1e-7)) == 3);
+}
+
+TEST_CASE("the rows of small calls fold") {
+  Report report;
+  for (const std::uint64_t bytes : {8, 64, 65536}) {
+    report.rows.push_back({.collective = "bcast",
+                           .min_bytes = bytes,
+                           .max_bytes = 2 * bytes - 1,
+                           .reason = bytes < 100 ? "small" : "observing",
+                           .calls = 5,
+                           .seconds = 1});
+  }
+  const std::vector<RowReport> rows = folded_rows(report);
+  REQUIRE(rows.size() == 2);
+  CHECK(label(rows.front()) == "bcast 8B-128B");
+  CHECK(rows.front().calls == 10);
+  CHECK(calls_section(report, SIZE_MAX).rows.size() == 3);
+}
+
+}  // namespace
+}  // namespace venturi

@@ -1,0 +1,152 @@
+#!/usr/bin/env bash
+# `venturi calibrate` as a user types it. Usage: runs_test.sh CASE VENTURI [MPIEXEC PROGRAM]
+# shellcheck disable=SC2016,SC2317 # The programs expand their own variables; cases are called by name.
+set -euo pipefail
+launcher=$(dirname "$(readlink -f "$0")")/launcher
+venturi=$(realpath "$2")
+[[ $# == 2 ]] || program=$(realpath "$4")
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+cd "$scratch"
+exec </dev/null
+unset "${!VENTURI_@}"
+
+fail() {
+  printf 'line %s: %s\n%s\n' "${BASH_LINENO[*]}" "$1" "$output" >&2
+  exit 1
+}
+
+# expect STATUS TEXT COMMAND...
+expect() {
+  local status=0
+  output=$("${@:3}" 2>&1) || status=$?
+  [[ $status == "$1" ]] || fail "exit status $status, not $1"
+  also "$2"
+}
+also() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
+never() { [[ $output != *"$1"* ]] || fail "unwanted: $1"; }
+
+usual=("$venturi" calibrate --launcher "'$launcher'" --answer 'E = (\S+)' --tolerance 1e-8)
+# calibrate SCRIPT FLAG...
+calibrate() { "${usual[@]}" --force "${@:2}" -- sh -c "$1"; }
+# The answer moves by a twentieth of the bounds.
+moving='awk "BEGIN { printf \"E = 5\nE = %.15fD+00\n\", 1 + ($ALLTOALL + $SEND) / 20 }"'
+
+searching() {
+  VENTURI_RANGE_ERROR=0.5 expect 0 'range_error 1e-8 on alltoall, 1e-8 on send' calibrate "$moving"
+  also 'ignores VENTURI_RANGE_ERROR'
+  also '1.67 times as fast'
+  expect 0 'collective = "none"' "$venturi" check --strict calibrated.toml
+  also 'point_to_point = true'
+  expect 0 'found on this input and on 4 ranks' cat calibrated.toml
+  expect 0 'E = 1.0' cat calibrated.runs/1/stdout
+
+  local breaks
+  for breaks in 'kill -SEGV $$' 'exit 0' 'echo E = NaN; exit'; do
+    expect 0 'With range_error 1e-8 on send,' calibrate "[ \$ALLTOALL = 0 ] || { $breaks; }; $moving"
+  done
+  expect 0 'Run 5,' calibrate "$moving" --max-runs 5
+  never 'Run 6,'
+  GAIN=0 expect 0 'Nothing gains here' calibrate "$moving" --max-runs 5
+  expect 0 '' cat calibrated.toml
+  never '[[rule]]'
+
+  # A file that a run leaves alone, or appends no answer to, still holds an earlier run's answer.
+  for breaks in : 'echo more >>result'; do
+    expect 0 'no answer' calibrate "if [ \$ALLTOALL = 0 ]; then echo E = 1 >>result; else $breaks; fi" \
+      --answer-file result --max-runs 5
+    never 'With range_error'
+  done
+  expect 0 confirmed calibrate 'cat' --max-runs 5 < <(echo 'E = 7')
+  also 'answer 7,'
+  expect 0 'the check fails: exit status 1' "$venturi" calibrate --launcher "'$launcher'" --force \
+    --check 'cmp "$1" "$2" && grep -q sends' -- sh -c 'echo sends $SEND'
+  also 'With range_error 1e-3 on alltoall,'
+
+  local words=$'<script>"\n[[rule]]\nabs_error = 1 \xff $(touch ran)'
+  expect 0 confirmed "$venturi" calibrate --launcher "'$launcher' '\$(touch ran)' a\\ b *" \
+    --answer '[<x>]*E = (\S+)' --answer '[E] = ([0-9])[.]' --abs-tolerance 1d-8 --max-runs 5 \
+    --output 'odd name.toml' --html page.html -- sh -c "$moving" "$words" --force
+  expect 0 '<$(touch ran)><a b><*>' cat launched
+  also "<$words><--force>"
+  [[ ! -e ran ]] || fail 'a shell read the words'
+  expect 0 '0 warnings' "$venturi" check --strict 'odd name.toml'
+  never abs_error
+  expect 0 '&#60;script&#62;' cat page.html
+  also 'deviation of the answer against range_error'
+  also 'seconds against range_error'
+  never '<script'
+}
+
+refusing() {
+  expect 1 'nothing matches' calibrate 'echo E'
+  expect 1 'exit status 3' calibrate 'echo E = 1; exit 3'
+  expect 1 'two native runs already differ by 9.1e-02' calibrate 'echo E = 1.$RUN'
+  expect 1 'another order of additions' calibrate 'echo E = $((RUN > 2 ? 2 : 1))'
+  expect 1 'cannot run ./absent' "$venturi" calibrate --launcher ./absent --check true -- true
+  expect 1 'no report' "$venturi" calibrate --launcher true --check true -- true
+  expect 1 'not closed' "$venturi" calibrate --launcher "'" --check true -- true
+  expect 1 'in a group' calibrate true --answer energy
+  expect 1 '5 or more' calibrate true --max-runs 4
+  expect 1 'is negative' calibrate true --abs-tolerance -1
+  expect 1 'give --tolerance' "$venturi" calibrate --launcher env --answer '(1)' -- true
+  expect 1 'name the program' "${usual[@]}"
+  [[ ! -e calibrated.toml ]] || fail 'a policy was written'
+
+  local flag
+  echo precious >kept
+  for flag in --output --html; do
+    expect 1 '--force replaces it' "${usual[@]}" "$flag" kept -- true
+  done
+  expect 1 '--force replaces it' "${usual[@]}" --max-runs 5 -o late -- \
+    sh -c "echo precious >late; $moving"
+  expect 0 $'precious\nprecious' cat kept late
+}
+
+# Ranks in a session of their own, which ignore SIGTERM and have lost their parent.
+hanging='(trap "" TERM; setsid sleep 1000 & echo $! >>ranks); echo $$ >>ranks; touch hangs; exec sleep 1000'
+any_rank_lives() { while read -r pid; do ! kill -0 "$pid" 2>/dev/null || return 0; done <ranks && false; }
+# Usage: soon COMMAND...
+soon() {
+  local tries
+  for ((tries = 0; tries < 600; tries++)); do "$@" && return || sleep 0.1; done
+  fail "never true: $*"
+}
+no_rank_lives() { ! any_rank_lives; }
+
+stopping() {
+  expect 0 'fails: stopped after' calibrate "[ \$ALLTOALL = 0 ] || { $hanging; }; $moving" \
+    --max-runs 5 --timeout 4
+  no_rank_lives || fail 'a rank outlived the time-out'
+
+  local signal status
+  # Without job control a command in the background ignores SIGINT.
+  set -m
+  for signal in INT TERM KILL; do
+    rm hangs ranks
+    "${usual[@]}" --force -- sh -c "$hanging" >/dev/null &
+    soon test -e hangs
+    kill -"$signal" -- -$!
+    status=0
+    wait $! || status=$?
+    ((status == 128 + $(kill -l "$signal"))) || fail "exit status $status after SIG$signal"
+    [[ $signal != KILL ]] || soon no_rank_lives
+    no_rank_lives || fail "a rank outlived SIG$signal"
+  done
+}
+
+job() {
+  expect 0 'one node cannot tell' "$venturi" calibrate --launcher "'$3' -n 2" --max-runs 7 \
+    --answer 'energy (\S+)' --tolerance 1e-6 --timeout 60 -- "$program"
+  never 'times as fast'
+  also 'on allgather: '
+  expect 0 'collective = "alltoall"' "$venturi" check --strict calibrated.toml
+  also "program = \"${program##*/}\""
+  also range_error
+  never allgather
+  jq -e '.rows[] | select(.collective == "alltoall") | .wire_bytes < .raw_bytes / 2' \
+    calibrated.runs/*/report.json | tail -n 1 | grep -qx true || fail 'nothing was compressed'
+}
+
+output=
+"$1" "$@"

@@ -1,0 +1,51 @@
+// Finds a program's answer in its output, and compares it with the native one.
+#pragma once
+
+#include <regex.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace venturi::calibrate {
+
+/// A POSIX extended regular expression, with Perl's `\d`, `\s`, `\w`, `\n`, `\t` and `(?:`.
+/// std::regex would recurse for each character, and overflow the stack on a long line.
+class Pattern {
+ public:
+  /// Throws std::runtime_error unless `text` is valid and has a group.
+  explicit Pattern(const std::string& text);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  /// What the first group holds in the last match.
+  [[nodiscard]] std::optional<std::string> last_match(const std::string& output) const;
+
+ private:
+  std::string text_;
+  std::size_t group_ = 0;
+  std::shared_ptr<regex_t> compiled_;
+};
+
+/// A finite number as C or Fortran prints it: "-1.5e3", "1.0D-3" or "0.1-100".
+std::optional<double> read_number(std::string_view text);
+
+/// An answer may move by the larger of the two.
+struct Tolerance {
+  std::optional<double> relative;
+  std::optional<double> absolute;
+};
+
+struct Deviation {
+  /// Relative if a relative tolerance was given, and else absolute.
+  double amount = 0;
+  /// As a multiple of the tolerance.
+  double tolerances = 0;
+};
+
+/// Of the answer that is nearest to its tolerance, or furthest beyond it.
+Deviation deviation(std::span<const double> answers, std::span<const double> native,
+                    const Tolerance& tolerance);
+
+}  // namespace venturi::calibrate

@@ -1,0 +1,220 @@
+#include "tools/calibrate/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "config/text.h"
+#include "shim/report/samples.h"
+#include "tools/command/advice.h"
+#include "tools/command/gain.h"
+#include "tools/command/html.h"
+
+namespace venturi::calibrate {
+namespace {
+
+const Report& observed(const Findings& findings) { return findings.runs.front().report.value(); }
+
+/// The faster run's, so that a disturbed one does not pass for a gain.
+double native_seconds(const Findings& findings) {
+  double seconds = HUGE_VAL;
+  for (const Run& run : findings.runs) {
+    if (!run.trial) seconds = std::min(seconds, run.report.value().wall_seconds);
+  }
+  return seconds;
+}
+
+bool gains(const Findings& findings) {
+  return findings.conclusion.seconds < (1 - smallest_gain) * native_seconds(findings);
+}
+
+std::string settings_of(const Findings& findings, const Run& run) {
+  return run.trial ? bounds_text(findings.kinds, run.trial->powers) : "native";
+}
+
+std::string deviation_of(const Run& run) {
+  if (!run.deviation) return "-";
+  return run.deviation->amount == 0 ? "0" : fmt::format("{:.1e}", run.deviation->amount);
+}
+
+std::string result_of(const Run& run) {
+  if (!run.failure.empty()) return "fails: " + run.failure;
+  return run.trial && run.trial->purpose == Purpose::confirm ? "confirmed" : "passes";
+}
+
+/// Of the calls that Venturi took.
+std::string wire_of(const Run& run) {
+  if (!run.report) return "-";
+  double raw = 0;
+  double wire = 0;
+  for (const RowReport& row : run.report->rows) {
+    raw += double(row.raw_bytes);
+    wire += double(row.wire_bytes);
+  }
+  return raw > 0 ? fmt::format("{} ({:.0f}%)", rough_size(wire), 100 * wire / raw) : "-";
+}
+
+std::string why_lossless(const Findings& findings) {
+  if (findings.conclusion.kind == Conclusion::Kind::bound_no_faster) {
+    return fmt::format("range_error {} keeps the answer but saves no more time",
+                       bounds_text(findings.kinds, findings.conclusion.powers));
+  }
+  const auto failed = [](const Run& run) { return !run.failure.empty(); };
+  if (std::ranges::any_of(findings.runs, failed)) {
+    return "no bound that gains was found to keep the answer with a margin";
+  }
+  if (findings.kinds.empty())
+    return "no large call between nodes carries a notable share of the run";
+  if (std::ranges::none_of(findings.kinds, &Kind::has_floating_data)) {
+    return fmt::format("no bound can apply, since {}", why_not_floating);
+  }
+  const auto searched = [](const Run& run) {
+    return run.trial && run.trial->purpose == Purpose::search;
+  };
+  return std::ranges::any_of(findings.runs, searched) ? "the bound reached none of the calls"
+                                                      : "no bound is expected to save time";
+}
+
+std::string tolerance_text(const Tolerance& tolerance) {
+  std::vector<std::string> parts;
+  if (tolerance.relative) parts.push_back(fmt::format("{:g} of itself", *tolerance.relative));
+  if (tolerance.absolute) parts.push_back(fmt::format("{:g}", *tolerance.absolute));
+  return fmt::format("{}", fmt::join(parts, " or "));
+}
+
+Section evidence(const Findings& findings) {
+  const Request& request = findings.request;
+  const Report& report = observed(findings);
+  Section section{.title = "How it was found"};
+  section.sentences = {
+      fmt::format("It was found on this input and on {} rank{}, under {}. Calibrate again for a "
+                  "different problem or size.",
+                  report.ranks, report.ranks == 1 ? "" : "s", report.mpi),
+      "Program: " + join_words(request.program), "Launcher: " + printable(request.launcher)};
+  for (std::size_t i = 0; i < request.answers.size(); ++i) {
+    section.sentences.push_back(fmt::format(
+        "Answer: {} is {} natively, and may move by {}.", join_words({request.answers[i]}),
+        findings.runs.front().answers.at(i), tolerance_text(request.tolerance)));
+  }
+  if (!request.answer_file.empty())
+    section.sentences.push_back("Answer file: " + printable(request.answer_file));
+  if (!request.check.empty()) section.sentences.push_back("Check: " + printable(request.check));
+  section.sentences.push_back(kinds_line(findings));
+  return section;
+}
+
+/// A curve for each kind, of the runs that searched for its bound, and one of the confirming runs.
+template <class Value>
+std::vector<Curve> curves_of(const Findings& findings, Value value) {
+  std::vector<Curve> curves;
+  for (const Kind& kind : findings.kinds) curves.push_back({kind.name});
+  Curve confirming{"the final policy"};
+  for (const Run& run : findings.runs) {
+    if (!run.trial || run.trial->purpose == Purpose::lossless) continue;
+    const Powers& powers = run.trial->powers;
+    const bool searches = run.trial->purpose == Purpose::search;
+    const int power =
+        (searches ? powers.at(run.trial->kind) : *std::ranges::max_element(powers)).value();
+    (searches ? curves.at(run.trial->kind) : confirming)
+        .points.push_back({power_of_ten(power), value(run)});
+  }
+  curves.push_back(confirming);
+  return curves;
+}
+
+std::string plots(const Findings& findings) {
+  const Tolerance& tolerance = findings.request.tolerance;
+  const auto deviation = [](const Run& run) { return run.deviation ? run.deviation->amount : 0; };
+  const auto seconds = [](const Run& run) { return run.report ? run.report->wall_seconds : 0; };
+  std::vector<Level> times{{"native", native_seconds(findings)}};
+  for (const Run& run : findings.runs) {
+    if (run.trial && run.trial->purpose == Purpose::lossless)
+      times.push_back({"lossless", seconds(run)});
+  }
+  return line_plot({"range_error",
+                    "deviation of the answer",
+                    10,
+                    curves_of(findings, deviation),
+                    {{"tolerance", tolerance.relative.value_or(tolerance.absolute.value_or(0))}}}) +
+         line_plot({"range_error", findings.timed ? "seconds" : "seconds on one node", std::nullopt,
+                    curves_of(findings, seconds), times});
+}
+
+}  // namespace
+
+std::string progress_line(const Findings& findings) {
+  const Run& run = findings.runs.back();
+  std::string line = fmt::format("Run {}, {}: ", findings.runs.size(), settings_of(findings, run));
+  if (run.report) line += rough_time(run.report->wall_seconds) + ", ";
+  if (run.deviation) {
+    line += fmt::format("deviation {}, ", deviation_of(run));
+  } else if (!run.answers.empty()) {
+    line += fmt::format("answer {}, ", fmt::join(run.answers, " and "));
+  }
+  return line + result_of(run);
+}
+
+std::string kinds_line(const Findings& findings) {
+  std::vector<std::string> shares;
+  for (const Kind& kind : findings.kinds) {
+    shares.push_back(fmt::format("{} {:.0f}%{}", kind.name, 100 * kind.share,
+                                 kind.has_floating_data ? "" : " (not floating, so lossless)"));
+  }
+  if (shares.empty()) shares = {"none"};
+  return fmt::format("Large calls between {}: {}.",
+                     findings.timed ? "nodes, by share of the run" : "ranks, by share of the bytes",
+                     fmt::join(shares, ", "));
+}
+
+Section runs_table(const Findings& findings) {
+  Section section{.title = "The runs",
+                  .headings = {"run", "range_error", "deviation", "on the wire", "time", "result"}};
+  for (const Run& run : findings.runs) {
+    section.rows.push_back(
+        {std::to_string(section.rows.size() + 1), settings_of(findings, run), deviation_of(run),
+         wire_of(run), run.report ? rough_time(run.report->wall_seconds) : "-", result_of(run)});
+  }
+  return section;
+}
+
+std::string verdict(const Findings& findings) {
+  const Conclusion& conclusion = findings.conclusion;
+  const std::string speed = findings.timed
+                                ? fmt::format("runs {:.2f} times as fast as native",
+                                              native_seconds(findings) / conclusion.seconds)
+                                : "";
+  if (findings.timed && !gains(findings)) {
+    const bool bounded = conclusion.kind == Conclusion::Kind::bounded;
+    return fmt::format("Nothing gains here, so the policy has no rules: {}.",
+                       bounded ? "native MPI is as fast as with a bound" : why_lossless(findings));
+  }
+  if (conclusion.kind == Conclusion::Kind::bounded) {
+    return fmt::format("With range_error {}, {} keeps its answer{}.",
+                       bounds_text(findings.kinds, conclusion.powers), observed(findings).program,
+                       findings.timed ? " and " + speed : "; one node cannot tell what that gains");
+  }
+  return fmt::format("The policy is lossless{}: {}.", findings.timed ? ", and " + speed : "",
+                     why_lossless(findings));
+}
+
+std::string commented_policy(const Findings& findings) {
+  const Conclusion& conclusion = findings.conclusion;
+  const bool bounded = conclusion.kind == Conclusion::Kind::bounded;
+  const bool has_rules = !findings.timed || gains(findings);
+  return fmt::format("# Written by `venturi calibrate`.\n# {}\n#\n{}#\n{}{}", verdict(findings),
+                     to_text(evidence(findings), "# "), to_text(runs_table(findings), "# "),
+                     policy_text(has_rules ? std::span(findings.kinds) : std::span<const Kind>(),
+                                 bounded ? conclusion.powers : Powers(findings.kinds.size())));
+}
+
+std::string page(const Findings& findings) {
+  Section runs = runs_table(findings);
+  runs.sentences = {
+      "A run with no deviation, or with no answer, has no point in the plot of deviations."};
+  const std::array sections{Section{"Verdict", {verdict(findings)}}, runs, evidence(findings)};
+  return html_page(observed(findings).program, sections,
+                   [&](const Section&) { return plots(findings); });
+}
+
+}  // namespace venturi::calibrate

@@ -1,0 +1,31 @@
+// What a calibration found: as lines on the terminal, as a policy's comments, and as a page.
+#pragma once
+
+#include "shim/report/describe.h"
+#include "tools/calibrate/kinds.h"
+#include "tools/calibrate/runner.h"
+
+namespace venturi::calibrate {
+
+struct Findings {
+  const Request& request;
+  /// False on one node, where times say nothing of a network.
+  bool timed = true;
+  std::vector<Kind> kinds;
+  /// The native ones first, each with a report.
+  std::vector<Run> runs;
+  Conclusion conclusion;
+};
+
+/// Of the latest run.
+std::string progress_line(const Findings& findings);
+
+/// Which calls carry the time.
+std::string kinds_line(const Findings& findings);
+
+Section runs_table(const Findings& findings);
+std::string verdict(const Findings& findings);
+std::string commented_policy(const Findings& findings);
+std::string page(const Findings& findings);
+
+}  // namespace venturi::calibrate

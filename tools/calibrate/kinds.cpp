@@ -1,0 +1,163 @@
+#include "tools/calibrate/kinds.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "config/built_in.h"
+#include "config/keys.h"
+#include "config/policy_file.h"
+#include "shim/report/samples.h"
+#include "tools/command/gain.h"
+
+namespace venturi::calibrate {
+namespace {
+
+using Rows = std::vector<const RowReport*>;
+
+std::string kind_name(Call call) {
+  if (call.form == Form::nonblocking) call.form = Form::blocking;
+  return name(call);
+}
+
+double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_calls); }
+
+/// Copies of the built-in rules that took the rows, each for this kind alone.
+std::vector<Rule> rules_for(const std::string& name, const Rows& rows, const std::string& program) {
+  std::vector<Rule> built_in = built_in_rules(true);
+  built_in.push_back(built_in_send_rule());
+  std::vector<Rule> rules;
+  for (Rule& rule : built_in) {
+    NameSet forms{NameSet::bit(Form::blocking)};
+    NameSet taken{0};
+    bool used = false;
+    for (const RowReport* row : rows) {
+      if (row->rule != rule.name) continue;
+      const Call call = call_of(*row).value();
+      forms.bits |= NameSet::bit(call.form);
+      if (call.form != Form::send) taken.bits = NameSet::bit(call.collective);
+      used = true;
+    }
+    if (!used) continue;
+    rule.name = rules.empty() ? name : fmt::format("{}-{}", name, rules.size() + 1);
+    rule.match.forms = forms;
+    rule.match.collectives = taken;
+    // The key cannot spell a name with one of these, which the report may also have escaped.
+    if (!program.empty() && program.find_first_of(",*?/\\ ") == std::string::npos) {
+      rule.programs = {program};
+    }
+    rules.push_back(std::move(rule));
+  }
+  return rules;
+}
+
+/// The shares of a run that rows have, and would save.
+class Shares {
+ public:
+  Shares(const Report& report, bool timed) : estimate_(report), timed_(timed) {
+    for (const RowReport& row : report.rows) bytes_ += bytes_of(row);
+    seconds_ = report.wall_seconds;
+  }
+
+  [[nodiscard]] double of(const RowReport& row) const {
+    return timed_ ? estimate_.seconds_in(row) / seconds_ : bytes_of(row) / bytes_;
+  }
+  [[nodiscard]] double saved(const RowReport& row, double bound) const {
+    if (timed_) return estimate_.saved_in(row, range_bounds, bound) / seconds_;
+    return of(row) * (1 - 1 / ratio_at(row.samples, range_bounds, bound));
+  }
+
+ private:
+  Estimate estimate_;
+  bool timed_;
+  double bytes_ = 0;
+  double seconds_ = 0;
+};
+
+Kind describe_kind(const std::string& name, const Rows& rows, const Shares& shares) {
+  Kind kind{name};
+  double saved_by_key = 0;
+  for (const RowReport* row : rows) {
+    const double lossless = shares.saved(*row, 0);
+    kind.share += shares.of(*row);
+    if (call_of(*row)->form != Form::blocking) saved_by_key += lossless;
+    if (row->samples.floating_share == 0) continue;
+    kind.has_floating_data = true;
+    for (int power = tightest_power; power <= loosest_power; ++power) {
+      kind.prospect.at(power) += shares.saved(*row, power_of_ten(power)) - lossless;
+    }
+  }
+  kind.needs_lossless_rule = saved_by_key >= smallest_gain;
+  return kind;
+}
+
+/// A lossless rule starts where the built-in one of the same calls does.
+void raise_thresholds(Rule& rule) {
+  const std::vector<Rule> bounded = built_in_rules(true);
+  const std::vector<Rule> lossless = built_in_rules(false);
+  for (std::size_t i = 0; i < bounded.size(); ++i) {
+    const Match& match = bounded[i].match;
+    if ((match.collectives.bits & rule.match.collectives.bits) != 0 &&
+        match.communicators.bits == rule.match.communicators.bits &&
+        match.ranks.max == rule.match.ranks.max) {
+      rule.match.bytes = lossless[i].match.bytes;
+      rule.match.pair_bytes = lossless[i].match.pair_bytes;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Kind> find_kinds(const Report& observed, bool timed) {
+  std::map<std::string, Rows> rows;
+  for (const RowReport& row : observed.rows) {
+    const std::optional<Call> call = call_of(row);
+    if (call && is_candidate(row)) rows[kind_name(*call)].push_back(&row);
+  }
+  const Shares shares(observed, timed);
+  std::vector<Kind> kinds;
+  for (const auto& [name, its_rows] : rows) {
+    Kind kind = describe_kind(name, its_rows, shares);
+    kind.rules = rules_for(name, its_rows, observed.program);
+    if (kind.share >= smallest_gain) kinds.push_back(std::move(kind));
+  }
+  std::ranges::stable_sort(kinds, std::greater(),
+                           [](const Kind& kind) { return kind.prospect.at(loosest_power); });
+  return kinds;
+}
+
+bool had_bound(const Kind& kind, const Report& report) {
+  return std::ranges::any_of(report.rows, [&](const RowReport& row) {
+    const std::optional<Call> call = call_of(row);
+    return call && kind_name(*call) == kind.name && row.range_error > 0;
+  });
+}
+
+std::string policy_text(std::span<const Kind> kinds, const Powers& powers) {
+  std::string text = fmt::format("version = {}\n", policy_version);
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (!powers[i] && !kinds[i].needs_lossless_rule) continue;
+    for (Rule rule : kinds[i].rules) {
+      if (powers[i]) {
+        rule.range_error = power_of_ten(*powers[i]);
+        // Ranks that hold different values may drift apart in ways that no answer shows.
+        rule.action.round_root = rule.match.collectives.has(Collective::bcast);
+      } else {
+        raise_thresholds(rule);
+      }
+      text += '\n' + to_toml(rule);
+    }
+  }
+  return text;
+}
+
+std::string bounds_text(std::span<const Kind> kinds, const Powers& powers) {
+  std::vector<std::string> bounds;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (powers[i]) bounds.push_back(fmt::format("1e{1} on {0}", kinds[i].name, *powers[i]));
+  }
+  return bounds.empty() ? "lossless" : fmt::format("{}", fmt::join(bounds, ", "));
+}
+
+}  // namespace venturi::calibrate

@@ -1,0 +1,39 @@
+// The kinds of call that carry an observed run's time, and the rules that give each its bound.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config/policy.h"
+#include "shim/report/report.h"
+#include "tools/calibrate/search.h"
+
+namespace venturi::calibrate {
+
+/// All sends, or one collective in all its forms.
+struct Kind {
+  std::string name;
+  /// With no bound, and the thresholds of a bounded run.
+  std::vector<Rule> rules;
+  /// Its calls gain losslessly too, but only a rule's key lets Venturi take them.
+  bool needs_lossless_rule = false;
+  bool has_floating_data = false;
+  /// Of the run's time; of the bytes sent if the run was not timed.
+  double share = 0;
+  Prospect prospect;
+};
+
+/// The most promising first. Unless `timed`, a kind is judged by the bytes that it would save.
+std::vector<Kind> find_kinds(const Report& observed, bool timed);
+
+/// Whether any of the kind's calls in that run had a bound.
+bool had_bound(const Kind& kind, const Report& report);
+
+/// The policy file, without comments.
+std::string policy_text(std::span<const Kind> kinds, const Powers& powers);
+
+/// Such as "1e-7 on alltoall, 1e-9 on send", or "lossless".
+std::string bounds_text(std::span<const Kind> kinds, const Powers& powers);
+
+}  // namespace venturi::calibrate

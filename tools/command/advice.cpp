@@ -1,0 +1,211 @@
+#include "tools/command/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "config/text.h"
+#include "tools/command/gain.h"
+
+namespace venturi {
+namespace {
+
+constexpr std::size_t most_sample_rows = 12;
+constexpr std::size_t most_ratio_columns = 3;
+
+/// The verdict speaks of the `range_error` between these, where programs tend to end up.
+constexpr double tight_bound = 1e-10;
+constexpr double loose_bound = 1e-4;
+
+bool is_worthwhile(const Report& report, double saved) {
+  return saved > smallest_gain * report.wall_seconds;
+}
+
+std::string percent(const Report& report, double seconds) {
+  return fmt::format("{:.0f}%",
+                     seconds > 0 ? 100 * seconds / std::max(report.wall_seconds, seconds) : 0);
+}
+
+std::string gain_text(const Report& report, double saved) {
+  if (!is_worthwhile(report, saved)) return "none";
+  return fmt::format("about {} ({} of the run)", rough_time(saved), percent(report, saved));
+}
+
+/// Calls of one name and reason, of all sizes.
+struct Share {
+  const RowReport* busiest = nullptr;
+  double seconds = 0;
+};
+
+template <class Wanted>
+Share largest_share(const Report& report, Wanted wanted) {
+  const Estimate estimate(report);
+  std::map<std::pair<std::string, std::string>, Share> shares;
+  Share largest;
+  for (const RowReport& row : report.rows) {
+    if (!wanted(row)) continue;
+    Share& share = shares[{row.collective, row.reason}];
+    if (share.busiest == nullptr ||
+        estimate.seconds_in(row) > estimate.seconds_in(*share.busiest)) {
+      share.busiest = &row;
+    }
+    share.seconds += estimate.seconds_in(row);
+    if (share.seconds >= largest.seconds) largest = share;
+  }
+  return largest;
+}
+
+bool stays_on_one_node(const Report& report) {
+  return !report.rows.empty() && report.machine.nodes < 2 &&
+         std::ranges::all_of(report.rows, [](const RowReport& row) { return row.nodes < 2; });
+}
+
+std::string cause(const Report& report, bool gains) {
+  if (report.rows.empty()) return "no call was intercepted";
+  if (stays_on_one_node(report)) return "no call left its node, and Venturi saves network time";
+  const double in_mpi = collective_seconds(report);
+  if (!is_worthwhile(report, in_mpi)) {
+    return fmt::format("the calls that were timed last only {}", rough_time(in_mpi));
+  }
+  const auto [row, seconds] =
+      largest_share(report, [&](auto& r) { return !gains || is_candidate(r); });
+  if (row == nullptr) return "no call took any time";
+  const std::string share =
+      fmt::format("{} of the run goes to {}", percent(report, seconds), row->collective);
+  if (!is_candidate(*row)) return fmt::format("{}, where {}", share, reason_meaning(row->reason));
+  const SampleReport& samples = row->samples;
+  if (gains) return share + " between nodes";
+  if (ratio_at(samples, range_bounds, loose_bound) < 1 + smallest_gain) {
+    return share + ", whose data does not compress";
+  }
+  return share + ", which outruns the codec already, or mostly waits for late ranks";
+}
+
+/// The flags without which the calls that gain would stay native.
+std::string needed_flags(const Report& report) {
+  const Estimate estimate(report);
+  std::map<Form, double> saved;
+  for (const RowReport& row : report.rows) {
+    if (const auto call = call_of(row))
+      saved[call->form] += estimate.saved_in(row, range_bounds, loose_bound);
+  }
+  return std::string(is_worthwhile(report, saved[Form::send]) ? " --point-to-point true" : "") +
+         (is_worthwhile(report, saved[Form::nonblocking]) ? " --nonblocking true" : "");
+}
+
+std::vector<const RowReport*> sampled_rows(const Report& report) {
+  std::vector<const RowReport*> rows;
+  for (const RowReport& row : report.rows) {
+    if (row.samples.count > 0 && rows.size() < most_sample_rows) rows.push_back(&row);
+  }
+  return rows;
+}
+
+Section samples_section(const Report& report) {
+  Section section{.title = "What the data is like",
+                  .headings = {"calls", "samples", "floating", "values", "lossless ratio"}};
+  for (const RowReport* row : sampled_rows(report)) {
+    const SampleReport& samples = row->samples;
+    section.rows.push_back(
+        {label(*row), std::to_string(samples.count),
+         fmt::format("{:.0f}%", 100 * samples.floating_share),
+         samples.floating_share > 0
+             ? fmt::format("{:.3g} to {:.3g}", samples.lowest_value, samples.highest_value)
+             : "-",
+         ratio_text(samples.lossless_ratio)});
+  }
+  return section;
+}
+
+Section bounds_section(const Report& report, BoundKind kind) {
+  Section section{.title = fmt::format("Compression ratio and gain with {}", kind.key),
+                  .headings = {std::string(kind.key)}};
+  std::vector<const RowReport*> columns;
+  std::set<double, std::greater<>> bounds;
+  for (const RowReport* row : sampled_rows(report)) {
+    const std::vector<RatioAtBound> rungs = useful_bounds(row->samples, kind);
+    if (rungs.empty() || columns.size() == most_ratio_columns) continue;
+    columns.push_back(row);
+    section.headings.push_back(label(*row));
+    for (const RatioAtBound& rung : rungs) bounds.insert(rung.bound);
+  }
+  section.headings.emplace_back("estimated gain");
+  if (!columns.empty() && kind.key == range_bounds.key) {
+    section.sentences = {"This is what a bound would bring, not what the program can bear."};
+  }
+  for (const double bound : bounds) {
+    std::vector<std::string> cells{fmt::format("{:g}", bound)};
+    for (const RowReport* row : columns) {
+      cells.push_back(bound > loosest_useful(row->samples, kind)
+                          ? "too loose"
+                          : ratio_text(ratio_at(row->samples, kind, bound)));
+    }
+    cells.push_back(gain_text(report, Estimate(report).saved(kind, bound)));
+    section.rows.push_back(cells);
+  }
+  return section;
+}
+
+}  // namespace
+
+Section verdict_section(const Report& report) {
+  const Estimate estimate(report);
+  const double by_default = estimate.saved_by_default();
+  const double lossless = estimate.saved();
+  const double bounded = estimate.saved(range_bounds, loose_bound);
+  const bool bound_helps = is_worthwhile(report, bounded - lossless);
+  const bool gains = is_worthwhile(report, std::max(bounded, lossless));
+  const std::string flags = needed_flags(report);
+
+  Section section{.title = "Will Venturi help?"};
+  std::vector<std::string>& sentences = section.sentences;
+  const bool only_with_bound = gains && !is_worthwhile(report, lossless);
+  sentences.push_back(fmt::format("{}: {}.",
+                                  only_with_bound ? "Only with an error bound"
+                                  : gains         ? "Yes"
+                                                  : "No",
+                                  cause(report, gains)));
+  sentences.push_back("Estimated gain with no settings: " + gain_text(report, by_default) + '.');
+  if (!flags.empty() && is_worthwhile(report, lossless - by_default)) {
+    sentences.push_back(fmt::format("Lossless, with{}: {}.", flags, gain_text(report, lossless)));
+  }
+  if (bound_helps) {
+    sentences.push_back(fmt::format(
+        "With a bound{}{}: {} to {} of the run, by how much the program bears.",
+        flags.empty() ? "" : " and", flags,
+        percent(report, estimate.saved(range_bounds, tight_bound)), percent(report, bounded)));
+  }
+  const Share unbounded = largest_share(report, [](const RowReport& row) {
+    return is_candidate(row) && row.samples.count > 0 && row.samples.floating_share == 0;
+  });
+  if (unbounded.busiest != nullptr && is_worthwhile(report, unbounded.seconds)) {
+    sentences.push_back(
+        fmt::format("No bound can apply to {}: {}.", label(*unbounded.busiest), why_not_floating));
+  }
+
+  const std::string launcher = fmt::format("mpiexec -n {}", report.ranks);
+  if (bound_helps) {
+    sentences.push_back(
+        fmt::format("Next: venturi calibrate --launcher \"{}\" --answer 'RESULT = (\\S+)' "
+                    "--tolerance NUMBER -- {} ...",
+                    launcher, report.program));
+  } else if (gains) {
+    sentences.push_back(fmt::format("Next: {} venturi run{} --log info -- {} ...", launcher, flags,
+                                    report.program));
+  } else if (stays_on_one_node(report)) {
+    sentences.push_back(fmt::format(
+        "Next, on several nodes: {} venturi run --mode observe --report run.json -- {} ...",
+        launcher, report.program));
+  }
+  return section;
+}
+
+std::vector<Section> sample_sections(const Report& report) {
+  std::vector<Section> sections{samples_section(report)};
+  for (const BoundKind kind : bound_kinds) sections.push_back(bounds_section(report, kind));
+  return sections;
+}
+
+}  // namespace venturi

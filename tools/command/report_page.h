@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "shim/report/describe.h"
+
+namespace venturi {
+
+/// The sections as a page, with plots of the report's times and ratios.
+std::string report_page(const Report& report, std::span<const Section> sections);
+
+}  // namespace venturi
