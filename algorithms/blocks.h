@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 namespace venturi {
@@ -35,33 +36,45 @@ struct ByteRange {
   }
 };
 
-/// Blocks that follow each other in one stream of bytes.
+/// Blocks that follow each other in one stream of bytes. Copies share their list.
 class Blocks {
  public:
   Blocks() = default;
 
   template <class BytesOf>
-  Blocks(int count, BytesOf bytes_of) {
-    starts_.reserve(count + 1);
-    for (int i = 0; i < count; ++i) starts_.push_back(starts_.back() + bytes_of(i));
+  Blocks(int count, BytesOf bytes_of) : count_(count) {
+    std::vector<std::uint64_t> starts(count + 1);
+    for (int i = 0; i < count; ++i) starts[i + 1] = starts[i] + bytes_of(i);
+    starts_ = std::make_shared<const std::vector<std::uint64_t>>(std::move(starts));
   }
 
-  [[nodiscard]] int count() const { return static_cast<int>(starts_.size()) - 1; }
-  [[nodiscard]] std::uint64_t total() const { return starts_.back(); }
-  /// `total()` for `count()`.
-  [[nodiscard]] std::uint64_t start(int i) const { return starts_[i]; }
-  [[nodiscard]] ByteRange operator[](int i) const {
-    return {starts_[i], starts_[i + 1] - starts_[i]};
+  /// These need no list.
+  static Blocks equal(int count, std::uint64_t bytes) {
+    Blocks blocks;
+    blocks.count_ = count;
+    blocks.equal_bytes_ = bytes;
+    return blocks;
   }
+
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] std::uint64_t total() const { return start(count_); }
+  /// `total()` for `count()`.
+  [[nodiscard]] std::uint64_t start(int i) const {
+    return starts_ ? (*starts_)[i] : equal_bytes_ * i;
+  }
+  [[nodiscard]] ByteRange operator[](int i) const { return {start(i), start(i + 1) - start(i)}; }
 
   /// The block that holds this byte; `count()` past the end.
   [[nodiscard]] int containing(std::uint64_t offset) const {
-    const auto after = std::upper_bound(starts_.begin(), starts_.end(), offset);
-    return static_cast<int>(after - starts_.begin()) - 1;
+    if (offset >= total()) return count_;
+    if (!starts_) return static_cast<int>(offset / equal_bytes_);
+    return static_cast<int>(std::ranges::upper_bound(*starts_, offset) - starts_->begin()) - 1;
   }
 
  private:
-  std::vector<std::uint64_t> starts_{0};
+  int count_ = 0;
+  std::uint64_t equal_bytes_ = 0;
+  std::shared_ptr<const std::vector<std::uint64_t>> starts_;
 };
 
 }  // namespace venturi

@@ -214,6 +214,10 @@ constexpr bool has_one_vector(Collective c) {
   return traits(c).sends == BlockCount::one && traits(c).receives == BlockCount::one;
 }
 
+constexpr bool has_listed_counts(Collective c) {
+  return traits(c).signature.has(Parameter::Kind::counts);
+}
+
 constexpr bool gathers_to_all(Collective c) { return traits(c).schedule == Schedule::allgather; }
 
 constexpr bool is_direct(Collective c) { return traits(c).schedule == Schedule::direct; }

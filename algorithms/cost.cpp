@@ -15,14 +15,6 @@ constexpr std::uint64_t smallest_chunk = 8 << 10;
 constexpr std::uint64_t ample_block = 4 << 20;
 constexpr std::uint64_t largest_chunk = largest_engine_chunk / 2;
 
-// Small jobs often run over TCP, where a message costs ten times as much. Their pipelines are
-// short, so larger chunks cost little where it does not.
-constexpr std::uint64_t most_nodes_on_sockets = 16;
-constexpr std::uint64_t socket_overhead = 10 * Network::overhead;
-
-// A message this small needs no answer from its receiver, which would queue behind that one's data.
-constexpr std::uint64_t eager_chunk = 56 << 10;
-
 // A ring keeps its links busy only while a chunk of every flow fits in the engine's window.
 constexpr std::uint64_t most_ring_flows = 64;
 constexpr std::uint64_t most_tree_flows = 1024;
@@ -32,8 +24,10 @@ struct Load {
   std::uint64_t nodes;
   std::uint64_t ranks;
   std::uint64_t bytes;
-  Rendezvous rendezvous;
-  [[nodiscard]] bool on_sockets() const { return nodes <= most_nodes_on_sockets; }
+  Network network;
+  /// Of a reduction with idle ranks.
+  std::span<const Part> parts;
+
   /// Neighbours on a node pass chunks through slots.
   [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
 };
@@ -46,16 +40,22 @@ Algorithm counterpart(Algorithm algorithm) {
 }
 
 /// In the bytes that a link carries meanwhile. Integers, so that all ranks reach the same choice.
-std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
+struct Time {
+  /// For which the busiest link is occupied, and for which the pipeline fills.
+  std::uint64_t busy = 0;
+  std::uint64_t fill = 0;
+};
+
+Time estimate_part(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   const std::uint64_t rounds = std::bit_width(load.nodes - 1);
-  const std::uint64_t overhead = load.on_sockets() ? socket_overhead : Network::overhead;
+  const std::uint64_t overhead = load.network.overhead;
   const bool all_reduce = load.collective == Collective::allreduce;
   const std::uint64_t passes = all_reduce ? 2 : 1;
   const auto link_time = [&](std::uint64_t bytes, std::uint64_t message) {
     return bytes + divide_up(bytes, std::max<std::uint64_t>(message, 1)) * overhead;
   };
   const auto hop = [&](std::uint64_t message, std::uint64_t children) {
-    return Network::latency + children * (overhead + message);
+    return load.network.latency + children * (overhead + message);
   };
 
   if (has_one_vector(load.collective) && (!all_reduce || algorithm == Algorithm::tree)) {
@@ -63,13 +63,13 @@ std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chun
     const std::uint64_t message = std::min(chunk, load.bytes / (trees ? 2 : 1));
     const std::uint64_t fill =
         trees ? rounds * hop(message, 2) : (load.nodes - 1) * hop(message, 1);
-    return passes * (link_time(load.bytes, message) + fill);
+    return {passes * link_time(load.bytes, message), passes * fill};
   }
 
   const std::uint64_t moved = fraction(load.bytes, load.nodes - 1, load.nodes);
   if (algorithm == Algorithm::doubling && !is_reduction(load.collective)) {
     // Encoding again in every round, and waiting for its end, cost about a quarter.
-    return link_time(moved, chunk) * 5 / 4 + (rounds + 1) * hop(std::min(chunk, moved) / 2, 1);
+    return {link_time(moved, chunk) * 5 / 4, (rounds + 1) * hop(std::min(chunk, moved) / 2, 1)};
   }
 
   const std::uint64_t flows = all_reduce ? load.nodes : load.ranks;
@@ -77,13 +77,35 @@ std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chun
   // Nothing overlaps the encoding of the first chunk and the decoding of the last.
   const std::uint64_t busy = passes * link_time(moved, message) + 2 * message;
   if (algorithm == Algorithm::ring) {
-    return busy * divide_up(flows, most_ring_flows) + passes * (load.nodes - 1) * Network::latency;
+    return {busy * divide_up(flows, most_ring_flows),
+            passes * (load.nodes - 1) * load.network.latency};
   }
-  if (algorithm == Algorithm::direct || algorithm == Algorithm::bipartite) return busy;
-  // Every rank plans a step for each flow.
-  if (flows > most_tree_flows) return busy * 4;
+  if (algorithm == Algorithm::direct || algorithm == Algorithm::bipartite) return {busy};
+  // Every rank runs a step for each flow.
+  if (flows > most_tree_flows) return {busy * 4};
   // Binomial trees load the links evenly only over time.
-  return busy * 9 / 8 + passes * rounds * hop(message, 1);
+  return {busy * 9 / 8, passes * rounds * hop(message, 1)};
+}
+
+/// Each part has flows and messages of its own, but their pipelines fill at the same time.
+std::uint64_t estimate(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
+  Time all = load.parts.empty() ? estimate_part(load, algorithm, chunk) : Time{};
+  for (const Part& part : load.parts) {
+    const auto among = [&](std::uint64_t nodes) {
+      Load own = load;
+      own.nodes = nodes;
+      own.bytes = part.range.bytes;
+      return nodes == 1 ? Time{} : estimate_part(own, algorithm, chunk);
+    };
+    Time time = among(part.contributors.nodes());
+    if (load.collective == Collective::allreduce) {
+      // One of its two passes reaches every node.
+      const Time spread = among(load.nodes);
+      time = {(time.busy + spread.busy) / 2, (time.fill + spread.fill) / 2};
+    }
+    all = {all.busy + time.busy, std::max(all.fill, time.fill)};
+  }
+  return all.busy + all.fill;
 }
 
 /// Fits the chunk size that the model found best to each kind of data.
@@ -91,7 +113,7 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   Choice choice{algorithm, chunk, 2 * chunk, chunk};
   if (load.shares_nodes())
     choice.bounded_chunk_bytes = std::min(2 * chunk, SharedSlots::slot_bytes);
-  if (!load.on_sockets()) return choice;
+  if (!load.network.sockets) return choice;
 
   // Where chunks may not shrink, filling a long pipeline with large ones costs a slow link more
   // than their number costs a fast one.
@@ -105,13 +127,59 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
       (load.nodes == 2 || algorithm == Algorithm::ring || algorithm == Algorithm::direct)) {
     // A raw Alltoall gains only on slow links, where the number of messages matters little.
     const bool eager = load.collective == Collective::alltoall ||
-                       (algorithm == Algorithm::ring && load.rendezvous == Rendezvous::slow);
+                       (algorithm == Algorithm::ring && load.network.slow_rendezvous);
     // Each sender of an edge chooses its own codec.
     if (!is_routed_by_edge(load.collective)) {
-      choice.raw_chunk_bytes = eager ? eager_chunk : largest_engine_chunk;
+      choice.raw_chunk_bytes = eager ? load.network.eager_bytes : largest_engine_chunk;
     }
   }
   return choice;
+}
+
+struct Best {
+  Choice choice;
+  std::uint64_t time = std::numeric_limits<std::uint64_t>::max();
+};
+
+Best find_best(Load load, bool inter, Algorithm wanted) {
+  std::vector<Algorithm> allowed = candidates(load.collective, inter);
+  for (const Algorithm named : {wanted, counterpart(wanted)}) {
+    if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
+      allowed = {named};
+      break;
+    }
+  }
+
+  // Both ends of an edge must cut it alike, whatever else they exchange.
+  if (is_routed_by_edge(load.collective)) load.bytes = ample_block * load.ranks;
+  load.nodes = std::max<std::uint64_t>(load.nodes, 2);
+  load.ranks = std::max(load.ranks, load.nodes);
+  const std::uint64_t largest = load.shares_nodes() ? SharedSlots::slot_bytes : largest_chunk;
+  Best best;
+  for (const Algorithm algorithm : allowed) {
+    for (std::uint64_t chunk = largest; chunk >= smallest_chunk; chunk /= 2) {
+      const std::uint64_t time = estimate(load, algorithm, chunk);
+      if (time < best.time) best = {with_chunks(load, algorithm, chunk), time};
+    }
+  }
+  return best;
+}
+
+Load load_of(const Shape& shape, std::uint64_t bytes, std::span<const Part> parts) {
+  const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
+  int nodes = std::max(shape.group->nodes(), other.nodes());
+  int ranks = std::max(shape.group->size(), other.size());
+  if (shape.collective == Collective::reduce && !parts.empty()) {
+    nodes = 2;
+    int neighbours = 0;
+    for (const Part& part : parts) {
+      nodes = std::max(nodes, part.contributors.nodes());
+      neighbours = std::max(neighbours, part.contributors.size() - part.contributors.nodes());
+    }
+    ranks = nodes + neighbours;
+  }
+  return {
+      shape.collective, std::uint64_t(nodes), std::uint64_t(ranks), bytes, shape.network, parts};
 }
 
 }  // namespace
@@ -135,57 +203,29 @@ std::vector<Algorithm> candidates(Collective collective, bool inter) {
   return {direct};
 }
 
-std::uint64_t Choice::chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const {
+std::uint64_t Choice::chunk_for(std::uint64_t wanted, ChunkContent content) const {
   if (wanted != 0) {
     return std::clamp(wanted / cut_alignment * cut_alignment, cut_alignment, largest_engine_chunk);
   }
-  if (bound.allows_loss()) return bounded_chunk_bytes;
-  return codec == Codec::raw ? raw_chunk_bytes : chunk_bytes;
+  if (content == ChunkContent::bounded) return bounded_chunk_bytes;
+  return content == ChunkContent::raw ? raw_chunk_bytes : chunk_bytes;
 }
 
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks, Rendezvous rendezvous) {
-  std::vector<Algorithm> allowed = candidates(collective, inter);
-  for (const Algorithm named : {wanted, counterpart(wanted)}) {
-    if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
-      allowed = {named};
-      break;
-    }
-  }
-
-  // Both ends of an edge must cut it alike, whatever else they exchange.
-  if (is_routed_by_edge(collective)) bytes = ample_block * static_cast<std::uint64_t>(ranks);
-  const Load load{collective, static_cast<std::uint64_t>(std::max(nodes, 2)),
-                  static_cast<std::uint64_t>(std::max({ranks, nodes, 2})), bytes, rendezvous};
-  const std::uint64_t largest = load.shares_nodes() ? SharedSlots::slot_bytes : largest_chunk;
-  Choice best;
-  std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
-  for (const Algorithm algorithm : allowed) {
-    for (std::uint64_t chunk = largest; chunk >= smallest_chunk; chunk /= 2) {
-      const std::uint64_t time = estimate(load, algorithm, chunk);
-      if (time < least) {
-        least = time;
-        best = with_chunks(load, algorithm, chunk);
-      }
-    }
-  }
-  return best;
+              int ranks, const Network& network) {
+  const Load load{collective, std::uint64_t(nodes), std::uint64_t(ranks), bytes, network};
+  return find_best(load, inter, wanted).choice;
 }
 
-Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted, Rendezvous rendezvous) {
-  if (shape.collective == Collective::reduce && !shape.parts.empty()) {
-    int nodes = 2;
-    int neighbours = 0;
-    for (const Part& part : shape.parts) {
-      nodes = std::max(nodes, part.contributors.nodes());
-      neighbours = std::max(neighbours, part.contributors.size() - part.contributors.nodes());
-    }
-    return choose(shape.collective, false, nodes, bytes, wanted, nodes + neighbours, rendezvous);
-  }
-  const Group& other = shape.remote != nullptr ? *shape.remote : *shape.group;
-  return choose(shape.collective, shape.remote != nullptr,
-                std::max(shape.group->nodes(), other.nodes()), bytes, wanted,
-                std::max(shape.group->size(), other.size()), rendezvous);
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted) {
+  return find_best(load_of(shape, bytes, shape.parts), shape.remote != nullptr, wanted).choice;
+}
+
+bool skipping_pays(const Shape& shape, Algorithm wanted) {
+  const auto time_with = [&](std::span<const Part> parts) {
+    return find_best(load_of(shape, shape.bytes, parts), false, wanted).time;
+  };
+  return shape.parts.size() == 1 || time_with(shape.parts) <= time_with({});
 }
 
 }  // namespace venturi

@@ -9,16 +9,12 @@
 
 namespace venturi {
 
-/// The network that the model assumes, as the bytes that a link carries in the same time.
-struct Network {
-  /// 2 microseconds at 100 Gbit/s. Other messages may use the link meanwhile.
-  static constexpr std::uint64_t latency = 25'000;
-  /// 0.5 microseconds for which each message occupies the link, whatever its size.
-  static constexpr std::uint64_t overhead = 6'250;
-};
+enum class ChunkContent : std::uint8_t { lossless, bounded, raw };
 
-/// How the MPI fares over sockets with large messages, whose senders wait for an answer.
-enum class Rendezvous : std::uint8_t { fast, slow };
+inline ChunkContent chunk_content(Codec codec, Bound bound) {
+  if (bound.allows_loss()) return ChunkContent::bounded;
+  return codec == Codec::raw ? ChunkContent::raw : ChunkContent::lossless;
+}
 
 struct Choice {
   Algorithm algorithm = Algorithm::native;
@@ -29,7 +25,10 @@ struct Choice {
   std::uint64_t raw_chunk_bytes = 0;
 
   /// The size nearest to a rule's `wanted` one that the engine takes; ours if that is zero.
-  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const;
+  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, ChunkContent content) const;
+  [[nodiscard]] std::uint64_t chunk_for(std::uint64_t wanted, Codec codec, Bound bound) const {
+    return chunk_for(wanted, chunk_content(codec, bound));
+  }
 };
 
 /// The algorithms that a collective has.
@@ -39,10 +38,12 @@ std::vector<Algorithm> candidates(Collective collective, bool inter);
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`.
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks, Rendezvous rendezvous = Rendezvous::fast);
+              int ranks, const Network& network);
 
-/// The same for a shape's collective and groups; both groups of a call get the same answer.
-Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted,
-              Rendezvous rendezvous = Rendezvous::fast);
+/// The same for a shape's collective, groups and parts; both groups of a call get the same answer.
+Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted);
+
+/// Whether leaving out the idle ranks of a reduction saves more than its parts' messages cost.
+bool skipping_pays(const Shape& shape, Algorithm wanted);
 
 }  // namespace venturi

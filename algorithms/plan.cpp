@@ -30,9 +30,7 @@ Plan schedule(const Shape& shape, int rank) {
 Plan make_plan(const Shape& shape, int rank) {
   Plan plan = schedule(shape, rank);
   plan.chunk_bytes = shape.chunk_bytes;
-  for (Phase& phase : plan.phases) {
-    std::erase_if(phase, [](const Step& step) { return step.bytes == 0; });
-  }
+  plan.algorithm = shape.algorithm;
   return plan;
 }
 

@@ -5,16 +5,9 @@
 namespace venturi {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Native before raw: where compression beats native by far, raw need not be tried.
 constexpr std::array<Path, 3> trial_order{Path::compressed, Path::native, Path::raw};
 
-// A first call may pay for connections and page faults; a lead this long is not explained by them.
-constexpr auto beyond_warm_up = 30ms;
-
-// Short calls overlap when a program makes them in a row, which a call on its own does not show.
-constexpr auto streak_time = 8ms;
 constexpr Race::Duration::rep longest_streak = 8;
 
 // The winner runs this many times as long as the race took before it is held again.
@@ -22,9 +15,10 @@ constexpr std::uint64_t rest_factor = 400;
 
 }  // namespace
 
-Race::Race(bool with_compression, bool with_native)
+Race::Race(bool with_compression, bool with_native, const RaceTimes& times)
     : with_compression_(with_compression),
       with_native_(with_native),
+      times_(times),
       next_(with_compression ? Path::compressed : Path::raw) {
   runner(Path::compressed).running = with_compression;
   runner(Path::raw).running = true;
@@ -68,7 +62,7 @@ void Race::drop_clear_losers() {
   }
   for (Runner& entry : runners_) {
     const Duration time = entry.times.front();
-    const bool warm = entry.trials > 1 || time - best > beyond_warm_up;
+    const bool warm = entry.trials > 1 || time - best > times_.warm_up;
     const bool far_behind = entry.trials > 0 && warm && time > best * 4 / 3;
     // Further trials would cost more than a program of few calls can spare.
     const bool always_behind =
@@ -86,7 +80,7 @@ void Race::conclude() {
   Duration best = Duration::max();
   for (const Path path : trial_order) {
     // A tie goes to native, which cannot be slower than itself. Short calls are timed less well.
-    const int percent = typical(path) < 1ms ? 90 : 95;
+    const int percent = typical(path) < times_.short_call ? 90 : 95;
     const Duration time = path == Path::native ? typical(path) * percent / 100 : typical(path);
     if (runner(path).running && time < best) {
       best = time;
@@ -102,21 +96,29 @@ void Race::conclude() {
 bool Race::needs_final() const {
   if (!with_native_ || next_ == Path::native || calls_per_final_trial_ > 0) return false;
   const Duration winner = typical(next_);
-  return typical(Path::native) < (2 * winner <= streak_time ? 2 * winner : winner * 4 / 3);
+  return typical(Path::native) < (2 * winner <= times_.streak ? 2 * winner : winner * 4 / 3);
 }
 
 void Race::begin_final() {
-  calls_per_final_trial_ =
-      static_cast<int>(std::clamp<Duration::rep>(streak_time / typical(next_), 1, longest_streak));
+  calls_per_final_trial_ = static_cast<int>(
+      std::clamp<Duration::rep>(times_.streak / typical(next_), 1, longest_streak));
   for (Runner& entry : runners_) entry.running = false;
   runner(next_) = runner(Path::native) = {.running = true};
+}
+
+void Race::adopt(const Verdict& verdict) {
+  runners_ = {};
+  runner(verdict.winner) = {true, 1, {verdict.call_time}};
+  next_ = verdict.winner;
+  settled_ = true;
+  calls_to_rest_ = verdict.calls_left;
 }
 
 void Race::rest(std::uint64_t calls) {
   if (calls < calls_to_rest_) {
     calls_to_rest_ -= calls;
   } else {
-    *this = Race(with_compression_, with_native_);
+    *this = Race(with_compression_, with_native_, times_);
   }
 }
 

@@ -9,6 +9,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "algorithms/network.h"
+
 namespace venturi {
 
 enum class Path : std::uint8_t { compressed, raw, native };
@@ -17,8 +19,16 @@ class Race {
  public:
   using Duration = std::chrono::nanoseconds;
 
+  /// What a settled race can pass on to another among the same paths.
+  struct Verdict {
+    Path winner = Path::compressed;
+    Duration call_time{};
+    /// Until the race is held again. Zero where there is no verdict.
+    std::uint64_t calls_left = 0;
+  };
+
   /// Compression runs only on data that shrinks, and native only where it gives the same bits.
-  Race(bool with_compression, bool with_native);
+  Race(bool with_compression, bool with_native, const RaceTimes& times = {});
 
   /// The path for the next call: the one on trial, or the winner.
   [[nodiscard]] Path next() const { return next_; }
@@ -32,6 +42,10 @@ class Race {
 
   /// Counts calls on the winning path. When enough have paid for it, the race starts again.
   void rest(std::uint64_t calls);
+
+  [[nodiscard]] Verdict verdict() const { return {next_, typical(next_), calls_to_rest_}; }
+  /// Settles it without a trial.
+  void adopt(const Verdict& verdict);
 
   /// Of one call. Zero for a path that has not run.
   [[nodiscard]] Duration typical(Path path) const;
@@ -54,6 +68,7 @@ class Race {
 
   bool with_compression_;
   bool with_native_;
+  RaceTimes times_;
   std::array<Runner, 3> runners_{};
   Path next_;
   /// Zero before the final, in which the winner meets native MPI again.

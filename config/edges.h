@@ -21,13 +21,14 @@ inline Decision decide_for_sender(const Policy& policy, const Call& own,
 
 /// Both ends of an edge must cut it alike, whatever else they exchange, so the rule for the
 /// smallest accelerated edge sets the chunks of all.
-inline std::uint64_t edge_chunk_bytes(const Policy& policy, Call call) {
+inline std::uint64_t edge_chunk_bytes(const Policy& policy, Call call, const Network& network) {
   const auto exactly = [](int count) { return Range{std::uint64_t(count), std::uint64_t(count)}; };
   call.bytes = std::max<std::uint64_t>(
       1, smallest_accelerated(policy, call.collective, call.inter, exactly(call.ranks),
                               exactly(call.nodes), call.form));
   const Action common = decide(policy, call).action;
-  return choose(call.collective, call.inter, call.nodes, call.bytes, Algorithm::direct, call.ranks)
+  return choose(call.collective, call.inter, call.nodes, call.bytes, Algorithm::direct, call.ranks,
+                network)
       .chunk_for(common.chunk_bytes, common.codec, common.bound);
 }
 

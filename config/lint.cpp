@@ -156,7 +156,7 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
   }
   for (const Kind kind : kinds) {
     if (kind.form == Form::send ||
-        choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes)
+        choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes, {})
                 .algorithm != wanted) {
       continue;
     }

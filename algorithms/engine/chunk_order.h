@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <queue>
 #include <vector>
 
@@ -12,7 +13,7 @@
 namespace venturi {
 
 struct Chunk {
-  const Step* step = nullptr;
+  std::shared_ptr<const Step> step;
   /// Within the step.
   ByteRange range;
 };
@@ -25,24 +26,17 @@ constexpr std::uint64_t turn_of(std::uint64_t index, std::uint64_t chunks, bool 
 class ChunkOrder {
  public:
   ChunkOrder(const Plan& plan, const Phase& steps) : plan_(&plan), steps_(&steps) {
-    for (std::size_t step = 0; step < steps.size(); ++step) queue_.push({0, step, 0});
+    sweep_.end = steps.size();
+    find_chunk();
   }
 
-  [[nodiscard]] bool done() const { return queue_.empty(); }
-
-  [[nodiscard]] Chunk peek() const {
-    const Step& step = (*steps_)[queue_.top().step];
-    const std::uint64_t offset = queue_.top().index * plan_->chunk_bytes;
-    return {&step, {offset, std::min(plan_->chunk_bytes, step.bytes - offset)}};
-  }
+  [[nodiscard]] bool done() const { return chunk_.step == nullptr; }
+  [[nodiscard]] const Chunk& peek() const { return chunk_; }
 
   void pop() {
-    Entry entry = queue_.top();
-    queue_.pop();
-    const std::uint64_t chunks = divide_up((*steps_)[entry.step].bytes, plan_->chunk_bytes);
-    if (++entry.index == chunks) return;
-    entry.turn = turn_of(entry.index, chunks, plan_->paced);
-    queue_.push(entry);
+    if (sweep_.index == 0) note_later_chunks();
+    ++position_;
+    find_chunk();
   }
 
   /// How many chunks to keep in flight, as far as scratch memory allows.
@@ -60,16 +54,56 @@ class ChunkOrder {
   static constexpr std::size_t largest_window = 512;
 
  private:
-  struct Entry {
-    std::uint64_t turn;
-    std::size_t step;
-    std::uint64_t index;
-    friend auto operator<=>(const Entry&, const Entry&) = default;
+  /// One chunk of each of some steps in a row, all of which have `chunks` chunks. The first sweep
+  /// is over all steps, and finds the others.
+  struct Sweep {
+    std::uint64_t turn = 0;
+    std::size_t first = 0;
+    std::size_t end = 0;
+    std::uint64_t index = 0;
+    std::uint64_t chunks = 0;
+    friend auto operator<=>(const Sweep&, const Sweep&) = default;
   };
+
+  void note_later_chunks() {
+    const std::uint64_t chunks = divide_up(chunk_.step->bytes, plan_->chunk_bytes);
+    if (chunks != alike_.chunks) {
+      queue_after(alike_);
+      alike_ = {.first = position_, .chunks = chunks};
+    }
+    alike_.end = position_ + 1;
+  }
+
+  void queue_after(Sweep sweep) {
+    if (++sweep.index >= sweep.chunks) return;
+    sweep.turn = turn_of(sweep.index, sweep.chunks, plan_->paced);
+    queue_.push(sweep);
+  }
+
+  void find_chunk() {
+    for (chunk_.step = nullptr; chunk_.step == nullptr;) {
+      if (position_ == sweep_.end) {
+        queue_after(sweep_.index == 0 ? alike_ : sweep_);
+        if (queue_.empty()) return;
+        sweep_ = queue_.top();
+        queue_.pop();
+        position_ = sweep_.first;
+      }
+      chunk_.step = steps_->at(position_);
+      if (chunk_.step == nullptr) ++position_;
+    }
+    const std::uint64_t offset = sweep_.index * plan_->chunk_bytes;
+    chunk_.range = {offset, std::min(plan_->chunk_bytes, chunk_.step->bytes - offset)};
+  }
 
   const Plan* plan_;
   const Phase* steps_;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
+  Sweep sweep_;
+  std::size_t position_ = 0;
+  Chunk chunk_;
+  /// In the first sweep, the latest steps of equal length.
+  Sweep alike_;
+  std::priority_queue<Sweep, std::vector<Sweep>, std::greater<>> queue_;
 };
 
 }  // namespace venturi

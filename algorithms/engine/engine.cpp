@@ -179,6 +179,9 @@ class Pipeline {
     const Step& step = *task.chunk.step;
     const std::size_t bytes = task.chunk.range.bytes;
     task.slot = step.to_near.empty() ? std::nullopt : slots_.claim(bytes, step.to_near.size());
+    if (!step.to_near.empty() && SharedSlots::suits(bytes)) {
+      ++(task.slot ? tally_.shared_chunks : tally_.missed_chunks);
+    }
     if (task.slot) task.shared = slots_.contents(*task.slot, bytes);
     if (encodes(step, work_)) task.frame_room = take_buffer(task);
     if (task.output != nullptr) {

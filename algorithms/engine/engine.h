@@ -21,6 +21,9 @@ struct Tally {
   std::uint64_t wire_bytes = 0;
   std::uint64_t received_bytes = 0;
   std::uint64_t shared_bytes = 0;
+  /// Chunks for this node that found a slot in its shared segment, and that found none.
+  std::uint64_t shared_chunks = 0;
+  std::uint64_t missed_chunks = 0;
   std::chrono::nanoseconds codec_time{};
 };
 

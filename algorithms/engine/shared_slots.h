@@ -16,6 +16,10 @@ class SharedSlots {
 
   static constexpr std::size_t slot_bytes = 128 << 10;
 
+  static constexpr std::size_t memory_for(std::size_t slots) { return slots * stride; }
+  /// A smaller chunk is cheaper to send than to announce.
+  static constexpr bool suits(std::size_t bytes) { return bytes >= 4096 && bytes <= slot_bytes; }
+
   SharedSlots() = default;
 
   /// Over memory that starts as zeros. Ranks that start looking at different slots seldom collide.
@@ -24,8 +28,7 @@ class SharedSlots {
 
   /// A slot that is free again when `readers` have released it.
   std::optional<Slot> claim(std::size_t bytes, std::size_t readers) {
-    // A smaller chunk is cheaper to send than to announce.
-    if (bytes < 4096 || bytes > slot_bytes) return std::nullopt;
+    if (!suits(bytes)) return std::nullopt;
     for (Slot i = 0; i < count_; ++i) {
       const Slot slot = (first_ + i) % count_;
       std::uint32_t free = 0;

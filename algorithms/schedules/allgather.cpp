@@ -13,15 +13,16 @@ Plan plan_allgather(const Shape& shape, int rank) {
   Plan plan{.paced = true};
   Phase& steps = plan.phases.emplace_back();
   const Route route = rotating_route(shape.algorithm);
-  int position = 0;
-  for (const int owner : shape.group->ranks()) {
-    Step step = spread(Flow::at(*shape.group, owner, shape.blocks[position++], route), rank);
-    if (rank == owner) {
-      step.input = 0;
-      step.coding = Coding::first;
-    }
-    steps.push_back(std::move(step));
-  }
+  steps.append(
+      shape.group->size(), [=, group = *shape.group, blocks = shape.blocks](std::size_t i) {
+        const int owner = group.ranks()[i];
+        Step step = spread(Flow::at(group, owner, blocks[static_cast<int>(i)], route), rank);
+        if (rank == owner) {
+          step.input = 0;
+          step.coding = Coding::first;
+        }
+        return step;
+      });
   return plan;
 }
 

@@ -14,22 +14,51 @@
 namespace venturi {
 namespace {
 
-std::vector<Flow> slices(const Shape& shape, const Group& contributors, ByteRange range) {
-  if (shape.algorithm == Algorithm::tree) {
-    return rooted_flows(shape, contributors, contributors.ranks().front(), range);
+/// Flows that are rooted at each node in turn.
+class RotatingFlows {
+ public:
+  RotatingFlows(const Shape& shape, Group group, ByteRange range)
+      : group_(std::move(group)),
+        range_(range),
+        route_(rotating_route(shape.algorithm)),
+        count_(group_.nodes() * lane_count(shape, range.bytes / group_.nodes())) {}
+
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] Flow operator[](int i) const {
+    const int nodes = group_.nodes();
+    return {&group_, range_.slice(i, count_), route_, i % nodes, i / nodes + i % nodes};
   }
-  const int nodes = contributors.nodes();
-  const int count = nodes * lane_count(shape, range.bytes / nodes);
-  std::vector<Flow> flows;
-  flows.reserve(count);
-  for (int i = 0; i < count; ++i) {
-    flows.push_back({.group = &contributors,
-                     .range = range.slice(i, count),
-                     .route = rotating_route(shape.algorithm),
-                     .node = i % nodes,
-                     .lane = i / nodes + i % nodes});
-  }
-  return flows;
+
+ private:
+  Group group_;
+  ByteRange range_;
+  Route route_;
+  int count_;
+};
+
+/// The reducing half of a flow. At its head it is the spreading half too.
+Step step_up(const Flow& up, const Flow& down, Idle others, int rank) {
+  if (!up.group->contains(rank)) return {};
+  Step step = collect(up, rank);
+  step.encodings = up.group->nodes();
+  if (rank != up.head()) return step;
+  Step onward = spread(down, rank);
+  step.idle = others;
+  step.coding = Coding::first;
+  step.output = onward.output;
+  step.to_near = std::move(onward.to_near);
+  step.to_far = std::move(onward.to_far);
+  return step;
+}
+
+template <class Flows>
+void append_flows(Phase& steps, const Flows& flows, const Group& all, Idle others, int rank) {
+  steps.append(2 * std::size_t(flows.count()), [=](std::size_t i) {
+    const Flow up = flows[static_cast<int>(i / 2)];
+    const Flow down = Flow::at(all, up.head(), up.range, up.route);
+    if (i % 2 == 0) return step_up(up, down, others, rank);
+    return rank == up.head() ? Step{} : spread(down, rank);
+  });
 }
 
 }  // namespace
@@ -42,23 +71,11 @@ Plan plan_allreduce(const Shape& shape, int rank) {
   }
   Phase& steps = plan.phases.emplace_back();
   for_each_part(shape, [&](ByteRange range, const Group& contributors, Idle others) {
-    for (const Flow& up : slices(shape, contributors, range)) {
-      Step down = spread(Flow::at(*shape.group, up.head(), up.range, up.route), rank);
-      if (contributors.contains(rank)) {
-        Step step = collect(up, rank);
-        step.encodings = contributors.nodes();
-        if (rank == up.head()) {
-          step.idle = others;
-          step.coding = Coding::first;
-          step.output = down.output;
-          step.to_near = std::move(down.to_near);
-          step.to_far = std::move(down.to_far);
-          steps.push_back(std::move(step));
-          continue;
-        }
-        steps.push_back(std::move(step));
-      }
-      steps.push_back(std::move(down));
+    if (shape.algorithm == Algorithm::tree) {
+      append_flows(steps, RootedFlows(shape, contributors, contributors.leader(0, 0), range),
+                   *shape.group, others, rank);
+    } else {
+      append_flows(steps, RotatingFlows(shape, contributors, range), *shape.group, others, rank);
     }
   });
   return plan;

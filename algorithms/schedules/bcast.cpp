@@ -12,7 +12,9 @@ namespace venturi {
 Plan plan_bcast(const Shape& shape, int rank) {
   Plan plan;
   Phase& steps = plan.phases.emplace_back();
-  for (const Flow& flow : rooted_flows(shape, *shape.group, shape.root, {0, shape.bytes})) {
+  const RootedFlows flows(shape, *shape.group, shape.root, {0, shape.bytes});
+  for (int i = 0; i < flows.count(); ++i) {
+    const Flow flow = flows[i];
     const int encoder = flow.head();
     Step step = spread(flow, rank);
     if (rank == encoder) {

@@ -18,12 +18,14 @@ namespace {
 /// One group's blocks on their way to the other.
 class Direction {
  public:
-  Direction(const Group& senders, const Blocks& blocks, const Group& receivers)
+  Direction(const Group& senders, const Blocks& blocks, const Group& receivers,
+            const Network& network)
       : senders_(senders),
         blocks_(blocks),
         receivers_(receivers),
         gathering_(choose(Collective::allgather, false, receivers.nodes(), blocks.total(),
-                          Algorithm::automatic, std::max(senders.size(), receivers.nodes()))
+                          Algorithm::automatic, std::max(senders.size(), receivers.nodes()),
+                          network)
                        .algorithm) {}
 
   [[nodiscard]] bool doubles() const { return gathering_ == Algorithm::doubling; }
@@ -36,69 +38,83 @@ class Direction {
   }
 
   void send(Phase& steps, int rank) const {
-    const ByteRange own = blocks_[senders_.position(senders_.seat(rank))];
-    for_each_piece(own, [&](int, const Flow& piece) {
-      steps.push_back({.bytes = piece.range.bytes,
-                       .input = piece.range.offset - own.offset,
-                       .coding = Coding::first,
-                       .to_far = {piece.head()}});
+    const int position = senders_.position(senders_.seat(rank));
+    const ByteRange own = blocks_[position];
+    if (own.bytes == 0) return;
+    const int first = segment_containing(own.offset);
+    steps.append(segment_containing(own.end() - 1) - first + 1, [=, *this](std::size_t i) {
+      const Flow flow = piece(position, first + static_cast<int>(i));
+      return Step{.bytes = flow.range.bytes,
+                  .input = flow.range.offset - own.offset,
+                  .coding = Coding::first,
+                  .to_far = {flow.head()}};
     });
   }
 
   void receive(Phase& steps, int rank) const {
+    if (blocks_.total() == 0) return;
     if (!doubles()) {
-      for_each_piece({0, blocks_.total()}, [&](int sender, const Flow& piece) {
-        steps.push_back(spread(piece, rank));
-        if (rank == piece.head()) steps.back().from_far = {sender};
+      // From one piece to the next, either the block or the segment advances by one.
+      steps.append(blocks_.count() + receivers_.nodes() - 1, [=, *this](std::size_t i) {
+        const int index = static_cast<int>(i);
+        const int node = last_node_that([&](int n) { return n + first_block(n) <= index; });
+        const Flow flow = piece(index - node, node);
+        Step step = spread(flow, rank);
+        if (rank == flow.head()) step.from_far = {senders_.ranks()[index - node]};
+        return step;
       });
     } else if (const Seat seat = receivers_.seat(rank); seat.index == 0) {
-      const std::uint64_t start = segment_start(seat.node);
-      for_each_piece(
-          {start, segment_start(seat.node + 1) - start}, [&](int sender, const Flow& piece) {
-            steps.push_back(
-                {.bytes = piece.range.bytes, .from_far = {sender}, .output = piece.range.offset});
-          });
+      const int first = first_block(seat.node);
+      const int last = std::min(first_block(seat.node + 1), blocks_.count() - 1);
+      steps.append(last - first + 1, [=, *this](std::size_t i) {
+        const int position = first + static_cast<int>(i);
+        const ByteRange range = piece(position, seat.node).range;
+        return Step{
+            .bytes = range.bytes, .from_far = {senders_.ranks()[position]}, .output = range.offset};
+      });
     }
   }
 
  private:
-  /// A piece is what one block has in one segment.
-  template <class Visit>
-  void for_each_piece(ByteRange range, Visit visit) const {
-    int node = segment_containing(range.offset);
-    for (std::uint64_t offset = range.offset; offset < range.end();) {
-      while (segment_start(node + 1) <= offset) ++node;
-      const int position = blocks_.containing(offset);
-      const std::uint64_t end = std::min(blocks_[position].end(), segment_start(node + 1));
-      visit(senders_.ranks()[position], Flow{.group = &receivers_,
-                                             .range = {offset, end - offset},
-                                             .route = rotating_route(gathering_),
-                                             .node = node,
-                                             .lane = doubles() ? 0 : position + node});
-      offset = end;
-    }
+  /// What one block has in one segment, which may be nothing.
+  [[nodiscard]] Flow piece(int position, int node) const {
+    const std::uint64_t start = std::max(blocks_.start(position), segment_start(node));
+    const std::uint64_t end = std::min(blocks_.start(position + 1), segment_start(node + 1));
+    return {.group = &receivers_,
+            .range = {start, std::max(start, end) - start},
+            .route = rotating_route(gathering_),
+            .node = node,
+            .lane = doubles() ? 0 : position + node};
   }
 
+  [[nodiscard]] int first_block(int node) const { return blocks_.containing(segment_start(node)); }
+
   [[nodiscard]] int segment_containing(std::uint64_t offset) const {
+    return last_node_that([&](int node) { return segment_start(node) <= offset; });
+  }
+
+  /// Or the first, if it holds for none.
+  template <class Predicate>
+  [[nodiscard]] int last_node_that(Predicate holds) const {
     int low = 0;
     for (int high = receivers_.nodes(); high - low > 1;) {
       const int middle = (low + high) / 2;
-      (segment_start(middle) <= offset ? low : high) = middle;
+      (holds(middle) ? low : high) = middle;
     }
     return low;
   }
 
-  const Group& senders_;
-  const Blocks& blocks_;
-  const Group& receivers_;
+  Group senders_;
+  Blocks blocks_;
+  Group receivers_;
   Algorithm gathering_;
 };
 
 }  // namespace
 
 Plan plan_bipartite(const Shape& shape, int rank) {
-  const Direction out(*shape.group, shape.blocks, *shape.remote);
-  const Direction in(*shape.remote, shape.remote_blocks, *shape.group);
+  const Direction out(*shape.group, shape.blocks, *shape.remote, shape.network);
+  const Direction in(*shape.remote, shape.remote_blocks, *shape.group, shape.network);
 
   Plan plan{.paced = true};
   Phase& steps = plan.phases.emplace_back();

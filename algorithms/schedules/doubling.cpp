@@ -60,9 +60,9 @@ Phase exchange_round(const Shape& shape, int rank, int distance, const NodeStart
                          .to_far = {group.leader(target, lane)}});
       }
       if (lane < lanes_in) {
-        steps.push_back(
-            receive_on_node(group, rank, lane, incoming.at(half).slice(lane, lanes_in)));
-        if (leads) steps.back().from_far = {group.leader(source, lane)};
+        Step step = receive_on_node(group, rank, lane, incoming.at(half).slice(lane, lanes_in));
+        if (leads) step.from_far = {group.leader(source, lane)};
+        steps.push_back(std::move(step));
       }
     }
   }
@@ -81,7 +81,7 @@ void double_up(Plan& plan, const Shape& shape, int rank, const NodeStart& node_s
       share.input = std::exchange(share.output, std::nullopt);
       share.rereads_output = true;
     }
-    plan.phases.push_back({std::move(share)});
+    plan.phases.emplace_back().push_back(std::move(share));
   }
   for (int distance = 1; distance < group.nodes(); distance *= 2) {
     plan.phases.push_back(exchange_round(shape, rank, distance, node_start));
@@ -96,11 +96,13 @@ Plan plan_doubling(const Shape& shape, int rank) {
   Plan plan;
   Phase& gather = plan.phases.emplace_back();
   const ByteRange own = shape.blocks[group.position(seat)];
-  gather.push_back({.bytes = own.bytes, .input = 0, .coding = Coding::first});
+  Step contribute{.bytes = own.bytes, .input = 0, .coding = Coding::first};
   if (seat.index > 0) {
-    gather.back().to_near = {node.front()};
+    contribute.to_near = {node.front()};
+    gather.push_back(std::move(contribute));
   } else {
-    gather.back().output = own.offset;
+    contribute.output = own.offset;
+    gather.push_back(std::move(contribute));
     for (const int neighbour : node.subspan(1)) {
       const ByteRange block = shape.blocks[group.position(group.seat(neighbour))];
       gather.push_back({.bytes = block.bytes, .from_near = {neighbour}, .output = block.offset});

@@ -78,17 +78,18 @@ int lane_count(const Shape& shape, std::uint64_t bytes) {
   return static_cast<int>(std::clamp<std::uint64_t>(bytes / shape.chunk_bytes, 1, most));
 }
 
-std::vector<Flow> rooted_flows(const Shape& shape, const Group& group, int root, ByteRange range) {
-  const int trees = shape.algorithm == Algorithm::tree ? 2 : 1;
-  const int count = trees * lane_count(shape, range.bytes / trees);
-  std::vector<Flow> flows;
-  for (int i = 0; i < count; ++i) {
-    const Route tree = i % 2 == 0 ? Route::first_of_two : Route::second_of_two;
-    Flow flow = Flow::at(group, root, range.slice(i, count), trees == 2 ? tree : Route::chain);
-    flow.lane += i / trees;
-    flows.push_back(flow);
-  }
-  return flows;
+RootedFlows::RootedFlows(const Shape& shape, Group group, int root, ByteRange range)
+    : group_(std::move(group)),
+      root_(root),
+      range_(range),
+      trees_(shape.algorithm == Algorithm::tree ? 2 : 1),
+      count_(trees_ * lane_count(shape, range.bytes / trees_)) {}
+
+Flow RootedFlows::operator[](int i) const {
+  const Route tree = i % 2 == 0 ? Route::first_of_two : Route::second_of_two;
+  Flow flow = Flow::at(group_, root_, range_.slice(i, count_), trees_ == 2 ? tree : Route::chain);
+  flow.lane += i / trees_;
+  return flow;
 }
 
 Route rotating_route(Algorithm algorithm) {

@@ -41,9 +41,23 @@ std::vector<int> neighbours(const Group& group, int rank);
 /// How many lanes `bytes` can keep busy.
 int lane_count(const Shape& shape, std::uint64_t bytes);
 
-/// Cuts a range into flows that are rooted at the node of `root`: one for each lane and, for a
+/// A range, cut into flows that are rooted at the node of `root`: one for each lane and, for a
 /// log-depth algorithm, tree. `root` leads the first lane.
-std::vector<Flow> rooted_flows(const Shape& shape, const Group& group, int root, ByteRange range);
+class RootedFlows {
+ public:
+  RootedFlows(const Shape& shape, Group group, int root, ByteRange range);
+
+  [[nodiscard]] int count() const { return count_; }
+  /// It points into this object.
+  [[nodiscard]] Flow operator[](int i) const;
+
+ private:
+  Group group_;
+  int root_;
+  ByteRange range_;
+  int trees_;
+  int count_;
+};
 
 /// The route for algorithms that have a flow from every node.
 Route rotating_route(Algorithm algorithm);

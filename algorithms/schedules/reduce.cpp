@@ -14,24 +14,29 @@ Plan plan_reduce(const Shape& shape, int rank) {
   Phase& steps = plan.phases.emplace_back();
   for_each_part(shape, [&](ByteRange range, const Group& contributors, Idle others) {
     if (!contributors.contains(rank)) return;
-    for (const Flow& flow : rooted_flows(shape, contributors, shape.root, range)) {
-      const int finisher = flow.head();
-      Step step = collect(flow, rank);
-      if (rank == shape.root && !shape.root_contributes) step.input.reset();
-      if (rank == finisher) {
-        step.idle = others;
-        if (rank == shape.root) {
-          step.output = flow.range.offset;
-        } else {
-          step.to_near = {shape.root};
-        }
-      }
-      steps.push_back(std::move(step));
-      if (rank == shape.root && rank != finisher) {
-        steps.push_back(
-            {.bytes = flow.range.bytes, .from_near = {finisher}, .output = flow.range.offset});
-      }
-    }
+    const RootedFlows flows(shape, contributors, shape.root, range);
+    // The root may have a second step, in which a neighbour hands it the result.
+    steps.append(2 * std::size_t(flows.count()),
+                 [=, root = shape.root, adds = shape.root_contributes](std::size_t i) -> Step {
+                   const Flow flow = flows[static_cast<int>(i / 2)];
+                   const int finisher = flow.head();
+                   if (i % 2 == 1) {
+                     if (rank != root || rank == finisher) return {};
+                     return {.bytes = flow.range.bytes,
+                             .from_near = {finisher},
+                             .output = flow.range.offset};
+                   }
+                   Step step = collect(flow, rank);
+                   if (rank == root && !adds) step.input.reset();
+                   if (rank != finisher) return step;
+                   step.idle = others;
+                   if (rank == root) {
+                     step.output = flow.range.offset;
+                   } else {
+                     step.to_near = {root};
+                   }
+                   return step;
+                 });
   });
   return plan;
 }

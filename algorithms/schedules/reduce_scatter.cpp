@@ -15,10 +15,13 @@ Plan plan_reduce_scatter(const Shape& shape, int rank) {
   Plan plan;
   Phase& steps = plan.phases.emplace_back();
   const Route route = rotating_route(shape.algorithm);
-  for (int owner = 0; owner < shape.blocks.count(); ++owner) {
-    steps.push_back(collect(Flow::at(*shape.group, owner, shape.blocks[owner], route), rank));
-    if (rank == owner) steps.back().output = 0;
-  }
+  steps.append(shape.group->size(),
+               [=, group = *shape.group, blocks = shape.blocks](std::size_t i) {
+                 const int owner = static_cast<int>(i);
+                 Step step = collect(Flow::at(group, owner, blocks[owner], route), rank);
+                 if (rank == owner) step.output = 0;
+                 return step;
+               });
   return plan;
 }
 

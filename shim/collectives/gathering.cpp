@@ -1,20 +1,33 @@
 #include "shim/collectives/gathering.h"
 
+#include <algorithm>
+
 namespace venturi {
 
 std::vector<std::int64_t> exchange_block_sizes(const Invocation& call, Channel& channel,
                                                bool& flag) {
   const Membership& user = call.user;
-  std::vector<std::int64_t> theirs;
-  std::vector<int> readers;
-  for (int peer = 0; peer < user.peers; ++peer) {
-    theirs.push_back(static_cast<std::int64_t>(call.receive.bytes_of(peer)));
-    if (peer % user.size == user.rank) readers.push_back(channel.first_peer() + peer);
-  }
-  theirs.push_back(flag ? 1 : 0);
+  MpiTransport& transport = channel.transport();
+  // As many ranks as the smaller group has hear from the other group, and pass it on in a tree.
+  const int pairs = std::min(user.size, user.peers);
   std::vector<std::int64_t> own(user.size + 1);
-  const int writer = channel.first_peer() + user.rank % user.peers;
-  channel.transport().exchange_notes(readers, theirs, {&writer, 1}, own);
+  if (user.rank < pairs) {
+    std::vector<std::int64_t> theirs(user.peers + 1, flag ? 1 : 0);
+    for (int peer = 0; peer < user.peers; ++peer) {
+      theirs[peer] = static_cast<std::int64_t>(call.receive.bytes_of(peer));
+    }
+    const int partner = channel.first_peer() + user.rank;
+    transport.exchange_notes({&partner, 1}, theirs, {&partner, 1}, own);
+  }
+  for (std::int64_t informed = pairs; informed < user.size; informed *= 2) {
+    if (user.rank < informed && user.rank + informed < user.size) {
+      const int reader = channel.rank() + static_cast<int>(informed);
+      transport.exchange_notes({&reader, 1}, own, {}, {});
+    } else if (user.rank >= informed && user.rank < 2 * informed) {
+      const int writer = channel.rank() - static_cast<int>(informed);
+      transport.exchange_notes({}, {}, {&writer, 1}, own);
+    }
+  }
   flag = flag || own.back() != 0;
   own.pop_back();
   return own;
@@ -28,12 +41,10 @@ void describe_gathering(const Invocation& call, const Channel& channel,
   });
   (user.inter ? shape.remote_blocks : shape.blocks) = std::move(received);
   if (!user.inter) return;
-  if (!own_blocks.empty() && std::uint64_t(own_blocks[user.rank]) != call.send.bytes) {
+  if (std::uint64_t(own_blocks[user.rank]) != call.send.bytes) {
     throw MpiError(MPI_ERR_TRUNCATE);
   }
-  shape.remote = &channel.peers();
   shape.blocks = Blocks(user.size, [&](int position) -> std::uint64_t {
-    if (own_blocks.empty()) return call.send.bytes;
     return own_blocks[channel.local().ranks()[position] - channel.first_local()];
   });
 }

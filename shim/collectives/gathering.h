@@ -15,7 +15,7 @@ namespace venturi {
 std::vector<std::int64_t> exchange_block_sizes(const Invocation& call, Channel& channel,
                                                bool& flag);
 
-/// `own_blocks` is from `exchange_block_sizes`, or empty.
+/// For Allgatherv. Between groups, `own_blocks` is from `exchange_block_sizes`.
 void describe_gathering(const Invocation& call, const Channel& channel,
                         std::span<const std::int64_t> own_blocks, Shape& shape);
 

@@ -58,6 +58,11 @@ std::uint64_t Layout::bytes_of(int block) const {
 UserBuffer Layout::stream(UserBuffer::DeviceCopy device_copy, std::span<const int> ranks,
                           int first_rank) const {
   if (bytes == 0) return {};
+  if (kind != BlockCount::listed && neighbours.empty()) {
+    const UserBuffer::Block all{first == 0 ? 0 : first * type_extent(side->type), count * blocks,
+                                side->type};
+    return {buffer, {&all, 1}, std::move(device_copy)};
+  }
   const std::int64_t unit = side->types != nullptr ? 1 : type_extent(side->type);
   std::vector<UserBuffer::Block> pieces;
   pieces.reserve(blocks);

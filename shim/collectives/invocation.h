@@ -33,7 +33,8 @@ struct Layout {
   }
   [[nodiscard]] std::uint64_t bytes_of(int block) const;
 
-  /// The blocks in the order of `ranks`, which count from `first_rank`; without it, as they come.
+  /// Listed blocks are in the order of `ranks`, which count from `first_rank`; all others, and
+  /// without `ranks`, as they come.
   [[nodiscard]] UserBuffer stream(UserBuffer::DeviceCopy device_copy = {},
                                   std::span<const int> ranks = {}, int first_rank = 0) const;
 };

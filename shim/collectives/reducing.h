@@ -7,8 +7,9 @@
 
 namespace venturi {
 
-/// Collective, since the ranks tell each other where their `input` holds only the op's identity.
-void describe_reduction(const Invocation& call, Channel& channel, const Reduction& reduction,
-                        const UserBuffer& input, Shape& shape);
+/// Collective: the ranks tell each other where their `input` holds only the op's identity. By band;
+/// empty if that is nowhere, or if the call cannot leave ranks out.
+std::vector<IdleSegments> agree_on_idle(const Invocation& call, Channel& channel,
+                                        const Reduction& reduction, const UserBuffer& input);
 
 }  // namespace venturi

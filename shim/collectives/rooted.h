@@ -12,9 +12,9 @@ inline int root_rank(const Invocation& call, const Channel& channel) {
 }
 
 /// Those who take part in a call with bystanders: the root and the other group. Else nothing.
-inline std::optional<Group> participants(const Invocation& call, const Channel& channel) {
+inline std::optional<Group> participants(const Invocation& call, Channel& channel) {
   if (!call.has_bystanders()) return std::nullopt;
-  return (call.is_root ? channel.peers() : channel.local()).with(root_rank(call, channel));
+  return channel.planner().participants(root_rank(call, channel));
 }
 
 /// Bystanders make the native call, so the others must make an empty one.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "algorithms/cost.h"
 #include "compress/float_environment.h"
 #include "shim/collectives/gathering.h"
 #include "shim/collectives/reducing.h"
@@ -12,12 +11,6 @@
 
 namespace venturi {
 namespace {
-
-#ifdef OPEN_MPI
-constexpr Rendezvous rendezvous = Rendezvous::slow;
-#else
-constexpr Rendezvous rendezvous = Rendezvous::fast;
-#endif
 
 Codec codec_in_use(const Encoding& encoding) {
   const bool quantises = encoding.codec == Codec::automatic && encoding.bound.allows_loss();
@@ -34,8 +27,7 @@ int error_code_for(const std::exception& failure) {
 
 }  // namespace
 
-Transfer::Transfer(const Invocation& call, Channel& channel)
-    : call_(call), channel_(channel), participants_(participants(call, channel)) {
+Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), channel_(channel) {
   const auto copy = [&channel](ConstBytes from, Bytes to) { channel.transport().copy(from, to); };
   input_ = call.send.stream(copy);
   // Allgather's schedules see the blocks node by node.
@@ -43,21 +35,41 @@ Transfer::Transfer(const Invocation& call, Channel& channel)
       gathers_to_all(call.collective()) ? channel.peers().ranks() : std::span<const int>();
   const bool is_source = traits(call.collective()).schedule == Schedule::bcast && call.is_root;
   output_ = is_source ? input_ : call.receive.stream(copy, order, channel.first_peer());
+  if (!order.empty() && call.receive.kind == BlockCount::per_peer &&
+      !channel.peers().in_rank_order()) {
+    output_by_node_.emplace(output_, call.receive.largest_block_bytes, channel.peers(),
+                            channel.first_peer());
+  }
 }
 
-Shape Transfer::describe(const TransferSpec& spec) const {
-  Shape shape{.collective = call_.collective(),
-              .group = participants_ ? &*participants_ : &channel_.local(),
-              .bytes = std::max(call_.send.largest_block_bytes, call_.receive.largest_block_bytes),
-              .sends = spec.edges.sent.edges,
-              .receives = spec.edges.received.edges,
-              .root = root_rank(call_, channel_),
-              .root_contributes = !call_.user.inter,
-              .round_root = spec.action.round_root && spec.action.bound.allows_loss(),
-              .in_place = call_.in_place};
-  if (gathers_to_all(shape.collective)) describe_gathering(call_, channel_, spec.own_blocks, shape);
-  if (spec.reduction) describe_reduction(call_, channel_, *spec.reduction, input_, shape);
-  return shape;
+std::shared_ptr<const Plan> Transfer::find_plan(const TransferSpec& spec) const {
+  const Collective collective = call_.collective();
+  const Action& action = spec.action;
+  PlanRequest request{.collective = collective,
+                      .algorithm = action.algorithm,
+                      .chunk_bytes = action.chunk_bytes,
+                      .content = chunk_content(action.codec, action.bound),
+                      .bytes = spec.call.bytes,
+                      .sent_block_bytes = call_.send.largest_block_bytes,
+                      .received_block_bytes = call_.receive.largest_block_bytes,
+                      .root = root_rank(call_, channel_),
+                      .round_root = action.round_root && action.bound.allows_loss(),
+                      .in_place = call_.in_place};
+  if (spec.reduction) request.idle = agree_on_idle(call_, channel_, *spec.reduction, input_);
+  Planner& planner = channel_.planner();
+  if (!has_listed_counts(collective) && !is_routed_by_edge(collective))
+    return planner.plan(request);
+
+  Shape shape = planner.shape_of(request);
+  if (gathers_to_all(collective)) {
+    describe_gathering(call_, channel_, spec.own_blocks, shape);
+  } else if (spec.reduction) {
+    shape.blocks = Blocks(call_.user.size, [&](int rank) { return call_.send.bytes_of(rank); });
+  } else {
+    shape.sends = spec.edges.sent.edges;
+    shape.receives = spec.edges.received.edges;
+  }
+  return planner.plan(request, std::move(shape));
 }
 
 /// Whether a result may land on input that has not been sent yet.
@@ -73,24 +85,21 @@ Outcome Transfer::run(const TransferSpec& spec) {
   // A lossless sum rounds as the program has asked, like a native one.
   const FloatEnvironment environment(bound.allows_loss() ? FloatEnvironment::Rounding::standard
                                                          : FloatEnvironment::Rounding::as_program);
-  Shape shape = describe(spec);
-  const Choice choice = choose(shape, spec.call.bytes, action.algorithm, rendezvous);
-  shape.algorithm = choice.algorithm;
-  shape.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
+  const std::shared_ptr<const Plan> plan = find_plan(spec);
 
   const bool calls_mpi =
       input_.calls_mpi() || output_.calls_mpi() || (spec.reduction && spec.reduction->calls_mpi);
-  const Work work{.input = &input_,
-                  .output = &output_,
-                  .overlapping = overlaps(),
-                  .encoding = {action.codec, element, bound},
-                  .reduction = spec.reduction ? &*spec.reduction : nullptr,
-                  .threads = calls_mpi ? 1 : action.threads};
-  const Plan plan = make_plan(shape, channel_.rank());
+  const Work work{
+      .input = &input_,
+      .output = output_by_node_ ? static_cast<const Stream*>(&*output_by_node_) : &output_,
+      .overlapping = overlaps(),
+      .encoding = {action.codec, element, bound},
+      .reduction = spec.reduction ? &*spec.reduction : nullptr,
+      .threads = calls_mpi ? 1 : action.threads};
   try {
     const ScratchLease scratch;
-    return {shape.algorithm, codec_in_use(work.encoding), bound,
-            run_plan(plan, work, channel_.transport(), channel_.slots(), *scratch)};
+    return {plan->algorithm, codec_in_use(work.encoding), bound,
+            run_plan(*plan, work, channel_.transport(), channel_.slots(), *scratch)};
   } catch (const std::exception& failure) {
     channel_.transport().abandon();
     throw MpiError(error_code_for(failure));

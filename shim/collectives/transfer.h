@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "algorithms/engine/blocks_by_node.h"
 #include "algorithms/engine/engine.h"
 #include "config/decide.h"
 #include "shim/collectives/pairwise.h"
@@ -15,7 +16,7 @@ struct TransferSpec {
   Call call;
   Action action;
   std::optional<Reduction> reduction;
-  /// For the `direct` schedule.
+  /// Where edges are routed one by one.
   Edges edges;
   /// For Allgatherv between groups.
   std::vector<std::int64_t> own_blocks;
@@ -31,6 +32,8 @@ struct Outcome {
 class Transfer {
  public:
   Transfer(const Invocation& call, Channel& channel);
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
 
   [[nodiscard]] const UserBuffer& input() const { return input_; }
   /// At a Bcast's root, its input.
@@ -39,14 +42,14 @@ class Transfer {
   Outcome run(const TransferSpec& spec);
 
  private:
-  [[nodiscard]] Shape describe(const TransferSpec& spec) const;
+  [[nodiscard]] std::shared_ptr<const Plan> find_plan(const TransferSpec& spec) const;
   [[nodiscard]] bool overlaps() const;
 
   const Invocation& call_;
   Channel& channel_;
-  std::optional<Group> participants_;
   UserBuffer input_;
   UserBuffer output_;
+  std::optional<BlocksByNode> output_by_node_;
 };
 
 }  // namespace venturi

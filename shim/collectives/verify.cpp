@@ -88,8 +88,11 @@ Verification::Verification(const Invocation& call, const TransferSpec& spec,
 void Verification::find_parts(Channel& channel) {
   const Bound bound = spec_.action.bound;
   if (is_direct(call_.collective())) {
-    for (const Edge& edge : spec_.edges.received.edges) parts_.push_back({edge.range, bound});
-    if (is_routed_by_edge(call_.collective())) ask_senders_for_bounds(channel);
+    const bool by_edge = is_routed_by_edge(call_.collective());
+    const Edges edges =
+        by_edge ? spec_.edges : find_edges(call_, {}, [](int, std::uint64_t) { return true; });
+    for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range, bound});
+    if (by_edge) ask_senders_for_bounds(channel);
   } else if (gathers_to_all(call_.collective())) {
     for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
       parts_.push_back({{start, call_.receive.bytes_of(rank - channel.first_peer())}, bound});

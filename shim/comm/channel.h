@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "algorithms/group.h"
+#include "algorithms/planner.h"
 #include "shim/comm/job.h"
 #include "shim/transport/mpi_transport.h"
 
@@ -23,8 +23,9 @@ class Channel {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int first_local() const { return first_local_; }
   [[nodiscard]] int first_peer() const { return first_peer_; }
-  [[nodiscard]] const Group& local() const { return local_; }
-  [[nodiscard]] const Group& peers() const { return remote_ ? *remote_ : local_; }
+  [[nodiscard]] const Group& local() const { return planner_.local(); }
+  [[nodiscard]] const Group& peers() const { return planner_.peers(); }
+  [[nodiscard]] Planner& planner() { return planner_; }
 
   [[nodiscard]] MpiTransport& transport() { return transport_; }
   [[nodiscard]] SharedSlots& slots() { return node_map_->segment.slots(); }
@@ -32,10 +33,13 @@ class Channel {
   /// Replaces each value by its maximum over `team`, or over all ranks if that is null.
   void agree_on_maximum(const Group* team, std::span<std::int64_t> values);
 
-  /// Every rank's `own` values, by rank.
-  std::vector<std::int64_t> gather_from_all(std::span<const std::int64_t> own);
+  /// Replaces each value by its bitwise OR over all ranks.
+  void agree_on_union(std::span<std::int64_t> values);
 
  private:
+  template <class Merge>
+  void disseminate(const Group* team, std::span<std::int64_t> values, Merge merge);
+
   std::shared_ptr<NodeMap> node_map_;
   std::shared_ptr<ScratchReservation> scratch_;
   int ranks_;
@@ -43,8 +47,7 @@ class Channel {
   int first_local_;
   int first_peer_;
   MpiTransport transport_;
-  Group local_;
-  std::optional<Group> remote_;
+  Planner planner_;
 };
 
 /// The nodes that these ranks are on.

@@ -2,9 +2,19 @@
 
 #include <array>
 
+#include "config/rdma.h"
 #include "shim/datatype/device.h"
 
 namespace venturi {
+namespace {
+
+#ifdef OPEN_MPI
+constexpr bool open_mpi = true;
+#else
+constexpr bool open_mpi = false;
+#endif
+
+}  // namespace
 
 Job::Job() {
   check_raised(PMPI_Comm_dup(MPI_COMM_WORLD, &comm_));
@@ -23,6 +33,7 @@ void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
   scratch_ = nullptr;
   std::vector<int>& labels = node_map_->labels;
   labels.resize(world_.size);
+  node_map_->network = Network::of({.open_mpi = open_mpi});
   if (Membership::of(node).size == world_.size) return;
 
   // A node is named by its lowest rank, which needs nothing of the order within `node`.
@@ -31,14 +42,18 @@ void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
   check(PMPI_Allgather(&label, 1, MPI_INT, labels.data(), 1, MPI_INT, comm_));
   node_map_->nodes = 0;
   for (int rank = 0; rank < world_.size; ++rank) node_map_->nodes += labels[rank] == rank ? 1 : 0;
-  if (!with_memory) return;
+  node_map_->world = Group(labels);
 
-  node_map_->segment.attach(node);
-  scratch_ = ScratchReservation::make();
-  std::array<int, 2> anywhere{scratch_ ? 0 : 1, device_driver_loaded() ? 1 : 0};
+  if (with_memory) {
+    node_map_->segment.attach(node);
+    scratch_ = ScratchReservation::make();
+  }
+  std::array<int, 3> anywhere{scratch_ ? 0 : 1, with_memory && device_driver_loaded() ? 1 : 0,
+                              label == world_.rank && has_rdma_device() ? 1 : 0};
   check(PMPI_Allreduce(MPI_IN_PLACE, anywhere.data(), anywhere.size(), MPI_INT, MPI_MAX, comm_));
   if (anywhere[0] != 0) scratch_ = nullptr;
   any_device_driver_ = anywhere[1] != 0;
+  node_map_->network = Network::of({node_map_->nodes, anywhere[2] != 0, open_mpi});
 }
 
 }  // namespace venturi

@@ -7,6 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "algorithms/group.h"
+#include "algorithms/network.h"
 #include "shim/comm/membership.h"
 #include "shim/transport/node_segment.h"
 #include "shim/transport/scratch_pool.h"
@@ -17,6 +19,9 @@ struct NodeMap {
   /// Of each rank: the lowest rank on its node.
   std::vector<int> labels;
   int nodes = 1;
+  /// All ranks, where there are several nodes.
+  Group world;
+  Network network;
   NodeSegment segment;
 };
 
@@ -35,6 +40,7 @@ class Job {
   [[nodiscard]] MPI_Comm comm() const { return comm_; }
   [[nodiscard]] const Membership& world() const { return world_; }
   [[nodiscard]] const std::shared_ptr<NodeMap>& node_map() const { return node_map_; }
+  [[nodiscard]] const Network& network() const { return node_map_->network; }
 
   /// Null unless all ranks have one. MPI_COMM_WORLD then needs no set-up of its own.
   [[nodiscard]] const std::shared_ptr<ScratchReservation>& scratch() const { return scratch_; }

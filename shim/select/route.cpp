@@ -106,9 +106,6 @@ Reason Selection::select_whole_call() {
     route_.turn =
         cache_.learner().begin({collective_, paths == Timed::with_native, root}, spec().call, team);
   }
-  if (is_direct(collective_) && route_.turn.path != Path::native) {
-    spec().edges = find_edges(call_, {}, [](int, std::uint64_t) { return true; });
-  }
   return take_path(route_.turn.path);
 }
 

@@ -123,7 +123,7 @@ Reason Selection::select_edges() {
   const Decision own = decide_for_sender(policy_, spec().call, decision_);
   route_.rule = own.rule;
   spec().action = own.accelerated() ? own.action : Action{};
-  spec().action.chunk_bytes = edge_chunk_bytes(policy_, spec().call);
+  spec().action.chunk_bytes = edge_chunk_bytes(policy_, spec().call, job_.network());
   return take_path(any_compressed ? Path::compressed : Path::raw);
 }
 

@@ -1,5 +1,8 @@
 #include "shim/transport/mpi_transport.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "shim/errors.h"
 
 namespace venturi {
@@ -11,14 +14,11 @@ int count_of(const auto& span) { return static_cast<int>(span.size()); }
 
 MpiTransport::MpiTransport(MPI_Comm comm, std::span<const Endpoint> endpoints, int rank,
                            TagSpace tags)
-    : comm_(comm), job_rank_(endpoints[rank].job_rank), tags_(std::move(tags)) {
-  peers_.reserve(endpoints.size());
-  for (const Endpoint endpoint : endpoints) peers_.push_back({endpoint});
-}
+    : comm_(comm), job_rank_(endpoints[rank].job_rank), tags_(std::move(tags)), peers_(endpoints) {}
 
 void MpiTransport::post_send(int peer, int tag, ConstBytes message, Ticket ticket,
                              bool synchronous) {
-  const Endpoint to = peers_[peer].endpoint;
+  const Endpoint to = peers_.endpoint(peer);
   posted_.push_back({ticket, false});
   check((synchronous ? PMPI_Issend : PMPI_Isend)(message.data(), count_of(message), MPI_BYTE,
                                                  to.job_rank, to.first_tag + tag, comm_,
@@ -33,37 +33,51 @@ void MpiTransport::send(int peer, int number, ConstBytes message, Ticket ticket)
 
 void MpiTransport::receive(int peer, int number, Bytes room, Ticket ticket) {
   posted_.push_back({ticket, true});
-  check(PMPI_Irecv(room.data(), count_of(room), MPI_BYTE, peers_[peer].endpoint.job_rank,
+  check(PMPI_Irecv(room.data(), count_of(room), MPI_BYTE, peers_.endpoint(peer).job_rank,
                    tags_.first() + number, comm_, &requests_.emplace_back(MPI_REQUEST_NULL)));
 }
 
 std::span<const Completion> MpiTransport::poll(bool wait) {
-  indices_.resize(requests_.size());
-  statuses_.resize(requests_.size());
+  // On a node of 128 ranks a window of chunks has thousands of messages. A poll looks at some of
+  // them, and the next goes on from there.
+  constexpr std::size_t most_tested = 256;
+  completions_.clear();
+  const std::size_t pending = requests_.size();
+  for (std::size_t tested = 0; pending > most_tested && tested < pending;) {
+    if (cursor_ >= pending) cursor_ = 0;
+    const std::size_t count = std::min(most_tested, pending - cursor_);
+    complete_some(cursor_, count, false);
+    cursor_ += count - completions_.size();
+    tested += count;
+    if (!wait || !completions_.empty()) return completions_;
+  }
+  complete_some(0, pending, wait);
+  return completions_;
+}
+
+void MpiTransport::complete_some(std::size_t first, std::size_t count, bool wait) {
+  indices_.resize(count);
+  statuses_.resize(count);
   int done = 0;
-  const int code = (wait ? PMPI_Waitsome : PMPI_Testsome)(count_of(requests_), requests_.data(),
-                                                          &done, indices_.data(), statuses_.data());
+  const int code = (wait ? PMPI_Waitsome : PMPI_Testsome)(
+      static_cast<int>(count), requests_.data() + first, &done, indices_.data(), statuses_.data());
   for (int i = 0; code == MPI_ERR_IN_STATUS && i < done; ++i) check(statuses_[i].MPI_ERROR);
   check(code);
 
-  completions_.clear();
+  indices_.resize(std::max(done, 0));
   for (int i = 0; i < done; ++i) {
-    const Posted posted = posted_[indices_[i]];
+    const Posted posted = posted_[first + indices_[i]];
     int bytes = 0;
     if (posted.is_receive) check(PMPI_Get_count(&statuses_[i], MPI_BYTE, &bytes));
     completions_.push_back({posted.ticket, static_cast<std::size_t>(bytes)});
   }
-  if (done > 0) {
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < requests_.size(); ++i) {
-      if (requests_[i] == MPI_REQUEST_NULL) continue;
-      requests_[kept] = requests_[i];
-      posted_[kept++] = posted_[i];
-    }
-    requests_.resize(kept);
-    posted_.resize(kept);
+  std::ranges::sort(indices_, std::greater());
+  for (const int index : indices_) {
+    requests_[first + index] = requests_.back();
+    posted_[first + index] = posted_.back();
+    requests_.pop_back();
+    posted_.pop_back();
   }
-  return completions_;
 }
 
 void MpiTransport::abandon() noexcept {

@@ -7,23 +7,18 @@
 #include <vector>
 
 #include "algorithms/engine/transport.h"
+#include "shim/transport/peer_table.h"
 #include "shim/transport/tag_space.h"
 
 namespace venturi {
-
-/// Where a rank of a channel receives.
-struct Endpoint {
-  int job_rank = 0;
-  int first_tag = 0;
-};
 
 class MpiTransport final : public Transport {
  public:
   /// `endpoints` has each rank of the channel; that of `rank` is in `tags`.
   MpiTransport(MPI_Comm comm, std::span<const Endpoint> endpoints, int rank, TagSpace tags);
 
-  int number_send(int peer) override { return advance(peers_[peer].last_send); }
-  int number_receive(int peer) override { return advance(peers_[peer].last_receive); }
+  int number_send(int peer) override { return advance(peers_.numbers(peer).last_send); }
+  int number_receive(int peer) override { return advance(peers_.numbers(peer).last_receive); }
   void send(int peer, int number, ConstBytes message, Ticket ticket) override;
   void receive(int peer, int number, Bytes room, Ticket ticket) override;
   std::span<const Completion> poll(bool wait) override;
@@ -40,12 +35,6 @@ class MpiTransport final : public Transport {
                       std::span<const int> writers, std::span<std::int64_t> replies);
 
  private:
-  struct Peer {
-    Endpoint endpoint;
-    std::uint16_t last_send = 0;
-    std::uint16_t last_receive = 0;
-  };
-
   static int advance(std::uint16_t& number) {
     number = static_cast<std::uint16_t>((number + 1) % number_span);
     return number;
@@ -57,13 +46,17 @@ class MpiTransport final : public Transport {
   };
 
   void post_send(int peer, int tag, ConstBytes message, Ticket ticket, bool synchronous);
+  /// Adds to `completions_` from `count` requests.
+  void complete_some(std::size_t first, std::size_t count, bool wait);
 
   MPI_Comm comm_;
   int job_rank_;
   TagSpace tags_;
-  std::vector<Peer> peers_;
+  PeerTable peers_;
   std::vector<MPI_Request> requests_;
   std::vector<Posted> posted_;
+  /// The request at which the next poll starts.
+  std::size_t cursor_ = 0;
   std::vector<int> indices_;
   std::vector<MPI_Status> statuses_;
   std::vector<Completion> completions_;

@@ -14,8 +14,10 @@
 namespace venturi {
 namespace {
 
-constexpr std::size_t bytes_per_rank = 2 << 20;
-constexpr std::size_t most_bytes = 16 << 20;
+/// 16 for each of a few ranks, and 4 for each of many.
+std::size_t slots_for(std::size_t ranks) {
+  return std::clamp<std::size_t>(128, 4 * ranks, 16 * ranks);
+}
 
 struct Descriptor {
   Descriptor() = default;
@@ -69,7 +71,8 @@ void NodeSegment::attach(MPI_Comm node) {
   check(PMPI_Comm_rank(node, &rank));
   check(PMPI_Comm_size(node, &ranks));
   if (ranks == 1) return;
-  const std::size_t bytes = std::min(ranks * bytes_per_rank, most_bytes);
+  const std::size_t slots = slots_for(ranks);
+  const std::size_t bytes = SharedSlots::memory_for(slots);
 
   Descriptor file;
   Invitation invitation = rank == 0 ? create(file, bytes) : Invitation{};
@@ -82,7 +85,7 @@ void NodeSegment::attach(MPI_Comm node) {
   int attached = memory_.empty() ? 0 : 1;
   check(PMPI_Allreduce(MPI_IN_PLACE, &attached, 1, MPI_INT, MPI_MIN, node));
   if (attached == 0) return;
-  const std::size_t first_slot = bytes / SharedSlots::slot_bytes * rank / ranks;
+  const std::size_t first_slot = slots * rank / ranks;
   slots_ = SharedSlots(memory_, static_cast<SharedSlots::Slot>(first_slot));
 }
 

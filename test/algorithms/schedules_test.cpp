@@ -1,5 +1,7 @@
 
 #include "algorithms/cost.h"
+#include "algorithms/engine/chunk_order.h"
+#include "algorithms/planner.h"
 #include "test/algorithms/scenarios.h"
 #include "test/catch.h"
 #include "tools/simulator/check.h"
@@ -39,6 +41,94 @@ TEST_CASE("every schedule delivers, and ends under unbuffered sends") {
     const Shapes shapes(scenario);
     REQUIRE_NOTHROW(check_schedule(shapes, StepGraph(shapes)));
   }
+}
+
+TEST_CASE("steps that are computed on demand deliver too") {
+  for (unsigned seed = 0; seed < 2 * collectives.size(); ++seed) {
+    std::mt19937 random(seed);
+    Scenario scenario = random_scenario(random, 1, 100);
+    scenario.collective = collectives.at(seed / 2);
+    scenario.topology.reset();
+    const int ranks = int(Phase::most_stored_steps) + 1 + below(random, 20);
+    const bool listed = has_listed_counts(scenario.collective);
+    scenario.nodes.resize(ranks);
+    scenario.blocks.resize(ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+      scenario.nodes[rank] = seed % 2 == 0 ? rank / 2 : rank % 260;
+      scenario.blocks[rank] = listed ? 4096 * below(random, 3) : 16384;
+    }
+    if (gathers_to_all(scenario.collective) && seed % 2 == 1) scenario.first_group = ranks - 5;
+    if (gathers_to_all(scenario.collective)) scenario.algorithm = Algorithm::ring;
+    scenario.root = below(random, ranks);
+    CAPTURE(seed);
+    const Shapes shapes(scenario);
+    REQUIRE_NOTHROW(check_schedule(shapes, StepGraph(shapes)));
+  }
+}
+
+TEST_CASE("among many ranks, idle nodes are left out band by band") {
+  Scenario scenario = even(GENERATE(Collective::reduce, Collective::allreduce), 300, 2, 64 << 10);
+  scenario.algorithm = GENERATE(Algorithm::tree, Algorithm::doubling);
+  scenario.root = 77;
+  scenario.idle.assign(scenario.nodes.size(), {0b1111});
+  for (const int rank : {0, 201, 202, 599}) scenario.idle[rank] = {0b0110};
+  scenario.idle[400] = {0b0001, 0b0010};
+  const Shapes shapes(scenario);
+  check_schedule(shapes, StepGraph(shapes));
+  const std::vector<Part>& parts = shapes.of(0).parts;
+  REQUIRE(parts.size() == 4);
+  for (const int rank : {0, 201, 202, 599}) CHECK(parts[0].contributors.contains(rank));
+  CHECK_FALSE(parts[0].contributors.contains(400));
+  CHECK(parts[0].contributors.nodes() <= 10);
+  CHECK(parts[1].others == Idle::finite_extreme);
+  CHECK(parts[2].contributors.contains(400));
+}
+
+TEST_CASE("chunks are taken up by turn, and within a turn by flow") {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const Plan plan{.chunk_bytes = 32, .paced = seed % 2 == 0};
+    std::vector<std::uint64_t> chunks(seed < 20 ? 9 : 700);
+    for (std::uint64_t& count : chunks) count = below(random, 4);
+    Phase phase;
+    phase.append(chunks.size(), [&](std::size_t i) { return Step{32 * chunks[i], i}; });
+    std::vector<std::array<std::uint64_t, 3>> expected;
+    for (std::size_t i = 0; i < chunks.size(); ++i) {
+      for (std::uint64_t index = 0; index < chunks[i]; ++index) {
+        expected.push_back({turn_of(index, chunks[i], plan.paced), i, 32 * index});
+      }
+    }
+    std::ranges::sort(expected);
+    ChunkOrder order(plan, phase);
+    for (const auto [turn, step, offset] : expected) {
+      REQUIRE((!order.done() && order.peek().step->input == step));
+      REQUIRE(order.peek().range.offset == offset);
+      order.pop();
+    }
+    REQUIRE(order.done());
+  }
+}
+
+TEST_CASE("a plan is kept for the same request, and only a few are") {
+  Planner planner(Group::flat(4), std::nullopt, 1, {});
+  const auto bcast = [](std::uint64_t bytes, int root) {
+    return PlanRequest{.bytes = bytes, .received_block_bytes = bytes, .root = root};
+  };
+  const std::shared_ptr<const Plan> first = planner.plan(bcast(4096, 0));
+  CHECK(planner.plan(bcast(4096, 2)) != first);
+  CHECK(planner.plan(bcast(4096, 0)) == first);
+  for (std::size_t i = 1; i <= Planner::most_plans; ++i) planner.plan(bcast(4096 + i, 0));
+  CHECK(first.use_count() == 1);
+}
+
+TEST_CASE("idle ranks are not skipped where the parts' messages cost more") {
+  Planner planner(Group::flat(8), std::nullopt, 0, Network::of({8}));
+  PlanRequest request{.collective = Collective::reduce, .sent_block_bytes = mebibyte};
+  request.idle.resize(8);
+  request.idle[3].identity = 0x5555'5555'5555'5555;
+  CHECK(planner.shape_of(request).parts.empty());
+  request.idle.assign(8, {0xffff'ffff});
+  CHECK(planner.shape_of(request).parts.size() == 2);
 }
 
 TEST_CASE("the check notices a schedule that answers another call") {
@@ -135,8 +225,8 @@ TEST_CASE("raw and compressed sums are cut into the same lanes") {
   const Bound bound = GENERATE(Bound{}, Bound{.absolute = 1});
   for (const int nodes : {2, 4, 16, 64}) {
     for (std::uint64_t bytes = 4096; bytes <= 256 * mebibyte; bytes *= 2) {
-      const Choice choice =
-          choose(collective, false, nodes, bytes, Algorithm::automatic, nodes + 1);
+      const Choice choice = choose(collective, false, nodes, bytes, Algorithm::automatic, nodes + 1,
+                                   Network::of({nodes}));
       CHECK(choice.chunk_for(0, Codec::raw, bound) == choice.chunk_for(0, Codec::automatic, bound));
     }
   }
@@ -145,14 +235,17 @@ TEST_CASE("raw and compressed sums are cut into the same lanes") {
 TEST_CASE("a Reduce with neighbours in one part has the same lanes, raw or compressed") {
   const Group apart = Group::flat(2, 0);
   const Group together(std::array{0, 0}, 0);
-  const Shape shape{.collective = Collective::reduce, .parts = {{{}, apart}, {{}, together}}};
+  const Shape shape{.collective = Collective::reduce,
+                    .network = Network::of({2}),
+                    .group = &apart,
+                    .parts = {{{}, apart}, {{}, together}}};
   const Choice choice = choose(shape, 16 * mebibyte, Algorithm::automatic);
   CHECK(choice.raw_chunk_bytes == choice.chunk_bytes);
 }
 
 TEST_CASE("a named algorithm stands for its counterpart") {
   const auto chosen = [](Collective collective, bool inter, Algorithm wanted) {
-    return choose(collective, inter, 4, 16 * mebibyte, wanted, 4).algorithm;
+    return choose(collective, inter, 4, 16 * mebibyte, wanted, 4, Network::of({4})).algorithm;
   };
   CHECK(chosen(Collective::bcast, false, Algorithm::ring) == Algorithm::chain);
   CHECK(chosen(Collective::bcast, false, Algorithm::doubling) == Algorithm::tree);

@@ -8,6 +8,7 @@
 #include "algorithms/reduction.h"
 #include "config/edges.h"
 #include "config/keys.h"
+#include "config/rdma.h"
 #include "config/text.h"
 #include "config/values.h"
 #include "shim/report/describe.h"
@@ -144,23 +145,28 @@ std::string why_lossless(const Policy& policy, const Decision& sender, const Que
   return "this operation is never lossy";
 }
 
+/// As a job of the call's nodes would find it, if they are like this one.
+Network network_for(const Call& call, bool open_mpi = false) {
+  return Network::of({call.nodes, has_rdma_device(), open_mpi});
+}
+
 /// The two groups of an inter-communicator are taken to be alike.
-Choice choice_for(const Call& call, Algorithm wanted, Rendezvous rendezvous) {
+Choice choice_for(const Call& call, Algorithm wanted, const Network& network) {
   const auto in_schedule = [&](int all) {
     // A root runs its schedule with the other group.
     return call.inter ? all - all / 2 + (is_rooted(call.collective) ? 1 : 0) : all;
   };
   return choose(call.collective, call.inter, in_schedule(call.nodes), call.bytes, wanted,
-                in_schedule(call.ranks), rendezvous);
+                in_schedule(call.ranks), network);
 }
 
 std::string chunk_text(const Call& call, const Action& action, Codec codec) {
-  const auto size = [&](Rendezvous rendezvous) {
-    return exact_size(choice_for(call, action.algorithm, rendezvous)
+  const auto size = [&](const Network& network) {
+    return exact_size(choice_for(call, action.algorithm, network)
                           .chunk_for(action.chunk_bytes, codec, action.bound));
   };
-  const std::string usual = size(Rendezvous::fast);
-  const std::string open_mpi = size(Rendezvous::slow);
+  const std::string usual = size(network_for(call));
+  const std::string open_mpi = size(network_for(call, true));
   return usual == open_mpi ? usual : fmt::format("{} ({} under Open MPI)", usual, open_mpi);
 }
 
@@ -206,9 +212,10 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   const Decision sender = senders_decision(policy, decision, question);
   Action action = sender.accelerated() ? sender.action : Action{};
   action.algorithm = decision.action.algorithm;
-  if (is_routed_by_edge(call.collective)) action.chunk_bytes = edge_chunk_bytes(policy, call);
+  if (is_routed_by_edge(call.collective))
+    action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(call));
   const Timed timed = timed_for(policy, question, decision);
-  const Algorithm algorithm = choice_for(call, action.algorithm, Rendezvous::fast).algorithm;
+  const Algorithm algorithm = choice_for(call, action.algorithm, network_for(call)).algorithm;
   const std::string chunks = chunk_text(call, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
              chunks);

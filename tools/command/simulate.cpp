@@ -31,8 +31,8 @@ struct SimulateOptions {
   int other_nodes = 0;
   int per_node = 1;
   double gigabits = model_gigabits;
-  double latency = model_microseconds(Network::latency);
-  double overhead = model_microseconds(Network::overhead);
+  double latency = model_microseconds(Network().latency);
+  double overhead = model_microseconds(Network().overhead);
 };
 
 Scenario scenario_of(const SimulateOptions& options, Collective collective, std::uint64_t bytes) {

@@ -61,7 +61,9 @@ class Meaning {
 
   static Total total_of(const Group& group) {
     Total total;
-    for (const int rank : group.ranks()) total = {total.marks + mark(rank), total.ranks + 1};
+    for (int n = 0; n < group.nodes(); ++n) {
+      for (const int rank : group.node(n)) total = {total.marks + mark(rank), total.ranks + 1};
+    }
     return total;
   }
 

@@ -14,7 +14,10 @@ StepGraph::StepGraph(const Shapes& shapes) {
     const Plan plan = shapes.plan(rank);
     paced_ = plan.paced;
     for (std::size_t phase = 0; phase < plan.phases.size(); ++phase) {
-      for (const Step& step : plan.phases[phase]) {
+      for (std::size_t i = 0; i < plan.phases[phase].size(); ++i) {
+        const std::shared_ptr<const Step> held = plan.phases[phase].at(i);
+        if (!held) continue;
+        const Step& step = *held;
         for (const auto* sources : {&step.from_near, &step.from_far}) {
           for (const int peer : *sources) {
             receives_from.at(peer).push_back(static_cast<Index>(vertices_.size()));

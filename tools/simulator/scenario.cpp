@@ -46,6 +46,7 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
   };
   for (int i = 0; i < (inter ? 2 : 1); ++i) {
     shapes_.at(i) = {.collective = scenario.collective,
+                     .network = Network::of({groups_[0].nodes() + groups_[1].nodes()}),
                      .group = &groups_.at(i),
                      .remote = inter ? &groups_.at(1 - i) : nullptr,
                      .bytes = scenario.blocks.front(),
@@ -55,9 +56,15 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
                      .round_root = scenario.round_root};
   }
   if (!scenario.idle.empty()) {
+    IdleNote note(groups_[0]);
+    for (int rank = 0; rank < split; ++rank) note.add(rank, scenario.idle.at(rank));
+    const std::vector<IdleSegments> bands = note.by_band();
     const bool rooted = scenario.collective == Collective::reduce;
-    shapes_[0].parts = split_by_contributors(groups_[0], scenario.idle, shapes_[0].bytes,
-                                             rooted ? std::optional(scenario.root) : std::nullopt);
+    if (!bands.empty()) {
+      shapes_[0].parts =
+          split_by_contributors(groups_[0], bands, shapes_[0].bytes,
+                                rooted ? std::optional(scenario.root) : std::nullopt);
+    }
   }
   const Collective collective = scenario.collective;
   if (is_direct(collective) && (is_rooted(collective) || is_neighbourhood(collective)))
@@ -70,7 +77,7 @@ Shapes::Shapes(const Scenario& scenario) : scenario_(scenario) {
   const Choice choice = choose(shapes_[0], largest, scenario.algorithm);
   for (Shape& shape : shapes_) {
     shape.algorithm = choice.algorithm;
-    shape.chunk_bytes = choice.chunk_for(scenario.chunk_bytes, Codec::raw, {});
+    shape.chunk_bytes = choice.chunk_for(scenario.chunk_bytes, ChunkContent::raw);
   }
 }
 
@@ -110,7 +117,7 @@ Origin Shapes::origin(int rank, std::uint64_t offset) const {
 }
 
 Plan Shapes::plan(int rank) const {
-  if (!is_direct(scenario_.collective)) return make_plan(of(rank), rank);
+  if (!is_routed_by_edge(scenario_.collective)) return make_plan(of(rank), rank);
   Edges edges = edges_of(rank);
   return make_plan({.collective = scenario_.collective,
                     .algorithm = of(rank).algorithm,

@@ -1,0 +1,52 @@
+// One rank's part in one flow.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace venturi {
+
+/// What the ranks left out of a reduction hold. Where they differ, the later member stands for all.
+enum class Idle : std::uint8_t { none, identity, finite_extreme };
+
+enum class Coding : std::uint8_t {
+  /// Frames pass on untouched, and plain values stay plain.
+  none,
+  /// The one encoding that may lose what the bound allows.
+  first,
+  /// Values that were rounded before: nothing more may be lost.
+  again,
+};
+
+/// Takes its values from all its sources, reduced if there are several, and gives them to all its
+/// targets. Near ranks are on this node and exchange plain values; far ranks exchange frames. The
+/// output and the near targets get exactly what the far targets will decode.
+struct Step {
+  std::uint64_t bytes = 0;
+  /// Offset in the stream that this rank sends or, with `rereads_output`, that it receives.
+  std::optional<std::uint64_t> input;
+  bool rereads_output = false;
+  std::vector<int> from_near;
+  /// For a node's leader in a reduction, how many ranks' values are in each of `from_near`.
+  std::vector<int> near_contributors;
+  std::vector<int> from_far;
+  /// Also reduce, once, what the ranks that were left out hold.
+  Idle idle = Idle::none;
+
+  Coding coding = Coding::none;
+  /// How many encodings share the bound of a sum.
+  int encodings = 1;
+
+  /// Offset in the stream that this rank receives.
+  std::optional<std::uint64_t> output;
+  std::vector<int> to_near;
+  std::vector<int> to_far;
+
+  [[nodiscard]] std::size_t arrivals() const { return from_near.size() + from_far.size(); }
+  [[nodiscard]] bool relays_frame() const {
+    return from_far.size() == 1 && from_near.empty() && !input && coding == Coding::none;
+  }
+};
+
+}  // namespace venturi
