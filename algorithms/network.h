@@ -32,6 +32,9 @@ struct RaceTimes {
 
 /// Costs are the bytes that a link carries in the same time.
 struct Network {
+  /// A larger job whose devices we cannot see, as in a container, hardly runs over TCP.
+  static constexpr int most_nodes_on_sockets = 16;
+
   /// Messages pass through the kernel, so large chunks pay even where they fill pipelines late.
   bool sockets = false;
   /// Native reductions may run in the switches.
@@ -48,8 +51,6 @@ struct Network {
   RaceTimes race;
 
   static constexpr Network of(NetworkFacts facts) {
-    // A larger job whose devices we cannot see, as in a container, hardly runs over TCP.
-    constexpr int most_nodes_on_sockets = 16;
     Network network{.sockets = !facts.rdma && facts.nodes <= most_nodes_on_sockets,
                     .rdma = facts.rdma};
     if (network.sockets) {

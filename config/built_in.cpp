@@ -61,12 +61,14 @@ Match match_for(const Threshold& threshold, bool bounded) {
 
 }  // namespace
 
-std::vector<Rule> built_in_rules(bool bounded) {
+std::vector<Rule> built_in_rules(bool bounded, bool reproducible) {
   std::vector<Rule> rules;
   for (const Threshold& threshold : thresholds) {
     Rule& rule = rules.emplace_back(open_rule());
     rule.name = threshold.name;
-    rule.match = match_for(threshold, bounded);
+    const bool reduces =
+        threshold.family == Family::reduce || threshold.family == Family::reduce_scatter;
+    rule.match = match_for(threshold, bounded || (reduces && !reproducible));
     rule.built_in = true;
   }
   return rules;

@@ -12,9 +12,10 @@ bool overlap(Range a, Range b) { return a.min <= b.max && b.min <= a.max; }
 
 bool covers(Range outer, Range inner) { return outer.min <= inner.min && inner.max <= outer.max; }
 
-bool any_rule_bounds(const Policy& policy, Collective collective) {
+bool any_rule_always_bounds(const Policy& policy, Collective collective) {
   return std::any_of(policy.rules.begin(), policy.rules.end(), [&](const Rule& rule) {
-    return rule.match.collectives.has(collective) && rule.action.bound.allows_loss();
+    return rule.match.collectives.has(collective) && rule.action.bound.allows_loss() &&
+           rule.action.reproducible;
   });
 }
 
@@ -155,14 +156,23 @@ Timed timed_paths(const Policy& policy, const Call& call, const Decision& decisi
   // Only in a reduction do all ranks know the type, and so whether a bound applies.
   const Bound bound = reduced ? bound_for(action, reduced->element, call.op) : action.bound;
   if (!decision.accelerated() || action.algorithm != Algorithm::automatic ||
-      action.codec != Codec::automatic || bound.allows_loss() || call.nodes == 1) {
+      action.codec != Codec::automatic || (bound.allows_loss() && action.reproducible) ||
+      call.nodes == 1) {
     return Timed::nothing;
   }
   // An edge's route and its sender's bound may come from different rules.
-  if (is_routed_by_edge(call.collective) && any_rule_bounds(policy, call.collective)) {
+  if (is_routed_by_edge(call.collective) && any_rule_always_bounds(policy, call.collective)) {
     return Timed::nothing;
   }
-  return !reduced || reduced->native_gives_same_bits ? Timed::with_native : Timed::own_paths;
+  const bool with_native =
+      !reduced || reduced->native_gives_same_bits || (reduced->floating && !action.reproducible);
+  return with_native ? Timed::with_native : Timed::own_paths;
+}
+
+bool stays_native_on_rdma(const Policy& policy, const Call& call, const Decision& decision,
+                          ReducedData reduced) {
+  return timed_paths(policy, call, decision, reduced) == Timed::own_paths &&
+         policy.rules.at(std::size_t(decision.rule)).built_in;
 }
 
 }  // namespace venturi

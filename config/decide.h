@@ -106,14 +106,15 @@ enum class Reason : std::uint8_t {
   native_on_trial,   ///< Timed, to learn which is faster.
   bystander,         ///< An MPI_PROC_NULL rank of an inter-communicator.
   observing,
-  not_handled,  ///< A call of `Form::other`.
+  rdma_network,  ///< A reduction that cannot be raced, where the switches may do it.
+  not_handled,   ///< A call of `Form::other`.
 };
 
-inline constexpr std::array<std::string_view, 18> reason_names{
+inline constexpr std::array<std::string_view, 19> reason_names{
     "accelerated", "native_rule",  "single_rank",    "single_node",      "small",
     "no_rule",     "no_schedule",  "unsupported_op", "invalid_argument", "foreign_communicator",
     "not_set_up",  "no_resources", "device_memory",  "native_is_faster", "native_on_trial",
-    "bystander",   "observing",    "not_handled"};
+    "bystander",   "observing",    "rdma_network",   "not_handled"};
 static_assert(reason_names.size() == std::size_t(Reason::not_handled) + 1);
 
 std::string_view name(Reason reason);
@@ -145,13 +146,21 @@ bool takes(const Policy& policy, Form form);
 struct ReducedData {
   Element element = Element::bytes;
   bool native_gives_same_bits = false;
+  /// If so, native MPI differs only in its order.
+  bool floating = false;
 };
 
 /// The paths that are timed against each other on a program's calls, with the mode on.
 enum class Timed : std::uint8_t { nothing, own_paths, with_native };
 
-/// Only paths that give the same bits are timed, and only if the rule leaves the choice open.
+/// Paths are timed only if the rule leaves the choice open, and unless it says `reproducible =
+/// false` only those that give the same bits.
 Timed timed_paths(const Policy& policy, const Call& call, const Decision& decision,
                   std::optional<ReducedData> reduced);
+
+/// A reduction that no race can hand back to native MPI may lose for good, so on an RDMA network
+/// the built-in rules leave it alone.
+bool stays_native_on_rdma(const Policy& policy, const Call& call, const Decision& decision,
+                          ReducedData reduced);
 
 }  // namespace venturi

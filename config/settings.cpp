@@ -108,7 +108,7 @@ Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mo
   }
   // An observed run is to show what a bound would bring.
   const bool bounded = mode == Mode::observe || bound_in_force(variables_alone).allows_loss();
-  for (Rule& rule : built_in_rules(bounded)) {
+  for (Rule& rule : built_in_rules(bounded, variables_alone.action.reproducible)) {
     // The variable replaces a built-in threshold, however that is counted.
     environment.with("min_bytes", [&](auto) { rule.match.pair_bytes = {}; });
     rules.push_back(std::move(rule));
@@ -124,7 +124,8 @@ std::string absolute_path(std::string_view path) {
   return no_directory ? std::string(path) : absolute.string();
 }
 
-Settings load(const char* const* entries, std::optional<std::string_view> toml) {
+Settings load(const char* const* entries, std::optional<std::string_view> toml,
+              const PolicyFile* known = nullptr) {
   const FloatEnvironment standard_rounding;
   Settings settings;
   const Environment environment(entries, settings.warnings);
@@ -136,16 +137,20 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml) 
   environment.with("report", [&](auto text) { settings.report_path = absolute_path(text); });
   environment.with("policy", [&](auto text) { settings.policy_path = text; });
 
+  const bool is_known = known != nullptr && known->path == settings.policy_path;
   std::vector<Rule> rules;
   if (toml) {
     rules = parse_rules(*toml, "policy");
   } else if (const std::string& path = settings.policy_path; !path.empty()) {
-    rules = parse_rules(read_text_file(path, "policy", max_policy_bytes), path);
+    settings.policy_text =
+        is_known ? known->text : read_text_file(path, "policy", max_policy_bytes);
+    rules = parse_rules(settings.policy_text, path);
   }
   settings.policy = complete_policy(std::move(rules), environment, settings.mode);
 
   std::error_code either_is_missing;
-  if (std::filesystem::equivalent(settings.policy_path, settings.report_path, either_is_missing)) {
+  if (!is_known &&
+      std::filesystem::equivalent(settings.policy_path, settings.report_path, either_is_missing)) {
     throw ConfigError("VENTURI_REPORT names the policy file, which the report would replace");
   }
   return settings;
@@ -171,6 +176,10 @@ Settings load_settings(const char* const* environment) { return load(environment
 
 Settings load_settings(const char* const* environment, std::string_view toml) {
   return load(environment, toml);
+}
+
+Settings load_settings(const char* const* environment, const PolicyFile& known) {
+  return load(environment, std::nullopt, &known);
 }
 
 std::string describe_agreement(const Settings& settings) {

@@ -41,6 +41,7 @@ struct Settings {
   bool ranks_as_nodes = false;
   /// Empty if there is no policy file.
   std::string policy_path;
+  std::string policy_text;
   /// Absolute, since the program may change its directory; empty if no report is wanted.
   std::string report_path;
   /// To be printed once a job, such as a misspelt variable.
@@ -60,6 +61,14 @@ Settings load_settings(const char* const* environment);
 
 /// The same, with `toml` in place of the file that VENTURI_POLICY names.
 Settings load_settings(const char* const* environment, std::string_view toml);
+
+struct PolicyFile {
+  std::string path;
+  std::string text;
+};
+
+/// The same, without touching the file if VENTURI_POLICY names one that is `known` already.
+Settings load_settings(const char* const* environment, const PolicyFile& known);
 
 /// All that a job's ranks must have alike (version, mode, every rule's effective keys), one fact a
 /// line and the same for every spelling, so that the first line that differs names a difference.

@@ -27,6 +27,7 @@ backend_sources = files(
   'report/recorder.cpp',
   'report/speeds.cpp',
   'select/dispatch.cpp',
+  'select/native_calls.cpp',
   'select/route_cache.cpp',
   'select/route.cpp',
   'select/runtime.cpp',

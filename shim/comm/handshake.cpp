@@ -47,14 +47,6 @@ void wait_for_all_ranks(MPI_Request& request) {
   while (!completes(request)) std::this_thread::sleep_for(50us);
 }
 
-std::string text_of_rank_0(std::string text) {
-  int length = static_cast<int>(text.size());
-  check_raised(PMPI_Bcast(&length, 1, MPI_INT, 0, MPI_COMM_WORLD));
-  text.resize(length);
-  check_raised(PMPI_Bcast(text.data(), length, MPI_CHAR, 0, MPI_COMM_WORLD));
-  return text;
-}
-
 std::string describe_difference(const std::string& first, const std::string& own) {
   if (first == own) return {};
   std::istringstream first_lines(first);
@@ -72,6 +64,15 @@ std::string describe_difference(const std::string& first, const std::string& own
 }
 
 }  // namespace
+
+std::string text_of_rank_0(std::string text) {
+  int length = static_cast<int>(text.size());
+  check_raised(PMPI_Bcast(&length, 1, MPI_INT, 0, MPI_COMM_WORLD));
+  text.resize(length);
+  if (length == 0) return text;
+  check_raised(PMPI_Bcast(text.data(), length, MPI_CHAR, 0, MPI_COMM_WORLD));
+  return text;
+}
 
 std::optional<std::string> compare_settings(const std::string& settings,
                                             const std::string& problem) {

@@ -11,4 +11,7 @@ namespace venturi {
 std::optional<std::string> compare_settings(const std::string& settings,
                                             const std::string& problem);
 
+/// Collective, and only after `compare_settings` has shown that all ranks have the library.
+std::string text_of_rank_0(std::string text);
+
 }  // namespace venturi

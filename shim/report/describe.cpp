@@ -124,6 +124,9 @@ std::string_view reason_meaning(std::string_view reason) {
       return "this rank passed MPI_PROC_NULL";
     case Reason::observing:
       return "the policy would accelerate it, but the run was observed";
+    case Reason::rdma_network:
+      return "on an RDMA network a lossless floating reduction stays native, unless reproducible = "
+             "false";
     case Reason::not_handled:
       return "Venturi only counts the time of such calls";
   }
@@ -202,6 +205,17 @@ Section calls_section(const Report& report, std::size_t most) {
     section.sentences.push_back(
         fmt::format("Only {} of the ranks could be counted.", report.ranks_counted));
   }
+  std::uint64_t missed = 0;
+  std::uint64_t on_nodes = 0;
+  for (const RowReport& row : report.rows) {
+    missed += row.missed_chunks;
+    on_nodes += row.missed_chunks + row.shared_chunks;
+  }
+  if (on_nodes > 0) {
+    section.sentences.push_back(
+        fmt::format("{} of {} chunks within nodes missed the shared segment and went as messages.",
+                    missed, on_nodes));
+  }
   if (std::any_of(report.rows.begin(), report.rows.end(), accelerated)) {
     section.headings.insert(section.headings.end(), {"raw", "wire", "codec", "bound"});
     if (report.mode == "verify") section.headings.emplace_back("largest error");
@@ -221,7 +235,7 @@ Section learnt_section(const Report& report, std::size_t most) {
                   .headings = {"collective", "size", "ranks", "nodes", "data", "native", "raw",
                                "compressed", "chosen"}};
   if (report.learnt.empty()) return section;
-  section.sentences = {"Paths that give the same bits were timed against each other."};
+  section.sentences = {"The paths that the rules allow were timed against each other."};
   const auto timed = [](double seconds) { return seconds > 0 ? rough_time(seconds) : "-"; };
   for (const RaceReport& result : report.learnt) {
     if (section.rows.size() == most) break;

@@ -14,8 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleReport, count, floating_share, lowest_v
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowReport, collective, communicator, min_bytes, max_bytes, rule,
                                    reason, algorithm, codecs, ranks, nodes, calls, rank_calls,
                                    mean_bytes, seconds, slowest_seconds, unhindered_call_seconds,
-                                   codec_seconds, raw_bytes, wire_bytes, abs_error, rel_error,
-                                   range_error, largest_error, samples)
+                                   codec_seconds, raw_bytes, wire_bytes, shared_chunks,
+                                   missed_chunks, abs_error, rel_error, range_error, largest_error,
+                                   samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceReport, collective, communicator, min_bytes, max_bytes,
                                    ranks, nodes, compressible, native_seconds, raw_seconds,
                                    compressed_seconds, winner)
@@ -42,7 +43,7 @@ bool tame(int depth, json::parse_event_t event, json& parsed) {
 void add_optional_members(json& document) {
   document.emplace("machine", MachineReport());
   for (json& row : document.at("rows")) {
-    row.emplace("range_error", 0);
+    for (const char* key : {"range_error", "shared_chunks", "missed_chunks"}) row.emplace(key, 0);
     row.at("samples").emplace("range_error", json::array());
   }
 }

@@ -73,6 +73,8 @@ RowReport row_report(const Counters& counters, const RunSummary& job) {
           .codec_seconds = seconds(counters.codec_time) / ranks,
           .raw_bytes = counters.raw_bytes,
           .wire_bytes = counters.wire_bytes,
+          .shared_chunks = counters.shared_chunks,
+          .missed_chunks = counters.missed_chunks,
           .abs_error = counters.bound.absolute,
           .rel_error = counters.bound.relative,
           .range_error = counters.bound.range,

@@ -49,6 +49,8 @@ struct RowReport {
   double codec_seconds = 0;
   std::uint64_t raw_bytes = 0;
   std::uint64_t wire_bytes = 0;
+  std::uint64_t shared_chunks = 0;
+  std::uint64_t missed_chunks = 0;
   double abs_error = 0;
   double rel_error = 0;
   double range_error = 0;

@@ -42,6 +42,8 @@ void Counters::record(const CallRecord& call) {
   call_bytes += call.call.bytes;
   raw_bytes += call.raw_bytes;
   wire_bytes += call.wire_bytes;
+  shared_chunks += call.shared_chunks;
+  missed_chunks += call.missed_chunks;
   time += call.time;
   codec_time += call.codec_time;
   ++calls;
@@ -59,6 +61,8 @@ void Counters::merge(const Counters& other) {
   call_bytes += other.call_bytes;
   raw_bytes += other.raw_bytes;
   wire_bytes += other.wire_bytes;
+  shared_chunks += other.shared_chunks;
+  missed_chunks += other.missed_chunks;
   time += other.time;
   codec_time += other.codec_time;
   raise_to(calls, other.calls);

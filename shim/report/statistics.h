@@ -28,6 +28,9 @@ struct CallRecord {
   std::uint64_t wire_bytes = 0;
   /// In verify mode, the largest difference from the native result.
   double largest_error = 0;
+  /// Chunks for this node that found a slot in its shared segment, and that found none.
+  std::uint64_t shared_chunks = 0;
+  std::uint64_t missed_chunks = 0;
 };
 
 /// The outcome of a race between paths that give the same bits. Zero seconds: it did not take part.
@@ -66,6 +69,8 @@ struct Counters {
   std::uint64_t call_bytes = 0;
   std::uint64_t raw_bytes = 0;
   std::uint64_t wire_bytes = 0;
+  std::uint64_t shared_chunks = 0;
+  std::uint64_t missed_chunks = 0;
   std::chrono::nanoseconds time{};
   std::chrono::nanoseconds codec_time{};
   // The most of any rank.

@@ -14,8 +14,9 @@ constexpr bool must_not_synchronise(Collective c) { return is_routed_by_edge(c) 
 
 class CallTeam final : public Learner::Team {
  public:
-  CallTeam(const Invocation& call, const Job& job, Channel& channel)
-      : call_(call), job_(job), channel_(channel) {}
+  /// `bounded`: the compressed path has a bound, under which all floating data shrinks.
+  CallTeam(const Invocation& call, const Job& job, Channel& channel, bool bounded = false)
+      : call_(call), job_(job), channel_(channel), bounded_(bounded) {}
 
   void agree_on_maximum(std::span<std::int64_t> values) override {
     // There the root times the call alone.
@@ -31,6 +32,7 @@ class CallTeam final : public Learner::Team {
     }
     if (!call_.acceptable(job_)) return false;
     const UserBuffer input = call_.send.stream();
+    if (bounded_ && is_floating(input.element())) return true;
     std::vector<std::byte> room;
     const ConstBytes sample = input.sample(room);
     const ScratchLease scratch;
@@ -42,6 +44,7 @@ class CallTeam final : public Learner::Team {
   const Invocation& call_;
   const Job& job_;
   Channel& channel_;
+  bool bounded_;
 };
 
 }  // namespace venturi

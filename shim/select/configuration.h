@@ -5,6 +5,7 @@
 #include <array>
 
 #include "config/settings.h"
+#include "shim/select/learner.h"
 
 namespace venturi {
 
@@ -40,6 +41,8 @@ struct Configuration {
 
   std::array<std::array<std::uint64_t, 2>, collectives.size()> job_floors{};
   Settings settings;
+  /// What has been learnt under these settings.
+  mutable RaceHistory history;
 };
 
 }  // namespace venturi

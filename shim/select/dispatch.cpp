@@ -46,7 +46,9 @@ class Execution {
         .codec_time = outcome_.tally.codec_time,
         .raw_bytes = outcome_.tally.raw_bytes,
         .wire_bytes = outcome_.tally.wire_bytes,
-        .largest_error = largest_error_};
+        .largest_error = largest_error_,
+        .shared_chunks = outcome_.tally.shared_chunks,
+        .missed_chunks = outcome_.tally.missed_chunks};
     if (const Decision decision = decide(settings.policy, entry.call);
         entry.reason == Reason::small && !decision.accelerated()) {
       entry.reason = decision.reason;

@@ -9,18 +9,54 @@
 namespace venturi {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Comparing samples of the data takes a few messages, and holds up the ranks that come early.
-constexpr auto least_time_between_samples = 40ms;
-
 /// The longer the data has been of one kind, the less likely it is to change soon.
-std::uint64_t calls_between_samples(Race::Duration call_time, std::uint64_t steady_calls) {
-  const std::uint64_t least = std::max<std::uint64_t>(least_time_between_samples / call_time, 1);
+std::uint64_t calls_between_samples(const RaceTimes& times, Race::Duration call_time,
+                                    std::uint64_t steady_calls) {
+  const std::uint64_t least = std::max<std::uint64_t>(times.between_samples / call_time, 1);
   return std::min(std::clamp(steady_calls / 2, least, 32 * least), longest_gap);
 }
 
+RaceHistory::Key history_key(const Learner::Cell& cell) {
+  const Call& call = cell.model;
+  return {cell.kind, size_class(call.bytes), cell.compressible, call.form, call.inter, call.ranks,
+          call.nodes};
+}
+
 }  // namespace
+
+Race::Verdict RaceHistory::find(const Key& key) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = verdicts_.find(key);
+  return found == verdicts_.end() ? Race::Verdict{} : found->second;
+}
+
+void RaceHistory::keep(const Key& key, const Race::Verdict& verdict) {
+  constexpr std::size_t most_verdicts = 4096;
+  const std::lock_guard lock(mutex_);
+  if (verdict.calls_left == 0) {
+    verdicts_.erase(key);
+    return;
+  }
+  if (verdicts_.size() == most_verdicts) verdicts_.clear();
+  verdicts_[key] = verdict;
+}
+
+/// Any rank's verdict will do. Where they differ native wins, as it does a tie.
+void Learner::Cell::inherit(Team& team) {
+  if (history == nullptr || std::exchange(history_asked.at(compressible ? 1 : 0), true)) return;
+  const Race::Verdict own = history->find(history_key(*this));
+  std::array<std::int64_t, 3> agreed{std::int64_t(own.winner), own.call_time.count(),
+                                     std::int64_t(own.calls_left)};
+  team.agree_on_maximum(agreed);
+  const auto [winner, call_time, calls_left] = agreed;
+  if (calls_left > 0) {
+    race().adopt({Path(winner), Race::Duration(call_time), std::uint64_t(calls_left)});
+  }
+}
+
+void Learner::Cell::pass_on() const {
+  if (history != nullptr) history->keep(history_key(*this), race().verdict());
+}
 
 Learner::Turn Learner::Cell::next_trial_call(std::uint64_t bytes) {
   --trial_calls_left;
@@ -29,19 +65,27 @@ Learner::Turn Learner::Cell::next_trial_call(std::uint64_t bytes) {
 }
 
 Learner::Cell& Learner::cell_for(Kind kind, std::uint64_t bytes) {
-  return cells_.try_emplace({kind, size_class(bytes)}, kind.with_native).first->second;
+  return cells_.try_emplace({kind, size_class(bytes)}, kind, times_, history_).first->second;
 }
 
 Learner::Turn Learner::begin(Kind kind, const Call& call, Team& team) {
   Cell& cell = cell_for(kind, call.bytes);
   if (cell.trial_calls_left > 0) return cell.next_trial_call(call.bytes);
-  if (cell.calls_to_skip > 0) return {cell.race().next(), nullptr, cell.calls_to_skip--};
+  if (cell.calls_to_skip > 0) return {cell.race().next(), nullptr, cell.calls_to_skip--, &cell};
   // This also lines the ranks up, so that a trial does not time their waiting for each other.
   std::int64_t compressible = team.data_compressible() ? 1 : 0;
   team.agree_on_maximum({&compressible, 1});
-  const Turn turn = begin_sampled(kind, call, compressible != 0);
+  const Turn turn = begin_sampled(kind, call, compressible != 0, team);
   cell.calls_to_skip = turn.calls_to_next_sample - 1;
   return turn;
+}
+
+bool Learner::repeat_native(Cell& cell) {
+  if (cell.trial_calls_left > 0 || cell.calls_to_skip == 0 || cell.race().next() != Path::native) {
+    return false;
+  }
+  --cell.calls_to_skip;
+  return true;
 }
 
 std::optional<Learner::Turn> Learner::continue_trial(Kind kind, std::uint64_t own_bytes) {
@@ -52,22 +96,26 @@ std::optional<Learner::Turn> Learner::continue_trial(Kind kind, std::uint64_t ow
   return std::nullopt;
 }
 
-Learner::Turn Learner::begin_sampled(Kind kind, const Call& call, bool compressible) {
+Learner::Turn Learner::begin_sampled(Kind kind, const Call& call, bool compressible, Team& team) {
   Cell& cell = cell_for(kind, call.bytes);
   const bool steady = std::exchange(cell.compressible, compressible) == compressible;
   cell.steady_calls = steady ? cell.steady_calls + cell.calls_between_samples : 0;
   Race& race = cell.race();
-  if (race.settled()) race.rest(cell.calls_between_samples);
+  if (cell.model.bytes == 0) cell.model = call;
+  cell.inherit(team);
+  if (race.settled()) {
+    race.rest(cell.calls_between_samples);
+    cell.pass_on();
+  }
   if (!race.settled()) {
     cell.calls_between_samples = cell.trial_calls_left = race.calls_per_trial();
-    if (cell.model.bytes == 0) cell.model = call;
     cell.trial_bytes = 0;
     cell.trial_time = {};
     return cell.next_trial_call(call.bytes);
   }
   cell.calls_between_samples = staggered(
-      calls_between_samples(race.typical(race.next()), cell.steady_calls), cell.samples++);
-  return {race.next(), nullptr, cell.calls_between_samples};
+      calls_between_samples(times_, race.typical(race.next()), cell.steady_calls), cell.samples++);
+  return {race.next(), nullptr, cell.calls_between_samples, &cell};
 }
 
 std::optional<Path> Learner::winner(Kind kind, std::uint64_t bytes) const {
@@ -97,6 +145,7 @@ std::optional<RaceResult> Learner::finish(const Turn& turn, Race::Duration time,
   const auto model_bytes = static_cast<std::int64_t>(cell.model.bytes) * race.calls_per_trial();
   race.record(Race::Duration(slowest[0] * unit / (slowest[1] * unit / model_bytes)));
   if (!race.settled()) return std::nullopt;
+  cell.pass_on();
 
   const FloatEnvironment standard;
   const auto seconds = [&](Path path) {

@@ -57,17 +57,26 @@ Reason Selection::decide_for(std::uint64_t bytes) {
   if (is_reduction(collective_)) {
     spec().reduction = reduction_of(call_.arguments.op, call_.arguments.receive.type);
     if (!spec().reduction) return Reason::unsupported_op;
+    const std::optional<ReducedData> reduced = reduced_data();
+    if (job_.network().rdma && reduced &&
+        stays_native_on_rdma(policy_, spec().call, decision_, *reduced)) {
+      return Reason::rdma_network;
+    }
   }
   return cache_.settings().mode == Mode::observe ? Reason::observing : Reason::accelerated;
 }
 
+std::optional<ReducedData> Selection::reduced_data() const {
+  if (!route_.spec) return std::nullopt;
+  const std::optional<Reduction>& reduction = route_.spec->reduction;
+  if (!reduction) return std::nullopt;
+  return ReducedData{element_of(call_.arguments.receive.type), reduction->same_as_native,
+                     is_floating(reduction->scalar)};
+}
+
 Timed Selection::timed(const Call& call, const Decision& decision) const {
   if (cache_.settings().mode != Mode::on) return Timed::nothing;
-  std::optional<ReducedData> reduced;
-  if (route_.spec && spec().reduction) {
-    reduced = {element_of(call_.arguments.receive.type), spec().reduction->same_as_native};
-  }
-  return timed_paths(policy_, call, decision, reduced);
+  return timed_paths(policy_, call, decision, reduced_data());
 }
 
 bool Selection::on_device() const {
@@ -79,7 +88,11 @@ Reason Selection::take_path(Path path) {
   if (path == Path::native) {
     return route_.turn.trial != nullptr ? Reason::native_on_trial : Reason::native_is_faster;
   }
-  if (path == Path::raw && !spec().action.bound.allows_loss()) spec().action.codec = Codec::raw;
+  if (path == Path::raw) {
+    spec().action.codec = Codec::raw;
+    // Otherwise the bound is void here, but still sets the chunks and so the order of a sum.
+    if (!spec().action.reproducible) spec().action.bound = {};
+  }
   return call_.acceptable(job_) ? Reason::accelerated : Reason::invalid_argument;
 }
 
@@ -94,19 +107,53 @@ Reason Selection::select_whole_call() {
   if (const Reason reason = decide_for(bytes); reason != Reason::accelerated) return reason;
   spec().own_blocks = std::move(own_blocks);
 
-  CallTeam team(call_, job_, channel());
+  const Action& action = spec().action;
+  const std::optional<ReducedData> reduced = reduced_data();
+  const bool bounded =
+      (reduced ? bound_for(action, reduced->element, spec().call.op) : action.bound).allows_loss();
+  CallTeam team(call_, job_, channel(), bounded);
   if (!call_.has_bystanders()) context_.confirm_device_driver();
   if (context_.any_device_driver()) {
     std::int64_t anywhere = on_device() ? 1 : 0;
     team.agree_on_maximum({&anywhere, 1});
     if (anywhere != 0) return Reason::device_memory;
   }
-  if (const Timed paths = timed(spec().call, decision_); paths != Timed::nothing) {
-    const int root = call_.has_bystanders() ? root_rank(call_, channel()) : 0;
-    route_.turn =
-        cache_.learner().begin({collective_, paths == Timed::with_native, root}, spec().call, team);
+  const Timed paths = timed(spec().call, decision_);
+  const int root = call_.has_bystanders() ? root_rank(call_, channel()) : 0;
+  if (paths != Timed::nothing) {
+    route_.turn = cache_.learner().begin({collective_, paths == Timed::with_native, root, bounded},
+                                         spec().call, team);
+    const bool needs_no_message =
+        call_.size_known_to() == SizeKnownTo::all && !context_.any_device_driver();
+    if (needs_no_message && route_.turn.path == Path::native && route_.turn.settled != nullptr) {
+      cache_.native_calls().remember(call_, route_.rule, {route_.turn.settled});
+    }
+  } else if (const Learner::Kind lossless{collective_, true, root};
+             bounded && !reduced && bound_is_void(lossless, team)) {
+    route_.turn = cache_.learner().begin(lossless, spec().call, team);
   }
   return take_path(route_.turn.path);
+}
+
+/// Whether the ranks have agreed that the bound applies to nothing that they send, so that the call
+/// may be raced. No rank can tell alone, since another may pass the same data as MPI_PACKED. They
+/// ask rarely, and on every call while such data comes.
+bool Selection::bound_is_void(Learner::Kind kind, Learner::Team& team) {
+  constexpr std::uint64_t calls_to_watch = 8;
+  Decision lossless = decision_;
+  lossless.action.bound = {};
+  if (timed(spec().call, lossless) == Timed::nothing) return false;
+  SizeProbe& probe = cache_.type_probe(kind);
+  if (!probe.due(false)) return false;
+  std::int64_t applies =
+      !call_.acceptable(job_) ||
+              bound_for(decision_.action, call_.send.stream().element(), std::nullopt).allows_loss()
+          ? 1
+          : 0;
+  team.agree_on_maximum({&applies, 1});
+  if (applies == 0) probe.watch(calls_to_watch);
+  probe.back_off();
+  return applies == 0;
 }
 
 /// Empty on a call on which the groups do not compare. Else raises `bytes` to what both know.
@@ -130,6 +177,9 @@ Route select_route(const Invocation& call, const Job& job,
   const bool known_small = call.size_known_to() == SizeKnownTo::all && call.bytes < floor;
   if (known_small || floor == Configuration::never) return {Reason::small};
   Route route{.cache = &Attribute<RouteCache>::get(call.user.comm, job, call.user, configuration)};
+  if (const std::optional<int> rule = route.cache->native_calls().repeat(call)) {
+    return {Reason::native_is_faster, *rule, route.cache};
+  }
   route.reason = Selection(call, job, *route.cache, route).select();
   return route;
 }

@@ -18,7 +18,9 @@ std::uint64_t bytes_that_repay(std::uint64_t floor, int ranks) {
 
 RouteCache::RouteCache(const Job& job, const Membership& user,
                        std::shared_ptr<const Configuration> configuration)
-    : configuration_(std::move(configuration)), context_(job, user) {}
+    : configuration_(std::move(configuration)),
+      context_(job, user),
+      learner_(job.network().race, &configuration_->history) {}
 
 RouteCache::Unsized& RouteCache::unsized(Collective collective) {
   std::unique_ptr<Unsized>& state = unsized_.at(std::size_t(collective));

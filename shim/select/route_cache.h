@@ -11,17 +11,13 @@
 #include "shim/comm/context.h"
 #include "shim/select/configuration.h"
 #include "shim/select/learner.h"
+#include "shim/select/native_calls.h"
 #include "shim/select/size_probe.h"
 
 namespace venturi {
 
 class RouteCache {
  public:
-  struct Grant {
-    Path path = Path::native;
-    std::int64_t calls_left = 0;
-  };
-
   /// For a collective whose size some rank does not know.
   struct Unsized {
     SizeProbe probe;
@@ -41,6 +37,9 @@ class RouteCache {
   [[nodiscard]] Context& context() { return context_; }
   [[nodiscard]] Learner& learner() { return learner_; }
   [[nodiscard]] Unsized& unsized(Collective collective);
+  [[nodiscard]] NativeCalls& native_calls() { return native_calls_; }
+  /// When the ranks tell each other whether a bound applies to their data.
+  [[nodiscard]] SizeProbe& type_probe(Learner::Kind kind) { return type_probes_[kind]; }
 
   /// No smaller call is accelerated.
   [[nodiscard]] std::uint64_t floor(Collective collective);
@@ -67,6 +66,8 @@ class RouteCache {
   Reason why_no_channel_ = Reason::not_set_up;
   std::array<std::unique_ptr<Unsized>, collectives.size()> unsized_;
   Learner learner_;
+  NativeCalls native_calls_;
+  std::map<Learner::Kind, SizeProbe> type_probes_;
 };
 
 }  // namespace venturi

@@ -15,11 +15,19 @@ namespace {
 Settings agree_on_settings() {
   Settings settings;
   std::string problem;
-  try {
-    settings = load_settings(environ);
-  } catch (const ConfigError& error) {
-    problem = error.what();
-  }
+  const auto load = [&](const auto&... known) {
+    try {
+      settings = load_settings(environ, known...);
+    } catch (const ConfigError& error) {
+      problem = error.what();
+    }
+  };
+  // A file system would take long to serve the policy to every rank of a large job.
+  if (job_rank() == 0) load();
+  compare_settings("version = " VENTURI_VERSION "\n", problem);
+  const PolicyFile of_rank_0{text_of_rank_0(settings.policy_path),
+                             text_of_rank_0(settings.policy_text)};
+  if (job_rank() != 0) load(of_rank_0);
   settings.resolve(compare_settings(describe_agreement(settings), problem));
   if (job_rank() == 0) {
     for (const std::string& warning : settings.warnings) say(warning);

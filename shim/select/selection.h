@@ -28,11 +28,13 @@ class Selection {
   [[nodiscard]] Call call_of_size(std::uint64_t bytes) const;
   [[nodiscard]] bool asks_for_set_up() const;
   Reason decide_for(std::uint64_t bytes);
+  [[nodiscard]] std::optional<ReducedData> reduced_data() const;
   [[nodiscard]] Timed timed(const Call& call, const Decision& decision) const;
   [[nodiscard]] bool on_device() const;
   Reason take_path(Path path);
 
   Reason select_whole_call();
+  bool bound_is_void(Learner::Kind kind, Learner::Team& team);
   std::vector<std::int64_t> compare_block_sizes(std::uint64_t& bytes);
 
   Reason select_edges();
@@ -48,6 +50,7 @@ class Selection {
   const Policy& policy_;
   Route& route_;
   Decision decision_;
+  Countdowns countdowns_;
 };
 
 }  // namespace venturi

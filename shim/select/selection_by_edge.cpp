@@ -27,7 +27,10 @@ void Selection::compare_edges(RouteCache::Unsized& state) {
   const bool raced = !path_by_policy(size);
   if (!state.probe.due(raced && !learner.winner(kind, size))) return;
 
-  CallTeam team(call_, job_, channel());
+  // Whatever changes a race starts here.
+  cache_.native_calls().forget(collective_);
+  CallTeam team(call_, job_, channel(),
+                raced && decide(policy_, call_of_size(size)).action.bound.allows_loss());
   std::array<std::int64_t, 4> largest{std::int64_t(size), state.probe.take_missed() ? 1 : 0,
                                       raced && team.data_compressible() ? 1 : 0,
                                       size >= floor() && on_device() ? 1 : 0};
@@ -37,7 +40,7 @@ void Selection::compare_edges(RouteCache::Unsized& state) {
   if (needs_pairing(collective_) && !state.pairing) state.pairing = find_pairing(call_);
   std::uint64_t gap = missed != 0 ? 1 : longest_gap;
   if (!state.on_device && !path_by_policy(agreed_size)) {
-    route_.turn = learner.begin_sampled(kind, call_of_size(agreed_size), compressible != 0);
+    route_.turn = learner.begin_sampled(kind, call_of_size(agreed_size), compressible != 0, team);
     gap = std::min(gap, route_.turn.calls_to_next_sample);
     // Calls of other sizes may come between those of the race.
     if (route_.turn.trial != nullptr) state.probe.watch(8);
@@ -54,15 +57,17 @@ void Selection::hear_from_root(RouteCache::Unsized& state) {
   });
   if (raced.empty()) return;
   if (call_.is_root) {
-    CallTeam team(call_, job_, channel());
+    CallTeam team(call_, job_, channel(), decision_.action.bound.allows_loss());
     route_.turn = cache_.learner().begin({collective_}, spec().call, team);
+    countdowns_.race = route_.turn.settled;
   }
   std::vector<int> peers;
-  std::vector<RouteCache::Grant*> expired;
+  std::vector<Grant*> expired;
   for (const Edge& edge : raced.sent.edges.empty() ? raced.received.edges : raced.sent.edges) {
     // A rank can be the root in one call and have the same peer as its root in the next.
-    RouteCache::Grant& grant =
+    Grant& grant =
         state.grants[{call_.is_root ? edge.peer : ~edge.peer, size_class(edge.range.bytes)}];
+    countdowns_.grants.push_back(&grant);
     if (--grant.calls_left > 0) continue;
     peers.push_back(edge.peer);
     expired.push_back(&grant);
@@ -74,7 +79,7 @@ void Selection::hear_from_root(RouteCache::Unsized& state) {
   } else {
     channel().transport().exchange_notes({}, {}, peers, note);
   }
-  for (RouteCache::Grant* grant : expired) *grant = {Path(note[0]), note[1]};
+  for (Grant* grant : expired) *grant = {Path(note[0]), note[1]};
 }
 
 Reason Selection::select_edges() {
@@ -116,7 +121,12 @@ Reason Selection::select_edges() {
       find_edges(call_, state.pairing ? std::span(*state.pairing) : std::span<int>(), takes);
   if (spec().edges.empty()) {
     if (by_policy != Reason::accelerated) return by_policy;
-    return any_raced ? take_path(Path::native) : Reason::small;
+    if (!any_raced) return Reason::small;
+    if (route_.turn.trial == nullptr) {
+      countdowns_.probe = root_decides ? nullptr : &state.probe;
+      cache_.native_calls().remember(call_, route_.rule, std::move(countdowns_));
+    }
+    return take_path(Path::native);
   }
 
   spec().call.bytes = call_.bytes;

@@ -89,6 +89,23 @@ TEST_CASE("Data that stops shrinking has a race of its own") {
   REQUIRE(program.trials == 0);
 }
 
+TEST_CASE("A verdict is inherited until the calls that it was good for are used up") {
+  RaceHistory history;
+  const Times times{9ms, 7ms, 2ms};
+  const auto trials_in = [&](int calls, std::uint64_t bytes = 1 << 20) {
+    Program program;
+    program.learner = Learner({}, &history);
+    REQUIRE(program.repeat(calls, times, bytes) == Path::native);
+    return program.trials;
+  };
+  REQUIRE(trials_in(30) > 0);
+  REQUIRE(trials_in(30) == 0);
+  REQUIRE(trials_in(30, 1 << 22) > 0);
+  int later_trials = 0;
+  for (int communicator = 0; communicator < 40; ++communicator) later_trials += trials_in(400);
+  REQUIRE(later_trials > 0);
+}
+
 TEST_CASE("Native never runs where its bits would differ") {
   Program program;
   program.kind.with_native = false;

@@ -1,5 +1,8 @@
 // Which calls the policy takes, and what `auto` learns from timing them.
+#include <filesystem>
+
 #include "test/catch.h"
+#include "test/shim/fixture/job.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
@@ -262,6 +265,72 @@ TEST_CASE("Allgatherv between groups notices large calls after many small ones",
   gather(2000, Route::native);
   for (int call = 0; call < 100; ++call) gather(1, Route::native);
   gather(2000, Route::accelerated);
+}
+
+TEST_CASE("On an RDMA network the built-in rules leave lossless floating sums native", "[routes]") {
+  const auto [folder, state, is_rdma] = GENERATE(
+      table<std::string, std::string, bool>({{"class/infiniband/mlx5_0/ports/1", "4: ACTIVE", true},
+                                             {"class/infiniband/mlx5_0/ports/1", "1: DOWN", false},
+                                             {"class/cxi/cxi0", "", true}}));
+  const Job files;
+  std::filesystem::create_directories(files.path(folder));
+  REQUIRE_FALSE(files.write(folder + "/state", state + "\n").empty());
+  use_policy(default_policy);
+  const bool has_device = everyone().rank == 2;
+  const Pretend machine({.nodes = {0, 1, 2, 2}, .sysfs = has_device ? files.path("") : ""});
+  Trial sum{.collective = Collective::allreduce,
+            .values = 4 * mebibyte_of_doubles,
+            .route = is_rdma ? Route::native : Route::accelerated};
+  check(everyone(), sum);
+  sum.route = Route::accelerated;
+  sum.scalar = MPI_LONG;
+  check(everyone(), sum);
+  use_rule({});
+  check(everyone(), {.collective = Collective::allreduce});
+}
+
+TEST_CASE("With reproducible = false native MPI may win any call", "[routes]") {
+  const Bound bound = GENERATE(Bound{}, coarse);
+  const Collective collective = GENERATE(Collective::allreduce, Collective::bcast,
+                                         Collective::alltoallv, Collective::gatherv);
+  CAPTURE(name(collective), bound.absolute);
+  use_rule({.bound = bound, .chunk_bytes = 0, .more = "reproducible = false"});
+  const Pretend machine({.nodes = {0, 1, 2, 3}, .slow_messages = true});
+  const Communicator comm = everyone();
+  const Trial trial{.collective = collective,
+                    .values = 2000,
+                    .block = [](int, int) { return 2000; },
+                    .bound = bound,
+                    .route = Route::either};
+  REQUIRE(repeat(comm, trial, 12).accelerated_calls > 0);
+  // Past the next comparison of the data, which the short path must not skip.
+  REQUIRE(repeat(comm, trial, 100).accelerated_calls == 0);
+  REQUIRE_FALSE(check(comm, trial).changed);
+}
+
+TEST_CASE("A bound does not stop the race for integers, and always applies to reals", "[routes]") {
+  use_rule({.bound = coarse, .chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 0, 1, 1}, .slow_messages = true});
+  const Communicator comm = everyone();
+  const Trial integers{.scalar = MPI_LONG, .values = 400, .route = Route::either};
+  REQUIRE(repeat(comm, integers, 12).trials > 0);
+  REQUIRE(repeat(comm, integers, 4).accelerated_calls == 0);
+  check(comm, {.values = 400, .bound = coarse});
+  REQUIRE(repeat(comm, integers, 4).accelerated_calls == 0);
+}
+
+TEST_CASE("A verdict serves the next communicator, also on ranks that lack it", "[routes]") {
+  use_rule({.chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 1, 2, 3}, .slow_messages = true});
+  const Trial trial{.values = 2000, .route = Route::either};
+  const Communicator first = first_ranks(2);
+  if (first.joined()) REQUIRE(repeat(first, trial, 12).trials > 0);
+  const Communicator all = everyone();
+  MPI_Comm pair = MPI_COMM_NULL;
+  MPI_Comm_split(all.handle, all.rank % 2, 0, &pair);
+  const Traffic traffic = repeat(Communicator(pair), trial, 3);
+  REQUIRE(traffic.trials == 0);
+  REQUIRE(traffic.accelerated_calls == 0);
 }
 
 TEST_CASE("A named algorithm or codec is not raced", "[routes]") {

@@ -32,6 +32,25 @@ TEST_CASE("A policy that one rank cannot read stops the job", "[jobs]") {
   REQUIRE(job.count("missing.toml") == 1);
 }
 
+TEST_CASE("Only rank 0 opens a policy file that all ranks name", "[jobs]") {
+  Job job;
+  // The other ranks run in a folder that has no such file.
+  const std::string policy = "VENTURI_POLICY=policy.toml";
+  REQUIRE(!job.write("policy.toml", "version = 1\n[[rule]]\ncodec = 'lz4'\n").empty());
+  job.start({{"env", "--chdir=" + job.path(""), policy}, {policy}, {policy}});
+  const bool succeeded = job.succeeded();
+  CAPTURE(job.read("stderr"));
+  REQUIRE(succeeded);
+}
+
+TEST_CASE("A rank that names no policy file stops a job that has one", "[jobs]") {
+  Job job;
+  const Variables named{"VENTURI_POLICY=" + job.write("policy.toml", "version = 1\n[[rule]]\n")};
+  job.start(GENERATE(true, false) ? std::vector{named, {}} : std::vector{{}, named});
+  REQUIRE_FALSE(job.succeeded());
+  REQUIRE(job.count("rules in the policy file") == 1);
+}
+
 TEST_CASE("A bad policy stops the job with one message", "[jobs]") {
   Job job;
   const Variables variables{"VENTURI_POLICY=" +

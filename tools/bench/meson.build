@@ -18,6 +18,8 @@ bench = declare_dependency(
   ],
   dependencies: config)
 
+planning = executable('planning', 'planning.cpp', dependencies: [learner, config, fmt])
+
 bench_programs = {}
 foreach name, mpi : mpis
   bench_programs += {name: executable('venturi-bench-' + name,

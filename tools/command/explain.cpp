@@ -8,6 +8,7 @@
 #include "algorithms/reduction.h"
 #include "config/edges.h"
 #include "config/keys.h"
+#include "config/network_text.h"
 #include "config/rdma.h"
 #include "config/text.h"
 #include "config/values.h"
@@ -170,12 +171,11 @@ std::string chunk_text(const Call& call, const Action& action, Codec codec) {
   return usual == open_mpi ? usual : fmt::format("{} ({} under Open MPI)", usual, open_mpi);
 }
 
-Timed timed_for(const Policy& policy, const Question& question, const Decision& decision) {
-  std::optional<ReducedData> reduced;
-  if (const auto op = question.call.op) {
-    reduced = {question.element(), native_gives_same_bits(*op, question.scalar())};
-  }
-  return timed_paths(policy, question.call, decision, reduced);
+std::optional<ReducedData> reduced_data(const Question& question) {
+  const std::optional<Op> op = question.call.op;
+  if (!op) return std::nullopt;
+  return ReducedData{question.element(), native_gives_same_bits(*op, question.scalar()),
+                     is_floating(question.scalar())};
 }
 
 Decision senders_decision(const Policy& policy, const Decision& decision,
@@ -209,12 +209,17 @@ void print_send_route(const Policy& policy, const Decision& decision, const Ques
 
 void print_route(const Policy& policy, const Decision& decision, const Question& question) {
   const Call& call = question.call;
+  if (const auto reduced = reduced_data(question);
+      reduced && network_for(call).rdma && stays_native_on_rdma(policy, call, decision, *reduced)) {
+    fmt::print("\nRoute:     native, because {}\n", explanation(Reason::rdma_network));
+    return;
+  }
   const Decision sender = senders_decision(policy, decision, question);
   Action action = sender.accelerated() ? sender.action : Action{};
   action.algorithm = decision.action.algorithm;
   if (is_routed_by_edge(call.collective))
     action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(call));
-  const Timed timed = timed_for(policy, question, decision);
+  const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
   const Algorithm algorithm = choice_for(call, action.algorithm, network_for(call)).algorithm;
   const std::string chunks = chunk_text(call, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
@@ -222,6 +227,7 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   if (algorithm != action.algorithm) fmt::print(" (the rule says {})", name(action.algorithm));
 
   print_coding(policy, sender, question, "a chunk that does not shrink goes raw");
+  fmt::print("Network:   {}\n", network_text(network_for(call)));
   if (sender.accelerated() && sender.rule != decision.rule) {
     fmt::print(
         "The codec and the bound follow the size of the sender's own buffer, and so rule {}.\n",
@@ -229,6 +235,12 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   }
 
   if (timed == Timed::nothing) return;
+  if (timed == Timed::with_native && !decision.action.reproducible) {
+    fmt::print(
+        "\nWith reproducible = false the library times native MPI and this schedule, raw or "
+        "compressed,\nand keeps the fastest, whatever its bits; the report shows which.\n");
+    return;
+  }
   fmt::print(
       "\n{}\nThe library times them on the program's own calls and keeps the {}; the report shows "
       "which.\n",

@@ -8,7 +8,9 @@
 #include "config/files.h"
 #include "config/keys.h"
 #include "config/lint.h"
+#include "config/network_text.h"
 #include "config/policy_file.h"
+#include "config/rdma.h"
 #include "config/text.h"
 #include "shim/report/describe.h"
 #include "tools/command/launch.h"
@@ -64,6 +66,12 @@ void check_policy(const std::string& path, bool strict) {
 
 void print_info() {
   print_installation();
+  const bool rdma = has_rdma_device();
+  fmt::print("network: {}\n", network_text(Network::of({2, rdma})));
+  if (!rdma) {
+    fmt::print("network above {} nodes: {}\n", Network::most_nodes_on_sockets,
+               network_text(Network::of({Network::most_nodes_on_sockets + 1})));
+  }
   Section table{.headings = {"variable", "value", "meaning"}};
   for (const Variable& variable : variables()) {
     const std::string name = variable.environment_name();
