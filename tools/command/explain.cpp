@@ -211,7 +211,8 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   const Call& call = question.call;
   if (const auto reduced = reduced_data(question);
       reduced && network_for(call).rdma && stays_native_on_rdma(policy, call, decision, *reduced)) {
-    fmt::print("\nRoute:     native ({}), since this machine has an RDMA device\n", name(Reason::rdma_network));
+    fmt::print("\nRoute:     native ({}), since this machine has an RDMA device\n",
+               name(Reason::rdma_network));
     return;
   }
   const Decision sender = senders_decision(policy, decision, question);

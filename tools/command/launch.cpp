@@ -58,7 +58,11 @@ bool is_rank_of_a_job() { return is_set("PMI_RANK") || is_set("PMI_ID") || is_se
 
 void check_settings() {
   try {
-    const Settings settings = load_settings(environ);
+    // In a job only rank 0 opens the policy file, in MPI_Init.
+    const Settings settings =
+        is_rank_of_a_job()
+            ? load_settings(environ, PolicyFile{value_of("VENTURI_POLICY"), "version = 1"})
+            : load_settings(environ);
     // The program, or a script around it, may change its directory before MPI starts.
     if (!settings.policy_path.empty()) {
       set_variable("VENTURI_POLICY", fs::absolute(settings.policy_path));
