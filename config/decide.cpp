@@ -60,8 +60,8 @@ std::string name(const Call& call) {
 }
 
 bool holds_for(const Rule& rule, std::optional<std::string_view> program) {
-  const std::vector<std::string>& names = rule.programs;
-  return names.empty() || std::find(names.begin(), names.end(), program) != names.end();
+  const auto& names = rule.programs;
+  return !names || std::find(names->begin(), names->end(), program) != names->end();
 }
 
 Policy for_program(Policy policy, std::optional<std::string_view> program) {

@@ -91,7 +91,7 @@ std::string show_collectives(const Rule& rule) {
 
 void set_programs(Rule& rule, Text text) {
   std::set<std::string> names;
-  for (const Text name : split(text, ",")) {
+  for (const Text name : split(text, ",;\n")) {
     if (name.find('/') != Text::npos) {
       throw ConfigError(in_quotes(name) +
                         " is a path: give the executable's name, without its directory");
@@ -102,13 +102,16 @@ void set_programs(Rule& rule, Text text) {
     names.emplace(name);
   }
   if (names.empty()) throw ConfigError("the list is empty: name something, or leave the key out");
-  rule.programs.assign(names.begin(), names.end());
+  // A variable must not give one program's bound to another.
+  std::erase_if(names, [&](const std::string& name) { return !holds_for(rule, name); });
+  rule.programs.emplace(names.begin(), names.end());
 }
 
 std::string show_programs(const Rule& rule) {
-  std::vector<std::string> members(rule.programs.size());
-  std::transform(rule.programs.begin(), rule.programs.end(), members.begin(), toml_string);
-  return members.empty() ? "" : toml_list(members);
+  if (!rule.programs) return {};
+  std::vector<std::string> members(rule.programs->size());
+  std::transform(rule.programs->begin(), rule.programs->end(), members.begin(), toml_string);
+  return toml_list(members);
 }
 
 template <NameSet Match::*set, const auto& names>

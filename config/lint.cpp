@@ -52,8 +52,8 @@ Box box_of(const Match& match, Form form) {
 }
 
 bool holds_wherever(const Rule& rule, const Rule& other) {
-  if (other.programs.empty()) return rule.programs.empty();
-  return std::all_of(other.programs.begin(), other.programs.end(),
+  if (!other.programs) return !rule.programs;
+  return std::all_of(other.programs->begin(), other.programs->end(),
                      [&](const std::string& program) { return holds_for(rule, program); });
 }
 
@@ -225,6 +225,12 @@ std::vector<std::string> lint_last(std::span<const Rule> rules) {
         return is_direct(kind.collective);
       })) {
     findings.emplace_back("states min_pair_bytes, but none of its calls is a pairwise exchange");
+  }
+  for (const std::string& program : rule.programs.value_or(std::vector<std::string>())) {
+    if (program.find_first_of(" \t") == std::string::npos) continue;
+    findings.push_back(fmt::format(
+        "takes {} for the name of one program: give no arguments, and put commas between names",
+        in_quotes(program)));
   }
   const auto namesake = std::find_if(earlier.begin(), earlier.end(),
                                      [&](const Rule& other) { return other.name == rule.name; });

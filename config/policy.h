@@ -68,8 +68,8 @@ struct Rule {
   std::string name;
   Action action;
   Match match;
-  /// Base names of executables; empty for any. `for_program` heeds them, and `decide` does not.
-  std::vector<std::string> programs;
+  /// Base names of executables; none for any. `for_program` heeds them, and `decide` does not.
+  std::optional<std::vector<std::string>> programs;
   /// As the user gave them; `action.bound` is what comes of them.
   std::optional<double> abs_error;
   std::optional<double> rel_error;

@@ -107,7 +107,7 @@ expect 0 'Rule "default-send" (built in) wins' "$venturi" explain MPI_Isend --by
 also 'Bound:     range_error 1e-07'
 expect 0 'a message of at least 16KiB' "$venturi" explain send --bytes 1k --point-to-point
 expect 0 'a peer on another node' "$venturi" explain send --bytes 1m --nodes 1 --point-to-point
-expect 0 'only with --nonblocking' explain iallreduce --bytes 16m
+expect 0 'only with --nonblocking' explain iallreduce --bytes 16m --mode observe
 expect 0 'Call: iallreduce (sum)' "$venturi" explain allreduce_init --bytes 16m --nonblocking
 also 'Route:     accelerated'
 printf '[[rule]]\nprogram = "pw.x"\nabs_error = 1\n' >site.toml

@@ -105,10 +105,19 @@ TEST_CASE("a rule for a program holds only in jobs of that program") {
         policy.rules.front().programs);
 }
 
+TEST_CASE("a variable never gives a program the rule of another") {
+  const Policy policy = policy_of("program = 'pw.x'", {"VENTURI_PROGRAM=lmp,pw.x"});
+  CHECK(for_program(policy, "pw.x").rules.front().name == "rule-1");
+  CHECK(for_program(policy, "lmp").rules.front().built_in);
+  CHECK(for_program(policy, "other").rules.empty());
+  CHECK(for_program(policy_of("program = 'pw.x'", {"VENTURI_PROGRAM=lmp"}), "pw.x").rules.empty());
+}
+
 TEST_CASE("a mistaken program or form is named with its remedy") {
   const auto error = [](const std::string& keys) { return error_of([&] { policy_of(keys); }); };
   check_has(error("program = '/opt/qe/pw.x'"), "without its directory");
   check_has(error("program = 'pw*'"), "is a pattern");
+  check_has(finding("program = 'pw.x ph.x'"), "put commas between names");
   check_has(error("program = []"), "the list is empty");
   check_has(error("collective = ['bcast', 'MPI_Isend']"), "give point_to_point = true");
   check_has(error("collective = 'iallreduce'"), "give nonblocking = true");

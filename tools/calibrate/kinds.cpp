@@ -44,8 +44,8 @@ std::vector<Rule> rules_for(const std::string& name, const Rows& rows, const std
     rule.match.forms = forms;
     rule.match.collectives = taken;
     // The key cannot spell a name with one of these, which the report may also have escaped.
-    if (!program.empty() && program.find_first_of(",*?/\\ ") == std::string::npos) {
-      rule.programs = {program};
+    if (!program.empty() && program.find_first_of(",;*?/\\ ") == std::string::npos) {
+      rule.programs = std::vector{program};
     }
     rules.push_back(std::move(rule));
   }

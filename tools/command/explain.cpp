@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -14,6 +15,7 @@
 #include "config/values.h"
 #include "shim/report/describe.h"
 #include "tools/command/inspect.h"
+#include "tools/command/launch.h"
 #include "tools/described_call.h"
 
 namespace venturi {
@@ -290,14 +292,16 @@ void explain_call(const DescribedCall& described) {
   for (const Call& named : parse_named("collective", parse_calls, described.collective)) {
     questions.push_back(read_question(described, named));
   }
-  const Settings settings = current_settings();
+  const Mode mode = current_settings().mode;
+  // Observe mode has rules of its own.
+  set_variable(Variable{"mode"}.environment_name(), std::string(name(Mode::on)));
+  const Settings settings = load_settings(environ);
   for (const Question& question : questions) {
     if (&question != questions.data()) fmt::print("\n");
     explain(settings, question);
   }
-  if (settings.mode == Mode::off || settings.mode == Mode::observe) {
-    fmt::print("\nThat is with the mode on. It is {}, so every call runs natively.\n",
-               name(settings.mode));
+  if (mode == Mode::off || mode == Mode::observe) {
+    fmt::print("\nThat is with the mode on. It is {}, so every call runs natively.\n", name(mode));
   }
 }
 
