@@ -1,6 +1,7 @@
 subdir('datatype')
 subdir('report')
 subdir('loader')
+subdir('requests')
 
 # It has no MPI in it, and is tested without.
 learner = declare_dependency(
@@ -8,8 +9,11 @@ learner = declare_dependency(
   dependencies: [report, algorithms])
 
 backend_sources = files(
+  'bindings/elf_object.cpp',
   'bindings/fortran.cpp',
   'bindings/lookup.cpp',
+  'bindings/point_to_point.cpp',
+  'bindings/rebinding.cpp',
   'collectives/gathering.cpp',
   'collectives/invocation.cpp',
   'collectives/native.cpp',
@@ -43,6 +47,7 @@ backend_exports = meson.current_source_dir() / 'backend.map'
 backends = {}
 foreach name, mpi : mpis
   backends += {name: shared_module('venturi-' + name, backend_sources, datatype_sources,
+    point_to_point_sources,
     dependencies: [mpi['headers'], learner, config, fmt, dl, static_runtime],
     link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],
     link_depends: backend_exports,

@@ -3,6 +3,7 @@
 
 #include "shim/bindings/c.h"
 #include "shim/bindings/fortran.h"
+#include "shim/bindings/rebinding.h"
 
 namespace venturi {
 namespace {
@@ -33,6 +34,7 @@ extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symb
   using venturi::Runtime;
   const std::string_view name = symbol;
   if (name == "control") return const_cast<venturi::Control*>(&Runtime::control());
+  if (name == "forget_targets") return venturi::address(&venturi::forget_loader_targets);
   if (name == "start") return venturi::address(Runtime::start);
   return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);
 }

@@ -11,6 +11,28 @@
 namespace venturi::loader {
 namespace {
 
+/// A link in the list of the entry points that have been called.
+struct BoundEntry {
+  void (*forget_target)();
+  BoundEntry* next = nullptr;
+  std::atomic_flag listed;
+};
+
+std::atomic<BoundEntry*> bound_entries;
+
+void list_once(BoundEntry& entry) {
+  if (entry.listed.test_and_set()) return;
+  entry.next = bound_entries.load();
+  while (!bound_entries.compare_exchange_weak(entry.next, &entry)) {
+  }
+}
+
+void forget_targets() {
+  for (BoundEntry* entry = bound_entries; entry != nullptr; entry = entry->next) {
+    entry->forget_target();
+  }
+}
+
 /// The first call asks `Entry` where it goes, and the later ones only jump there.
 template <class Entry, class... Words>
 class Jump {
@@ -21,12 +43,14 @@ class Jump {
   using Function = Word (*)(Words...);
 
   static Word bind(Words... words) {
+    list_once(entry);
     target.store(reinterpret_cast<Function>(Entry::template find<Words...>()),
                  std::memory_order_release);
     return call(words...);
   }
 
   static inline std::atomic<Function> target{bind};
+  static inline constinit BoundEntry entry{[] { target = bind; }};
 };
 
 template <class Entry, class... Words>
@@ -44,6 +68,16 @@ struct Plain {
   template <class...>
   static void* find() {
     return find_target(symbol, name_in_backend);
+  }
+};
+
+/// A point-to-point call. The back end takes these over behind this library, in MPI_Init, and only
+/// if it is asked to. Exporting them covers a program that has kept their addresses from before.
+template <Symbol symbol>
+struct Forward {
+  template <class...>
+  static void* find() {
+    return require(find_next(symbol), symbol);
   }
 };
 
@@ -80,6 +114,9 @@ struct Init {
     note_init_arrived();
     void* next = require(find_next(symbol), symbol);
     const Word result = reinterpret_cast<Word (*)(Words...)>(next)(words...);
+    if (void* hook = find_in_backend("forget_targets")) {
+      *static_cast<void (**)()>(hook) = forget_targets;
+    }
     if (void* start = find_in_backend("start")) reinterpret_cast<void (*)()>(start)();
     return result;
   }
@@ -99,10 +136,12 @@ struct Init {
 #define WORDS_8(T) WORDS_7(T), T w8
 #define WORDS_9(T) WORDS_8(T), T w9
 #define WORDS_10(T) WORDS_9(T), T w10
-#define ELEVENTH(a, b, c, d, e, f, g, h, i, j, k, ...) k
-#define WORDS(T, ...)                                                                            \
-  ELEVENTH(__VA_ARGS__, WORDS_10, WORDS_9, WORDS_8, WORDS_7, WORDS_6, WORDS_5, WORDS_4, WORDS_3, \
-           WORDS_2, WORDS_1, )                                                                   \
+#define WORDS_11(T) WORDS_10(T), T w11
+#define WORDS_12(T) WORDS_11(T), T w12
+#define THIRTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, ...) m
+#define WORDS(T, ...)                                                                       \
+  THIRTEENTH(__VA_ARGS__, WORDS_12, WORDS_11, WORDS_10, WORDS_9, WORDS_8, WORDS_7, WORDS_6, \
+             WORDS_5, WORDS_4, WORDS_3, WORDS_2, WORDS_1, )                                 \
   (T)
 
 // `entry` is a value, in parentheses for the sake of its commas.
@@ -112,6 +151,7 @@ struct Init {
   }
 
 #define EXPORT_PLAIN(name, in_backend, ...) EXPORT(name, (Plain<#name, #in_backend>{}), __VA_ARGS__)
+#define EXPORT_FORWARD(name, ...) EXPORT(name, (Forward<#name>{}), __VA_ARGS__)
 #define EXPORT_INIT(name, ...) EXPORT(name, (Init<#name>{}), __VA_ARGS__)
 
 #define IN_EACH_MANGLING(X, lower, UPPER, ...) \
@@ -130,6 +170,36 @@ struct Init {
 // NOLINTEND(bugprone-macro-parentheses)
 
 VENTURI_COLLECTIVES(EXPORT_COLLECTIVE)
+
+// Only those that every MPI has, since programs take an export for a promise.
+EXPORT_FORWARD(MPI_Send, buffer, count, type, peer, tag, comm)
+EXPORT_FORWARD(MPI_Isend, buffer, count, type, peer, tag, comm, request)
+EXPORT_FORWARD(MPI_Send_init, buffer, count, type, peer, tag, comm, request)
+EXPORT_FORWARD(MPI_Recv, buffer, count, type, peer, tag, comm, status)
+EXPORT_FORWARD(MPI_Irecv, buffer, count, type, peer, tag, comm, request)
+EXPORT_FORWARD(MPI_Recv_init, buffer, count, type, peer, tag, comm, request)
+EXPORT_FORWARD(MPI_Mrecv, buffer, count, type, message, status)
+EXPORT_FORWARD(MPI_Imrecv, buffer, count, type, message, request)
+EXPORT_FORWARD(MPI_Sendrecv, sent, count, type, peer, tag, received, count, type, peer, tag, comm,
+               status)
+EXPORT_FORWARD(MPI_Sendrecv_replace, buffer, count, type, peer, tag, peer, tag, comm, status)
+EXPORT_FORWARD(MPI_Probe, peer, tag, comm, status)
+EXPORT_FORWARD(MPI_Iprobe, peer, tag, comm, flag, status)
+EXPORT_FORWARD(MPI_Mprobe, peer, tag, comm, message, status)
+EXPORT_FORWARD(MPI_Improbe, peer, tag, comm, flag, message, status)
+EXPORT_FORWARD(MPI_Wait, request, status)
+EXPORT_FORWARD(MPI_Waitany, count, requests, index, status)
+EXPORT_FORWARD(MPI_Waitall, count, requests, statuses)
+EXPORT_FORWARD(MPI_Waitsome, count, requests, done, indices, statuses)
+EXPORT_FORWARD(MPI_Test, request, flag, status)
+EXPORT_FORWARD(MPI_Testany, count, requests, index, flag, status)
+EXPORT_FORWARD(MPI_Testall, count, requests, flag, statuses)
+EXPORT_FORWARD(MPI_Testsome, count, requests, done, indices, statuses)
+EXPORT_FORWARD(MPI_Request_get_status, request, flag, status)
+EXPORT_FORWARD(MPI_Request_free, request)
+EXPORT_FORWARD(MPI_Start, request)
+EXPORT_FORWARD(MPI_Startall, count, requests)
+EXPORT_FORWARD(MPI_Cancel, request)
 
 // A profiler ahead of this library calls the PMPI forms.
 EXPORT_INIT(MPI_Init, argc, argv)

@@ -72,7 +72,10 @@ Recorder::Recorder(Settings settings, MPI_Comm job, Clock::time_point start)
 void Recorder::record(CallRecord record, Clock::time_point start, const Policy& policy,
                       Element element, ConstBytes sample) {
   const FloatEnvironment standard;
-  if (settings_.log == LogLevel::trace) say(trace_line(record, policy));
+  // A program may poll millions of times.
+  if (settings_.log == LogLevel::trace && record.call.form != Form::other) {
+    say(trace_line(record, policy));
+  }
   if (!statistics_) return;
   const std::lock_guard lock(mutex_);
   // Where threads' calls overlap, each moment counts once.

@@ -7,6 +7,7 @@
 #include "shim/comm/handshake.h"
 #include "shim/loader/first_rank.h"
 #include "shim/log.h"
+#include "shim/requests/setup.h"
 #include "shim/select/route_cache.h"
 
 namespace venturi {
@@ -61,6 +62,7 @@ void Runtime::start() noexcept {
 
 int Runtime::stop(MPI_Comm, int, void*, void*) {
   forwards_all_ = true;
+  p2p::finish();
   const std::unique_ptr<Runtime> runtime(running_.exchange(nullptr));
   runtime->recorder_.publish(*runtime->job_.node_map());
   return MPI_SUCCESS;
@@ -82,6 +84,7 @@ void Runtime::configure(Settings settings) {
                                                          job_.node_map()->nodes);
   Attribute<RouteCache>::erase(MPI_COMM_WORLD);
   forwards_all_ = configuration_->accelerates_nothing() && !recorder_.recording();
+  p2p::configure(*configuration_, job_, recorder_.recording());
 }
 
 void Runtime::count_call(const Outcome& outcome) {

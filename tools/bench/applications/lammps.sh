@@ -2,6 +2,6 @@
 title=LAMMPS
 packages=(lammps)
 command=(lmp -in "$applications/in.salt" -log none)
-bounded='--range-error 1e-7' tolerance=1e-7
+bounded='--point-to-point true --range-error 1e-7' tolerance=1e-7
 # The total energy at the last step.
 answer() { awk '$1 == 50 && NF == 3 { print $3 }'; }

@@ -1,0 +1,72 @@
+#include "shim/requests/setup.h"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "shim/bindings/point_to_point.h"
+#include "shim/log.h"
+#include "shim/requests/freed_requests.h"
+
+namespace venturi::p2p {
+namespace {
+
+/// Empty if all point-to-point calls of this process now come to us, else why they may not.
+std::string take_over_calls() {
+  check_raised(PMPI_Comm_dup(MPI_COMM_SELF, &process.self));
+  check_raised(PMPI_Comm_set_errhandler(process.self, MPI_ERRORS_RETURN));
+  int level = MPI_THREAD_SINGLE;
+  check_raised(PMPI_Query_thread(&level));
+  process.threaded = level == MPI_THREAD_MULTIPLE;
+  return rebind(entry_points());
+}
+
+/// Frames may travel only if every rank would recognise them.
+bool agree_on_frames(const std::string& obstacle, const Job& job) {
+  const int rank = job.world().rank;
+  int speaker = obstacle.empty() ? INT_MAX : rank;
+  check(PMPI_Allreduce(MPI_IN_PLACE, &speaker, 1, MPI_INT, MPI_MIN, job.comm()));
+  if (speaker == rank) say(fmt::format("sends stay native: on rank {}, {}", rank, obstacle));
+  if (speaker != INT_MAX) return false;
+
+  Mark& mark = process.mark;
+  std::random_device source;
+  for (std::uint64_t& word : mark) word = std::uniform_int_distribution<std::uint64_t>()(source);
+  check(PMPI_Bcast(mark.data(), mark.size(), MPI_UINT64_T, 0, job.comm()));
+  return true;
+}
+
+std::uint64_t smallest_send_taken(const Policy& policy, const Job& job) {
+  const Range ranks{1, std::uint64_t(job.world().size)};
+  const Range nodes{1, std::uint64_t(std::min(job.node_map()->nodes, 2))};
+  return std::min(smallest_accelerated(policy, {}, false, ranks, nodes, Form::send),
+                  smallest_accelerated(policy, {}, true, ranks, nodes, Form::send));
+}
+
+}  // namespace
+
+void configure(const Configuration& configuration, const Job& job, bool recording) {
+  const Settings& settings = configuration.settings;
+  const bool observes = settings.mode == Mode::observe;
+  const std::uint64_t smallest = observes || settings.mode == Mode::off
+                                     ? Configuration::never
+                                     : smallest_send_taken(settings.policy, job);
+  const bool wants_frames = smallest != Configuration::never;
+  process.smallest_encoded = Configuration::never;
+  process.recording = recording && (observes || takes(settings.policy, Form::send));
+  if (!wants_frames && !process.recording) return;
+
+  static const std::string obstacle = take_over_calls();
+  if (!wants_frames) return;
+  static const bool agreed = agree_on_frames(obstacle, job);
+  process.frames_allowed = agreed;
+  if (agreed) process.smallest_encoded = std::max(smallest, shortest_frame + 1);
+}
+
+void finish() {
+  process.smallest_encoded = Configuration::never;
+  process.recording = false;
+  FreedRequests::drain();
+}
+
+}  // namespace venturi::p2p
