@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <stdexcept>
@@ -58,6 +59,15 @@ auto argument(const Arguments& a) {
     return root_argument(a.measured, a.rank);
   }
 }
+
+struct Kept {
+  std::string_view name;
+  void* function = dlsym(RTLD_DEFAULT, name.data());
+};
+
+/// Looked up before MPI_Init, in which the library may take these names over too.
+const std::array native_point_to_point{Kept{"PMPI_Send"},  Kept{"PMPI_Recv"}, Kept{"PMPI_Isend"},
+                                       Kept{"PMPI_Irecv"}, Kept{"PMPI_Wait"}, Kept{"PMPI_Waitall"}};
 
 /// Finds a contender's function by the end of its name; null if it has none.
 using Find = std::function<void*(std::string_view)>;
@@ -178,7 +188,9 @@ Contender Contender::peer(const std::string& path) {
 }
 
 void* Contender::find(std::string_view function) const {
-  return dlsym(library_, (prefix_ + std::string(function)).c_str());
+  const std::string name = prefix_ + std::string(function);
+  const auto kept = std::ranges::find(native_point_to_point, name, &Kept::name);
+  return kept != native_point_to_point.end() ? kept->function : dlsym(library_, name.c_str());
 }
 
 Contender::Calls Contender::bind(const Arguments& arguments) const {
