@@ -106,17 +106,28 @@ void enter(Cell& cell, int pass, const std::vector<double>& seconds,
            const char* variable = nullptr) {
   const std::array<const char*, 2> environment{variable, nullptr};
   const auto settings =
-      load_settings(environment.data(), trial_policy(cell.challenger(pass).value()));
+      load_settings(environment.data(), cell.trial_policy(cell.challenger(pass).value()));
   const Case& c = cell.measured();
-  cell.record(settings.policy.rules.front(), {.rule_bytes = size_for_rules(c.collective, c.size, 8),
-                                              .native = {{1, 1, 1, 1}},
-                                              .venturi = {seconds},
-                                              .accelerated_share = 1});
+  cell.record(pass, settings.policy.rules.front(),
+              {.rule_bytes = size_for_rules(c.collective, c.size, 8),
+               .native = {{1, 1, 1, 1}},
+               .venturi = {seconds},
+               .accelerated_share = 1});
 }
 
-Policy tuned(std::span<const Cell> cells) {
+/// The fresh races, in which the default takes the one time, and any other candidate the other.
+void confirm(Cell& cell, double by_default, double winner, const char* variable = nullptr) {
+  for (int pass = 0; pass < Cell::passes(); ++pass) {
+    const auto candidate = cell.challenger(pass);
+    if (!Cell::confirms(pass) || !candidate) continue;
+    const bool is_default = title(*candidate) == title(*cell.challenger(0));
+    enter(cell, pass, std::vector(4, is_default ? by_default : winner), variable);
+  }
+}
+
+Policy tuned(std::span<const Cell> cells, const StartingPolicy& start = {}) {
   const char* const none = nullptr;
-  return load_settings(&none, tuned_policy({"some\nMPI", 8, 4}, cells)).policy;
+  return load_settings(&none, tuned_policy({"some\nMPI", 8, 4}, cells, start)).policy;
 }
 
 TEST_CASE("a tuned policy keeps clear wins and losses, for the measured nodes and sizes") {
@@ -127,7 +138,10 @@ TEST_CASE("a tuned policy keeps clear wins and losses, for the measured nodes an
   enter(cells[1], 1, {0.2, 0.6, 1.2, 2.4});
   enter(cells[2], 0, {0.5, 0.5, 0.5, 0.5});
   enter(cells[2], 1, {0.495, 0.495, 0.495, 0.495});
-  enter(cells[2], 2, {0.3, 0.3, 0.3, 0.3});
+  enter(cells[2], 3, {0.3, 0.3, 0.3, 0.3});
+  confirm(cells[0], 2, 2);
+  confirm(cells[1], 1.5, 1.5);
+  confirm(cells[2], 0.5, 0.3);
   const Policy policy = tuned(cells);
   const auto decision = [&](std::uint64_t bytes, int nodes) {
     return decide(policy, {.bytes = bytes, .ranks = 8, .nodes = nodes});
@@ -145,11 +159,55 @@ TEST_CASE("a tuned policy keeps clear wins and losses, for the measured nodes an
 }
 
 TEST_CASE("a tuned policy states the user's bound") {
+  for (const auto& [variable, bound] :
+       {std::pair("VENTURI_ABS_ERROR=1e-4", Bound{1e-4}),
+        std::pair("VENTURI_RANGE_ERROR=1e-7", Bound{.range = 1e-7})}) {
+    std::vector<Cell> cells{Cell({.size = 1U << 20})};
+    enter(cells[0], 0, {0.5, 0.5, 0.5, 0.5}, variable);
+    confirm(cells[0], 0.5, 0.5, variable);
+    CHECK(tuned(cells).rules.front().action.bound == bound);
+  }
+}
+
+TEST_CASE("a winner that ties with the default when raced afresh is dropped") {
   std::vector<Cell> cells{Cell({.size = 1U << 20})};
-  enter(cells[0], 0, {0.5, 0.5, 0.5, 0.5}, "VENTURI_ABS_ERROR=1e-4");
-  CHECK(tuned(cells).rules.front().action.bound == Bound{1e-4, 0});
-  enter(cells[0], 0, {0.2, 0.2, 0.2, 0.2}, "VENTURI_RANGE_ERROR=1e-7");
-  CHECK(tuned(cells).rules.front().action.bound == Bound{.range = 1e-7});
+  enter(cells[0], 0, {0.37, 0.37, 0.37, 0.37});
+  enter(cells[0], 3, {0.27, 0.27, 0.27, 0.27});
+  CHECK(tuned(cells).rules.front().built_in);
+  confirm(cells[0], 0.3, 0.295);
+  const Rule rule = tuned(cells).rules.front();
+  CHECK_FALSE(rule.built_in);
+  CHECK(rule.action.algorithm == Algorithm::automatic);
+}
+
+TEST_CASE("tuning from a policy changes the bound of no call") {
+  const std::string toml = R"(# Calibrated.
+    [[rule]]
+    min_bytes = "1.5MiB"
+    max_bytes = "3MiB"
+    abs_error = 0
+    [[rule]]
+    min_bytes = "200KiB"
+    range_error = 1e-8)";
+  const StartingPolicy start = StartingPolicy::parse(toml, "start");
+  std::vector<Cell> cells;
+  for (const unsigned shift : {16U, 18U, 20U, 21U, 24U}) {
+    Cell& cell = cells.emplace_back(Case{.size = 1U << shift}, start, 8, 4);
+    const double seconds = shift == 24 ? 2 : 0.5;
+    enter(cell, 0, std::vector(4, seconds));
+    enter(cell, 3, std::vector(4, seconds * 0.8));
+    confirm(cell, seconds, seconds * 0.8);
+  }
+  const char* const none = nullptr;
+  const Policy before = load_settings(&none, toml).policy;
+  const Policy after = tuned(cells, start);
+  for (std::uint64_t bytes = 1024; bytes < 1U << 26; bytes += bytes / 16) {
+    const Call call{.bytes = bytes, .ranks = 8, .nodes = 4};
+    CHECK(decide(after, call).action.bound == decide(before, call).action.bound);
+  }
+  CHECK(decide(after, {.bytes = 1U << 20, .ranks = 8, .nodes = 4}).action.algorithm ==
+        Algorithm::tree);
+  CHECK(tuned_policy({}, cells, start).find("# Calibrated.") != std::string::npos);
 }
 
 TEST_CASE("tuning tries every algorithm of a collective") {
@@ -160,7 +218,10 @@ TEST_CASE("tuning tries every algorithm of a collective") {
     for (int pass = 0; pass < Cell::passes(); ++pass) {
       if (const auto action = cell.challenger(pass)) tried.insert(action->algorithm);
     }
-    const std::vector<Algorithm> all = candidates(collective, false);
+    std::vector<Algorithm> all = candidates(collective, false);
+    // An only algorithm is the default.
+    if (all.size() == 1) all.clear();
+    all.push_back(Algorithm::automatic);
     CHECK(tried == std::set(all.begin(), all.end()));
   }
 }
@@ -170,6 +231,7 @@ TEST_CASE("a tuned rule for neighbours states the size of an edge") {
   for (const unsigned shift : {16U, 18U}) {
     enter(cells.emplace_back(Case{Collective::neighbor_alltoall, 1U << shift}), 0,
           {0.5, 0.5, 0.5, 0.5});
+    confirm(cells.back(), 0.5, 0.5);
   }
   const Range bytes = tuned(cells).rules.front().match.bytes;
   CHECK(bytes.min == 1U << 15);

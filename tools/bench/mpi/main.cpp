@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "config/files.h"
+#include "config/policy_file.h"
 #include "config/settings.h"
 #include "config/text.h"
 #include "tools/bench/mpi/race.h"
@@ -21,6 +22,8 @@ namespace {
 
 /// Long enough to outlast what a network buffers, or lets through in a burst.
 constexpr double tuning_sample_seconds = 0.01;
+
+constexpr double searching_share = 0.6;
 
 void print(const Job& job, std::FILE* stream, const std::string& text) {
   if (job.rank() != 0) return;
@@ -84,8 +87,9 @@ bool run_bench(const Arena& arena, const Configuration& configuration,
   return failed == 0;
 }
 
-Result try_candidate(const Arena& arena, Cell& cell, const Action& candidate, double seconds) {
-  const std::string toml = trial_policy(candidate);
+Result try_candidate(const Arena& arena, Cell& cell, int pass, const Action& candidate,
+                     double seconds) {
+  const std::string toml = cell.trial_policy(candidate);
   Policy policy;
   arena.job.together([&] {
     policy = load_settings(environ, toml).policy;
@@ -93,45 +97,66 @@ Result try_candidate(const Arena& arena, Cell& cell, const Action& candidate, do
   });
   Result result = race(arena, policy, cell.measured(),
                        {.seconds = seconds, .sample_seconds = tuning_sample_seconds});
-  cell.record(policy.rules.front(), result);
+  cell.record(pass, policy.rules.front(), result);
   return result;
+}
+
+StartingPolicy read_starting_policy(const Job& job) {
+  StartingPolicy start;
+  job.together([&] {
+    const std::string path = load_settings(environ).policy_path;
+    if (!path.empty())
+      start = StartingPolicy::parse(read_text_file(path, "policy", max_policy_bytes), path);
+  });
+  return start;
 }
 
 bool run_tune(const Arena& arena, const Configuration& configuration, std::vector<Case> cases) {
   const Request& request = configuration.request;
   std::stable_sort(cases.begin(), cases.end(),
                    [](const Case& a, const Case& b) { return a.size < b.size; });
-  std::vector<Cell> cells(cases.begin(), cases.end());
+  const StartingPolicy starting_policy = read_starting_policy(arena.job);
+  std::vector<Cell> cells;
+  cells.reserve(cases.size());
+  for (const Case& c : cases)
+    cells.emplace_back(c, starting_policy, configuration.ranks, configuration.nodes);
   const auto passes = std::size_t(Cell::passes());
   // Half of the budget goes to timed samples; the rest is for set-up, and for large calls.
   const double race_seconds =
       std::min(1.0, request.tune_seconds / 2 / double(passes * cells.size()));
   const double start = PMPI_Wtime();
   bool passed = true;
+  bool complete = true;
   for (std::size_t turn = 0; turn < passes * cells.size(); ++turn) {
     Cell& cell = cells[turn % cells.size()];
-    const auto candidate = cell.challenger(int(turn / cells.size()));
+    const auto pass = int(turn / cells.size());
+    const auto candidate = cell.challenger(pass);
     if (!candidate) continue;
     const double elapsed = largest_of_all(PMPI_Wtime() - start);
-    if (elapsed >= request.tune_seconds) {
-      print(arena.job, stderr, "venturi: the budget ran out before every candidate was tried\n");
-      break;
+    // No rule is written unconfirmed, so the search leaves time for that.
+    if (elapsed >= request.tune_seconds * (Cell::confirms(pass) ? 1 : searching_share)) {
+      complete = false;
+      continue;
     }
-    const Result result = try_candidate(arena, cell, *candidate, race_seconds);
+    const Result result = try_candidate(arena, cell, pass, *candidate, race_seconds);
     passed = passed && result.failure.empty();
     print(arena.job, stderr,
-          fmt::format("[{:3.0f} of {:g} s] {}, {}, {}: {}\n", elapsed, request.tune_seconds,
+          fmt::format("[{:3.0f} of {:g} s] {}, {}, {}{}: {}\n", elapsed, request.tune_seconds,
                       title(cell.measured()), exact_size(cell.measured().size), title(*candidate),
+                      Cell::confirms(pass) ? ", afresh" : "",
                       result.failure.empty()
                           ? fmt::format("{:.2f} times native",
                                         speedup(result.native, result.venturi).factor)
                           : "FAILED: " + result.failure));
   }
+  if (!complete)
+    print(arena.job, stderr, "venturi: the budget ran out before every race was run\n");
   if (std::none_of(cells.begin(), cells.end(),
-                   [](const Cell& c) { return c.best().has_value(); })) {
-    throw std::runtime_error("nothing could be measured, so no policy was written");
+                   [](const Cell& c) { return c.confirmed().has_value(); })) {
+    throw std::runtime_error(
+        "nothing could be measured within the budget, so no policy was written");
   }
-  save(arena.job, request, [&] { return tuned_policy(configuration, cells); });
+  save(arena.job, request, [&] { return tuned_policy(configuration, cells, starting_policy); });
   print(arena.job, stderr, fmt::format("venturi: wrote {}\n", request.output));
   return passed;
 }
