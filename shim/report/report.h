@@ -80,7 +80,7 @@ struct RuleReport {
 /// Measured in observe mode, and else zero. Speeds are in bytes a second.
 struct MachineReport {
   int nodes = 0;
-  /// Between two nodes, in each direction while both send.
+  /// From one node to another.
   double link_speed = 0;
   /// Of one core that both encodes and decodes them.
   double lossless_speed = 0;

@@ -15,15 +15,14 @@ namespace {
 template <class Work>
 double speed_of(std::size_t bytes, Work work) {
   using Clock = std::chrono::steady_clock;
-  constexpr int rounds = 3;
-  constexpr int repetitions = 4;
+  constexpr int rounds = 8;
   std::chrono::duration<double> least = std::chrono::hours(1);
   for (int round = 0; round < rounds; ++round) {
     const Clock::time_point start = Clock::now();
-    for (int i = 0; i < repetitions; ++i) work();
+    work();
     least = std::min<decltype(least)>(least, Clock::now() - start);
   }
-  return double(bytes) * repetitions / std::max(least.count(), 1e-9);
+  return double(bytes) / std::max(least.count(), 1e-9);
 }
 
 /// On doubles at full precision with no smoothness, as simulations send them.
@@ -40,13 +39,16 @@ double codec_speed(Bound bound, Workspace& workspace) {
   });
 }
 
+/// One way at a time: some MPIs use only half of a link when both ends send a large message at
+/// once.
 double link_speed(MPI_Comm job, int peer) {
   constexpr int bytes = 1 << 20;
-  std::vector<std::byte> sent(bytes);
-  std::vector<std::byte> received(bytes);
-  return speed_of(bytes, [&] {
-    check(PMPI_Sendrecv(sent.data(), bytes, MPI_BYTE, peer, 0, received.data(), bytes, MPI_BYTE,
-                        peer, 0, job, MPI_STATUS_IGNORE));
+  std::vector<std::byte> message(bytes);
+  const bool starts = peer != 0;
+  return speed_of(2 * message.size(), [&] {
+    if (starts) check(PMPI_Send(message.data(), bytes, MPI_BYTE, peer, 0, job));
+    check(PMPI_Recv(message.data(), bytes, MPI_BYTE, peer, 0, job, MPI_STATUS_IGNORE));
+    if (!starts) check(PMPI_Send(message.data(), bytes, MPI_BYTE, peer, 0, job));
   });
 }
 

@@ -109,7 +109,10 @@ any_rank_lives() { while read -r pid; do ! kill -0 "$pid" 2>/dev/null || return 
 # Usage: soon COMMAND...
 soon() {
   local tries
-  for ((tries = 0; tries < 600; tries++)); do "$@" && return || sleep 0.1; done
+  for ((tries = 0; tries < 600; tries++)); do
+    if "$@"; then return; fi
+    sleep 0.1
+  done
   fail "never true: $*"
 }
 no_rank_lives() { ! any_rank_lives; }

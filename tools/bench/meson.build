@@ -31,3 +31,6 @@ foreach name, mpi : mpis
     install_dir: get_option('libdir') / 'venturi',
     install_rpath: mpi['library'][0].get_variable(pkgconfig: 'libdir'))}
 endforeach
+
+# For the tutorial.
+install_data('applications/si32.in', install_dir: get_option('datadir') / 'venturi' / 'examples')

@@ -98,7 +98,8 @@ std::string needed_flags(const Report& report) {
 std::vector<const RowReport*> sampled_rows(const Report& report) {
   std::vector<const RowReport*> rows;
   for (const RowReport& row : report.rows) {
-    if (row.samples.count > 0 && rows.size() < most_sample_rows) rows.push_back(&row);
+    if (row.samples.count == 0 || row.ranks == 1) continue;
+    if (rows.size() < most_sample_rows) rows.push_back(&row);
   }
   return rows;
 }

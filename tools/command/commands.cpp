@@ -59,7 +59,7 @@ void add_run(CLI::App& app, std::vector<std::string> from_dashes) {
       "The program and its arguments follow the flags, after --.\n\n"
       "Examples:\n"
       "  mpiexec -n 64 venturi run -- ./app input.dat\n"
-      "  mpiexec -n 64 venturi run --range-error 1e-7 --log info -- ./app input.dat");
+      "  mpiexec -n 64 venturi run --policy calibrated.toml --log info -- ./app input.dat");
   add_setting_flags(*run);
   run->prefix_command();
   run->callback([run, rest = std::move(from_dashes)] {

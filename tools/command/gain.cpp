@@ -137,7 +137,7 @@ double Estimate::saved_in(const RowReport& row, BoundKind kind, double bound) co
   const bool keeps_schedule = call->form == Form::send || is_direct(call->collective);
   double raw = native / usual_schedule_gain(*call);
   if (const double wire = wire_seconds(row, *call); wire > 0) {
-    raw = std::min(native, wire);
+    raw = std::min(native, call->form == Form::send ? worst_native_schedule * wire : wire);
     const double worst = std::max(worst_native_schedule, usual_schedule_gain(*call));
     native = std::min(native, keeps_schedule ? raw : worst * raw);
   }
