@@ -14,6 +14,7 @@ backend_sources = files(
   'bindings/lookup.cpp',
   'bindings/point_to_point.cpp',
   'bindings/rebinding.cpp',
+  'bindings/timed_calls.cpp',
   'collectives/gathering.cpp',
   'collectives/invocation.cpp',
   'collectives/native.cpp',

@@ -172,8 +172,8 @@ std::string headline(const Report& report) {
   if (report.rows.empty()) {
     return report.mode == "off"
                ? "Nothing was intercepted: the mode is off."
-               : "Nothing was intercepted. Either the program made no call of a blocking "
-                 "collective that Venturi handles, or it calls MPI through a library handle or "
+               : "Nothing was intercepted. Either the program made no call "
+                 "that Venturi handles, or it calls MPI through a library handle or "
                  "under RTLD_DEEPBIND, or it uses a serial stub of MPI.";
   }
   std::uint64_t calls = 0;

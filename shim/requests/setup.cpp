@@ -5,6 +5,7 @@
 #include <random>
 
 #include "shim/bindings/point_to_point.h"
+#include "shim/bindings/timed_calls.h"
 #include "shim/log.h"
 #include "shim/requests/freed_requests.h"
 
@@ -12,13 +13,15 @@ namespace venturi::p2p {
 namespace {
 
 /// Empty if all point-to-point calls of this process now come to us, else why they may not.
-std::string take_over_calls() {
+std::string take_over_calls(bool observes) {
   check_raised(PMPI_Comm_dup(MPI_COMM_SELF, &process.self));
   check_raised(PMPI_Comm_set_errhandler(process.self, MPI_ERRORS_RETURN));
   int level = MPI_THREAD_SINGLE;
   check_raised(PMPI_Query_thread(&level));
   process.threaded = level == MPI_THREAD_MULTIPLE;
-  return rebind(entry_points());
+  std::vector<Replacement> calls = observes ? timed_calls() : std::vector<Replacement>();
+  calls.insert(calls.end(), entry_points().begin(), entry_points().end());
+  return rebind(calls);
 }
 
 /// Frames may travel only if every rank would recognise them.
@@ -56,7 +59,10 @@ void configure(const Configuration& configuration, const Job& job, bool recordin
   process.recording = recording && (observes || takes(settings.policy, Form::send));
   if (!wants_frames && !process.recording) return;
 
-  static const std::string obstacle = take_over_calls();
+  static const std::string obstacle = take_over_calls(observes);
+  if (observes && !obstacle.empty() && job.world().rank == 0) {
+    say("only collectives are timed: " + obstacle);
+  }
   if (!wants_frames) return;
   static const bool agreed = agree_on_frames(obstacle, job);
   process.frames_allowed = agreed;

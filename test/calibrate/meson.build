@@ -15,5 +15,9 @@ if get_option('b_sanitize') == 'none'
         executable('two_kinds-' + mpi, 'two_kinds.c', link_args: '-lm',
           dependencies: mpis[mpi]['library'])],
       env: mpi_environment, depends: [loader, backend])
+    test('observing other calls, ' + mpi, calibrate_runs, suite: 'calibrate', timeout: 120,
+      args: ['observing', venturi_command, launchers[mpi].full_path(),
+        executable('other_calls-' + mpi, 'other_calls.c', dependencies: mpis[mpi]['library'])],
+      env: mpi_environment, depends: [loader, backend])
   endforeach
 endif

@@ -151,5 +151,12 @@ job() {
     calibrated.runs/*/report.json | tail -n 1 | grep -qx true || fail 'nothing was compressed'
 }
 
+observing() {
+  expect 0 '' "$3" -n 2 "$venturi" run --mode observe --report run.json --ranks-as-nodes -- "$program"
+  expect 0 '{"barrier":1,"io":4,"other":1,"scan":1}' jq -cS \
+    '[.rows[] | select(.seconds > 0) | {(.collective): .calls}] | add | {barrier, io, other, scan}' run.json
+  expect 0 true jq '.machine | .nodes == 2 and .link_speed > 0 and .bounded_speed > 0' run.json
+}
+
 output=
 "$1" "$@"
