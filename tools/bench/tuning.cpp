@@ -165,7 +165,7 @@ std::string Cell::trial_policy(const Action& candidate) const {
   rule.name = "candidate";
   rule.action = candidate;
   rule.match = {};
-  rule.programs.clear();
+  rule.programs.reset();
   return fmt::format("version = {}\n{}", policy_version, to_toml(rule));
 }
 
