@@ -56,23 +56,25 @@ std::span<const Completion> MpiTransport::poll(bool wait) {
 }
 
 void MpiTransport::complete_some(std::size_t first, std::size_t count, bool wait) {
-  indices_.resize(count);
-  statuses_.resize(count);
+  if (indices_.size() < count) {
+    indices_.resize(requests_.capacity());
+    statuses_.resize(requests_.capacity());
+  }
   int done = 0;
   const int code = (wait ? PMPI_Waitsome : PMPI_Testsome)(
       static_cast<int>(count), requests_.data() + first, &done, indices_.data(), statuses_.data());
   for (int i = 0; code == MPI_ERR_IN_STATUS && i < done; ++i) check(statuses_[i].MPI_ERROR);
   check(code);
 
-  indices_.resize(std::max(done, 0));
   for (int i = 0; i < done; ++i) {
     const Posted posted = posted_[first + indices_[i]];
     int bytes = 0;
     if (posted.is_receive) check(PMPI_Get_count(&statuses_[i], MPI_BYTE, &bytes));
     completions_.push_back({posted.ticket, static_cast<std::size_t>(bytes)});
   }
-  std::ranges::sort(indices_, std::greater());
-  for (const int index : indices_) {
+  const std::span completed = std::span(indices_).first(std::max(done, 0));
+  std::ranges::sort(completed, std::greater());
+  for (const int index : completed) {
     requests_[first + index] = requests_.back();
     posted_[first + index] = posted_.back();
     requests_.pop_back();
