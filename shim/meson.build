@@ -27,6 +27,7 @@ backend_sources = files(
   'comm/foreign.cpp',
   'comm/handshake.cpp',
   'comm/job.cpp',
+  'comm/link_speed.cpp',
   'comm/neighbours.cpp',
   'log.cpp',
   'report/recorder.cpp',

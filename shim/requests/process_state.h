@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <atomic>
+#include <chrono>
 
 #include "shim/requests/message_frame.h"
 
@@ -18,6 +19,9 @@ struct ProcessState {
   bool threaded = false;
   /// A private copy of MPI_COMM_SELF, on which errors return.
   MPI_Comm self{};
+
+  /// Of the network. Zero unless a rule for sends says `reproducible = false`.
+  std::chrono::nanoseconds mebibyte_time{};
 
   std::atomic<bool> recording = false;
   /// No smaller message is encoded.

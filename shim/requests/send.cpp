@@ -14,6 +14,11 @@ constexpr std::uint64_t longest_useful_frame(std::uint64_t message_bytes) {
   return message_bytes - message_bytes / 4;
 }
 
+/// Decoding is taken to last as long as encoding did.
+bool saves_time(std::uint64_t saved_bytes, Clock::duration encoding_time) {
+  return process.mebibyte_time / 1024 * std::int64_t(saved_bytes / 1024) > 2 * encoding_time;
+}
+
 }  // namespace
 
 Send::Send(const Message& message, Kind kind) : message_(message) {
@@ -69,12 +74,19 @@ PooledBuffer Send::try_encoding(Action action) {
   const Encoding encoding{action.codec, element, bound_for(action, element, std::nullopt)};
   // Under a bound every message is tried, so that its values do not depend on earlier ones.
   const bool lossy = encoding.bound.allows_loss();
+  // Unless timing may choose: a frame must then save more on the network than its codec costs.
+  const bool timed = !action.reproducible && action.codec == Codec::automatic &&
+                     record_.call.nodes > 1 && process.mebibyte_time.count() > 0;
+  const bool backs_off = !lossy || timed;
   BackOff& back_off = comm_->back_off(data_.size());
-  if (action.codec == Codec::raw || (!lossy && back_off.skips())) return {};
+  if (action.codec == Codec::raw || (backs_off && back_off.skips())) return {};
 
   PooledBuffer frame = encode_frame({process.mark, comm_->user().rank, message_.tag}, encoding,
                                     data_, data_.size(), longest_useful_frame(data_.size()));
-  if (!lossy) back_off.note(static_cast<bool>(frame));
+  if (backs_off) {
+    back_off.note(frame && (!timed || saves_time(data_.size() - frame.bytes().size(),
+                                                 Clock::now() - start_)));
+  }
   if (!frame) return frame;
   record_.codec = lossy && action.codec == Codec::automatic ? Codec::quant : action.codec;
   record_.bound = encoding.bound;

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include "shim/bindings/point_to_point.h"
 #include "shim/bindings/timed_calls.h"
+#include "shim/comm/link_speed.h"
 #include "shim/log.h"
 #include "shim/requests/freed_requests.h"
 
@@ -46,6 +48,14 @@ std::uint64_t smallest_send_taken(const Policy& policy, const Job& job) {
                   smallest_accelerated(policy, {}, true, ranks, nodes, Form::send));
 }
 
+bool lets_timing_choose(const Settings& settings) {
+  return settings.mode == Mode::on &&
+         std::ranges::any_of(settings.policy.rules, [](const Rule& rule) {
+           return !rule.is_native() && rule.match.forms.has(Form::send) &&
+                  !rule.action.reproducible;
+         });
+}
+
 }  // namespace
 
 void configure(const Configuration& configuration, const Job& job, bool recording) {
@@ -66,6 +76,8 @@ void configure(const Configuration& configuration, const Job& job, bool recordin
   if (!wants_frames) return;
   static const bool agreed = agree_on_frames(obstacle, job);
   process.frames_allowed = agreed;
+  process.mebibyte_time = agreed && lets_timing_choose(settings) ? measure_mebibyte_time(job)
+                                                                 : std::chrono::nanoseconds();
   if (agreed) process.smallest_encoded = std::max(smallest, shortest_frame + 1);
 }
 

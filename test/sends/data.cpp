@@ -1,4 +1,5 @@
 // Datatypes, values, and the messages that the policy takes.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -154,6 +155,18 @@ TEST_CASE("Only peers on other nodes get frames, whatever their rank here", "[no
     REQUIRE(link.sent_frames() == (rank() == 0 && receiver == 1));
   }
   MPI_Comm_free(&shuffled);
+}
+
+TEST_CASE("Where timing may choose, a send is tried, and keeps its bound either way", "[nodes]") {
+  Link link("abs_error = 1e-3\nreproducible = false");
+  if (rank() == 2) return;
+  const Values sent = wave(large);
+  for (int message = 0; message < 20; ++message) {
+    const Values got = pass(sent, link);
+    if (message == 0) REQUIRE(link.sent_frames() == (rank() == 0));
+    REQUIRE(
+        std::ranges::equal(got, sent, [](double a, double b) { return std::abs(a - b) <= 1e-3; }));
+  }
 }
 
 TEST_CASE("Device memory is sent natively, and receives frames", "[device]") {
