@@ -105,11 +105,12 @@ also 'it needs point_to_point = true'
 expect 0 'Rule "default-send" (built in) wins' "$venturi" explain MPI_Isend --bytes 1m --point-to-point \
   --range-error 1e-7
 also 'Bound:     range_error 1e-07'
+expect 0 'the codec is skipped' "$venturi" explain send --bytes 1m --point-to-point --reproducible no
 expect 0 'a message of at least 16KiB' "$venturi" explain send --bytes 1k --point-to-point
 expect 0 'a peer on another node' "$venturi" explain send --bytes 1m --nodes 1 --point-to-point
 expect 0 'only with --nonblocking' explain iallreduce --bytes 16m --mode observe
 expect 0 'Call: iallreduce (sum)' "$venturi" explain allreduce_init --bytes 16m --nonblocking
-also 'Route:     accelerated'
+expect 0 'Native MPI is not timed' "$venturi" explain ibcast --bytes 16m --nonblocking
 printf '[[rule]]\nprogram = "pw.x"\nabs_error = 1\n' >site.toml
 expect 0 'Bound:     abs_error 1' "$venturi" explain bcast --bytes 1m --policy site.toml --program bin/pw.x
 expect 0 'it needs program = "pw.x" (see --program)' "$venturi" explain bcast --bytes 1m --policy site.toml

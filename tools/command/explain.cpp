@@ -180,6 +180,15 @@ std::optional<ReducedData> reduced_data(const Question& question) {
                      is_floating(question.scalar())};
 }
 
+Timed timed_for(const Policy& policy, const Question& question, const Decision& decision) {
+  const Call& call = question.call;
+  const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
+  if (call.form == Form::blocking || timed == Timed::nothing) return timed;
+  // A call that has been started as ours cannot be handed back to native MPI.
+  const bool raced = !decision.action.bound.allows_loss() && !is_routed_by_edge(call.collective);
+  return raced ? Timed::own_paths : Timed::nothing;
+}
+
 Decision senders_decision(const Policy& policy, const Decision& decision,
                           const Question& question) {
   Call own = question.call;
@@ -207,6 +216,10 @@ void print_coding(const Policy& policy, const Decision& sender, const Question& 
 void print_send_route(const Policy& policy, const Decision& decision, const Question& question) {
   fmt::print("\nRoute:     accelerated, as one frame in place of the message");
   print_coding(policy, decision, question, "a message that does not shrink goes natively");
+  const Action& action = decision.action;
+  if (!action.reproducible && action.codec == Codec::automatic && question.call.nodes > 1) {
+    fmt::print("\nWith reproducible = false the codec is skipped where the link is faster.\n");
+  }
 }
 
 void print_route(const Policy& policy, const Decision& decision, const Question& question) {
@@ -222,7 +235,7 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   action.algorithm = decision.action.algorithm;
   if (is_routed_by_edge(call.collective))
     action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(call));
-  const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
+  const Timed timed = timed_for(policy, question, decision);
   const Algorithm algorithm = choice_for(call, action.algorithm, network_for(call)).algorithm;
   const std::string chunks = chunk_text(call, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
