@@ -49,8 +49,8 @@ class DirectSteps {
     const auto earlier = [this](const Edge& a, const Edge& b) { return round(a) < round(b); };
     // Edges that come by rank need only be turned.
     if (std::ranges::is_sorted(edges, {}, &Edge::peer)) {
-      std::ranges::rotate(edges,
-                          std::ranges::lower_bound(edges, group_.size() - rank_, {}, &Edge::peer));
+      const auto first = std::ranges::lower_bound(edges, group_.size() - rank_, {}, &Edge::peer);
+      std::rotate(edges.begin(), first, edges.end());
     } else {
       std::ranges::stable_sort(edges, earlier);
     }
