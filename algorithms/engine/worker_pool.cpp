@@ -1,29 +1,8 @@
 #include "algorithms/engine/worker_pool.h"
 
-#include <pthread.h>
-
-#include <csignal>
+#include "algorithms/engine/signals_blocked.h"
 
 namespace venturi {
-namespace {
-
-/// Threads that start while this lives never take a signal that is meant for the program.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-
- private:
-  sigset_t before_{};
-};
-
-}  // namespace
 
 WorkerPool::WorkerPool() { queue_.reserve(ChunkOrder::largest_window); }
 

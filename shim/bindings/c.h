@@ -22,6 +22,17 @@ struct CBinding<collective, native, int (*)(Values...)> {
     return Runtime::forwards_all() ? native()(values...) : intercept(values...);
   }
 
+  [[gnu::always_inline]] static Arguments arguments_of(Values... values) {
+    constexpr bool large =
+        !std::is_same_v<decltype(native()), decltype(Native<collective>::plain())>;
+    Arguments arguments{collective, large};
+    [&]<std::size_t... i>(std::index_sequence<i...>) {
+      (store<traits(collective).signature[i]>(arguments, values), ...);
+    }
+    (std::index_sequence_for<Values...>());
+    return arguments;
+  }
+
  private:
   template <Parameter parameter, class Value>
   static void store(Arguments& arguments, Value value) {
@@ -35,14 +46,7 @@ struct CBinding<collective, native, int (*)(Values...)> {
 
   // Apart, so that a forwarded call needs no stack frame.
   [[gnu::hot, gnu::noinline]] static int intercept(Values... values) {
-    constexpr bool large =
-        !std::is_same_v<decltype(native()), decltype(Native<collective>::plain())>;
-    Arguments arguments{collective, large};
-    [&]<std::size_t... i>(std::index_sequence<i...>) {
-      (store<traits(collective).signature[i]>(arguments, values), ...);
-    }
-    (std::index_sequence_for<Values...>());
-    const std::optional<int> result = dispatch(arguments);
+    const std::optional<int> result = dispatch(arguments_of(values...));
     return result ? *result : native()(values...);
   }
 };

@@ -3,6 +3,7 @@
 
 #include "shim/bindings/c.h"
 #include "shim/bindings/fortran.h"
+#include "shim/bindings/nonblocking.h"
 #include "shim/bindings/rebinding.h"
 
 namespace venturi {
@@ -36,5 +37,6 @@ extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symb
   if (name == "control") return const_cast<venturi::Control*>(&Runtime::control());
   if (name == "forget_targets") return venturi::address(&venturi::forget_loader_targets);
   if (name == "start") return venturi::address(Runtime::start);
+  if (void* entry = venturi::find_nonblocking_entry(name)) return entry;
   return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);
 }

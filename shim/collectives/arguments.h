@@ -4,6 +4,8 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 #include "algorithms/collectives.h"
 
@@ -17,6 +19,7 @@ class Numbers {
   explicit Numbers(const Number* values) : values_(values), wide_(sizeof(Number) > sizeof(int)) {}
 
   explicit operator bool() const { return values_ != nullptr; }
+  [[nodiscard]] bool wide() const { return wide_; }
   std::int64_t operator[](int i) const { return wide_ ? as<MPI_Count>()[i] : as<int>()[i]; }
 
   template <class Number>
@@ -27,6 +30,22 @@ class Numbers {
  private:
   const void* values_ = nullptr;
   bool wide_ = false;
+};
+
+/// An array in both widths.
+class NumberList {
+ public:
+  void push_back(std::int64_t number) {
+    plain_.push_back(static_cast<int>(number));
+    wide_.push_back(number);
+  }
+  [[nodiscard]] Numbers view(bool wide) const {
+    return wide ? Numbers(wide_.data()) : Numbers(plain_.data());
+  }
+
+ private:
+  std::vector<int> plain_;
+  std::vector<MPI_Count> wide_;
 };
 
 /// What a rank sends, or what it receives.
@@ -49,6 +68,23 @@ struct Arguments {
   Side receive;
   int root = 0;
   MPI_Op op = MPI_OP_NULL;
+};
+
+/// Arguments of our own making, with the arrays and buffers that they point to.
+class OwnedArguments : public Arguments {
+ public:
+  OwnedArguments() = default;
+  explicit OwnedArguments(const Arguments& arguments) : Arguments(arguments) {}
+
+  /// The result stays where it is while any copy of these arguments lives.
+  template <class Value>
+  Value& keep(Value value) {
+    return *static_cast<Value*>(
+        kept_.emplace_back(std::make_shared<Value>(std::move(value))).get());
+  }
+
+ private:
+  std::vector<std::shared_ptr<void>> kept_;
 };
 
 /// The member that holds a parameter; of one that describes both buffers, the one in `side`.

@@ -1,6 +1,8 @@
 // Any intercepted call, through PMPI.
 #pragma once
 
+#include <functional>
+
 #include "shim/collectives/arguments.h"
 
 namespace venturi {
@@ -33,5 +35,19 @@ VENTURI_COLLECTIVES(VENTURI_NATIVE)
 #undef VENTURI_LARGE_FORM
 
 int call_native(const Arguments& arguments);
+
+/// What a nonblocking or a persistent form takes beyond the arguments of the blocking one.
+struct Initiation {
+  bool persistent = false;
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Request* request = nullptr;
+  /// Makes the user's own call natively, for a binding whose arguments would not live long enough.
+  std::function<int()> native;
+};
+
+/// Whether the MPI has these forms. That may differ from what our headers declare.
+bool has_native_start(Collective collective, bool large, bool persistent);
+
+int start_native(const Arguments& arguments, const Initiation& initiation);
 
 }  // namespace venturi

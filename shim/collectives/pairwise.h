@@ -31,6 +31,8 @@ constexpr bool needs_pairing(Collective c) {
 /// For each block that this rank receives, the index of its sender's. MPIs differ in that, also
 /// from the standard, so this asks: it is a small native call of the same kind, on all ranks.
 std::vector<int> find_pairing(const Invocation& call);
+/// That call, which leaves the indices in its receive buffer.
+OwnedArguments pairing_probe(const Invocation& call);
 
 /// The edges with data for whose peer and bytes `takes` holds. `pairing` is empty unless it is
 /// needed.
@@ -39,6 +41,6 @@ Edges find_edges(const Invocation& call, std::span<const int> pairing,
 
 /// The native call, without our edges. Every rank makes it, so one that has none of them need not
 /// know that others do.
-int call_native_without(const Invocation& call, const Edges& edges);
+OwnedArguments without_edges(const Invocation& call, const Edges& edges);
 
 }  // namespace venturi

@@ -9,7 +9,6 @@
 #include <limits>
 
 #include "compress/float_environment.h"
-#include "shim/collectives/native.h"
 #include "shim/collectives/rooted.h"
 #include "shim/log.h"
 
@@ -19,11 +18,15 @@ namespace {
 // In pieces, since device memory moves in messages with an int for a count.
 constexpr std::size_t piece_bytes = 1 << 30;
 
+void read_all(const UserBuffer& buffer, Bytes data) {
+  for (std::size_t i = 0; i < data.size(); i += piece_bytes) {
+    buffer.read(i, data.subspan(i, std::min(piece_bytes, data.size() - i)));
+  }
+}
+
 std::vector<std::byte> contents_of(const UserBuffer& buffer) {
   std::vector<std::byte> data(buffer.size());
-  for (std::size_t i = 0; i < data.size(); i += piece_bytes) {
-    buffer.read(i, Bytes(data).subspan(i, std::min(piece_bytes, data.size() - i)));
-  }
+  read_all(buffer, data);
   return data;
 }
 
@@ -60,28 +63,60 @@ bool arrives_exactly(Real value, Element element, Bound bound) {
 }  // namespace
 
 Verification::Verification(const Invocation& call, const TransferSpec& spec,
-                           const Transfer& transfer, Channel& channel)
+                           const Transfer& transfer)
     : call_(call),
       spec_(spec),
       transfer_(transfer),
-      rounds_(spec.reduction && is_floating(spec.reduction->scalar)) {
-  const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
-  find_parts(channel);
-  if (rounds_ && spec.reduction->scalar != Scalar::other_floating) measure_contributions(channel);
+      rounds_(spec.reduction && is_floating(spec.reduction->scalar)),
+      before_(overwritten().size()),
+      terms_(measures_terms() ? transfer.input().size() : 0),
+      magnitudes_(measures_terms() && spec.call.op == Op::sum ? transfer.output().size() : 0) {}
 
-  // The old output is put back too, so that a byte that our call fails to write is noticed.
-  const bool input_written = call.in_place && spec.reduction;
-  const UserBuffer& overwritten = input_written ? transfer.input() : transfer.output();
-  const std::vector<std::byte> before = contents_of(overwritten);
-  Arguments native = call.arguments;
+bool Verification::measures_terms() const {
+  return rounds_ && spec_.reduction->scalar != Scalar::other_floating;
+}
+
+const UserBuffer& Verification::overwritten() const {
+  return input_written() ? transfer_.input() : transfer_.output();
+}
+
+std::vector<Arguments> Verification::native_calls() {
+  Arguments native = call_.arguments;
   // MPICH 4.0 crashes in some reductions in place.
-  if (input_written) native.send.buffer = before.data();
-  check_raised(call_native(native));
-  expected_ = contents_of(transfer.output());
-  if (input_written) {
-    restore(overwritten, before, {0, before.size()});
-  } else if (call.receive.blocks > 0) {
-    for (const Part& part : parts_) restore(overwritten, before, part.range);
+  if (input_written()) native.send.buffer = before_.data();
+  if (!measures_terms() || spec_.call.op != Op::sum) return {native};
+  Arguments sum = call_.arguments;
+  // MPICH 4.0 rejects a null buffer even at MPI_ROOT, which sends nothing.
+  if (!terms_.empty()) sum.send.buffer = terms_.data();
+  sum.receive.buffer = magnitudes_.data();
+  return {sum, native};
+}
+
+void Verification::before_native_calls() {
+  const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
+  read_all(overwritten(), before_);
+  if (!measures_terms()) return;
+  read_all(transfer_.input(), terms_);
+  largest_contribution_ = largest_magnitude(transfer_.input().element(), terms_);
+  (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms_);
+}
+
+void Verification::after_native_calls(Channel& channel) {
+  parts_.clear();
+  find_parts(channel);
+  if (measures_terms()) {
+    // Magnitudes sort as their bits do.
+    auto largest = std::bit_cast<std::int64_t>(largest_contribution_);
+    const std::optional<Group> team = participants(call_, channel);
+    channel.agree_on_maximum(team ? &*team : nullptr, {&largest, 1});
+    largest_contribution_ = std::bit_cast<double>(largest);
+  }
+  expected_ = contents_of(transfer_.output());
+  // The old output is put back too, so that a byte that our call fails to write is noticed.
+  if (input_written()) {
+    restore(overwritten(), before_, {0, before_.size()});
+  } else if (call_.receive.blocks > 0) {
+    for (const Part& part : parts_) restore(overwritten(), before_, part.range);
   }
 }
 
@@ -119,24 +154,6 @@ void Verification::ask_senders_for_bounds(Channel& channel) {
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     parts_[i].bound = real_at<Bound>(std::as_bytes(std::span(replies)), i);
   }
-}
-
-void Verification::measure_contributions(Channel& channel) {
-  std::vector<std::byte> terms = contents_of(transfer_.input());
-  // Magnitudes sort as their bits do.
-  auto largest = std::bit_cast<std::int64_t>(largest_magnitude(transfer_.input().element(), terms));
-  const std::optional<Group> team = participants(call_, channel);
-  channel.agree_on_maximum(team ? &*team : nullptr, {&largest, 1});
-  largest_contribution_ = std::bit_cast<double>(largest);
-  if (spec_.call.op != Op::sum) return;
-
-  (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms);
-  magnitudes_.resize(transfer_.output().size());
-  Arguments sum = call_.arguments;
-  // MPICH 4.0 rejects a null buffer even at MPI_ROOT, which sends nothing.
-  if (!terms.empty()) sum.send.buffer = terms.data();
-  sum.receive.buffer = magnitudes_.data();
-  check_raised(call_native(sum));
 }
 
 double Verification::judge() const {

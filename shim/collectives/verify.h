@@ -9,9 +9,13 @@ namespace venturi {
 
 class Verification {
  public:
-  /// Runs the native call, keeps its result, and puts back what our own call will write.
-  Verification(const Invocation& call, const TransferSpec& spec, const Transfer& transfer,
-               Channel& channel);
+  Verification(const Invocation& call, const TransferSpec& spec, const Transfer& transfer);
+
+  /// The calls that give the native result. They are to be made between the next two functions.
+  [[nodiscard]] std::vector<Arguments> native_calls();
+  void before_native_calls();
+  /// Keeps their result, and puts back what our own call will write.
+  void after_native_calls(Channel& channel);
 
   /// After the accelerated call: the largest difference. A broken promise stops the job.
   [[nodiscard]] double judge() const;
@@ -25,7 +29,9 @@ class Verification {
 
   void find_parts(Channel& channel);
   void ask_senders_for_bounds(Channel& channel);
-  void measure_contributions(Channel& channel);
+  [[nodiscard]] bool measures_terms() const;
+  [[nodiscard]] bool input_written() const { return call_.in_place && spec_.reduction; }
+  [[nodiscard]] const UserBuffer& overwritten() const;
   [[nodiscard]] double judge_part(Part part, ConstBytes actual) const;
   template <class Real>
   [[nodiscard]] double judge_reals(Part part, ConstBytes actual, Bound bound) const;
@@ -37,6 +43,9 @@ class Verification {
   /// A floating reduction, whose order changes its result.
   bool rounds_;
   std::vector<Part> parts_;
+  /// What the native call overwrites, and the magnitudes of what this rank adds to a sum.
+  std::vector<std::byte> before_;
+  std::vector<std::byte> terms_;
   std::vector<std::byte> expected_;
   /// The sums of the magnitudes of a floating sum's terms, and the largest among all of them.
   std::vector<std::byte> magnitudes_;

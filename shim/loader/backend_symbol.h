@@ -7,6 +7,7 @@ namespace venturi {
 /// - "start", a void() to call after any form of MPI_Init has returned, perhaps more than once;
 /// - "MPI_Name", "MPI_Name_c" and, for Fortran, "mpi_name", for each collective;
 /// - "forget_targets", a variable for a void() that makes the loader find its targets again;
+/// - those of shim/bindings/nonblocking.h;
 /// - "control", the Control of shim/control.h.
 using BackendLookup = void* (*)(const char* name);
 inline constexpr const char* backend_symbol = "venturi_backend";

@@ -17,7 +17,8 @@ constexpr std::array families{
            .graph = 1,
            .distributed_graph = 3,
            .error_count = 2,
-           .error_no_memory = 34},
+           .error_no_memory = 34,
+           .error_unsupported = 44},
     Family{.backend = "openmpi",
            .hallmark = "ompi_mpi_comm_world",
            .in_place = 1,
@@ -26,7 +27,8 @@ constexpr std::array families{
            .graph = 2,
            .distributed_graph = 3,
            .error_count = 2,
-           .error_no_memory = 39},
+           .error_no_memory = 39,
+           .error_unsupported = 52},
 };
 
 }  // namespace

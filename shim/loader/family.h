@@ -17,6 +17,7 @@ struct Family {
   int distributed_graph;
   int error_count;
   int error_no_memory;
+  int error_unsupported;
 };
 
 /// The file of the MPI library, or null where there is none or only a serial stub.

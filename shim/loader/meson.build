@@ -2,6 +2,7 @@
 loader_exports = meson.current_source_dir() / 'exports.map'
 loader = shared_library('venturi',
   'backend.cpp', 'exports.cpp', 'family.cpp', 'missed_init.cpp', 'narrowing.cpp', 'symbols.cpp',
+  'nonblocking_exports.cpp', 'thread_level.cpp',
   cpp_args: ['-fno-exceptions', '-fno-rtti', '-U_GLIBCXX_ASSERTIONS'],
   dependencies: dl,
   include_directories: root,

@@ -120,6 +120,10 @@ int raise_error(Word comm, int code) {
 
 }  // namespace
 
+int refuse(Collective collective, Word comm) {
+  return raise_error(comm, require_family(collective).error_unsupported);
+}
+
 int narrow(Collective collective, std::span<Word> arguments, NarrowArrays& arrays) {
   const Signature& signature = traits(collective).signature;
   std::size_t position = 0;

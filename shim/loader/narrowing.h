@@ -25,4 +25,7 @@ using NarrowArrays = std::array<std::unique_ptr<int[], Free>, Signature::longest
 /// Rewrites `arguments`. Gives zero, or an error code that has been raised on the communicator.
 int narrow(Collective collective, std::span<Word> arguments, NarrowArrays& arrays);
 
+/// For a form of which the MPI has no kind at all. Raises an error, and gives its code.
+int refuse(Collective collective, Word comm);
+
 }  // namespace venturi::loader

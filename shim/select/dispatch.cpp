@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "compress/float_environment.h"
 #include "shim/collectives/native.h"
 #include "shim/collectives/verify.h"
 #include "shim/comm/attribute.h"
@@ -36,26 +37,15 @@ class Execution {
         route_.cache != nullptr ? route_.cache : Attribute<RouteCache>::find(call_.user.comm);
     const Settings& settings =
         cache != nullptr ? cache->settings() : runtime_.configuration()->settings;
-    CallRecord entry{
-        .call = route_.spec ? route_.spec->call : describe_call(call_, runtime_.job(), cache),
-        .reason = route_.reason,
-        .rule = route_.rule,
-        .algorithm = outcome_.algorithm,
-        .codec = outcome_.codec,
-        .bound = outcome_.bound,
-        .codec_time = outcome_.tally.codec_time,
-        .raw_bytes = outcome_.tally.raw_bytes,
-        .wire_bytes = outcome_.tally.wire_bytes,
-        .largest_error = largest_error_,
-        .shared_chunks = outcome_.tally.shared_chunks,
-        .missed_chunks = outcome_.tally.missed_chunks};
+    CallRecord entry =
+        record_of(route_.spec ? route_.spec->call : describe_call(call_, runtime_.job(), cache),
+                  route_.reason, route_.rule, outcome_, largest_error_);
     if (const Decision decision = decide(settings.policy, entry.call);
         entry.reason == Reason::small && !decision.accelerated()) {
       entry.reason = decision.reason;
       entry.rule = decision.rule;
     }
     // Afterwards, when native MPI has accepted the buffers. A reduction in place shows its result.
-    constexpr std::uint64_t worth_sampling = 4096;
     const bool sampled = settings.mode == Mode::observe && result_ == MPI_SUCCESS && call_.valid &&
                          call_.send.bytes >= worth_sampling;
     const UserBuffer input = sampled ? call_.send.stream() : UserBuffer();
@@ -73,9 +63,15 @@ class Execution {
     std::optional<Verification> verification;
     // Some ranks may make the native call, so the others make it for what we do not carry.
     if (route_.cache->settings().mode == Mode::verify) {
-      verification.emplace(call_, spec, transfer, channel());
+      verification.emplace(call_, spec, transfer);
+      verification->before_native_calls();
+      const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
+      for (const Arguments& native : verification->native_calls()) {
+        check_raised(call_native(native));
+      }
+      verification->after_native_calls(channel());
     } else if (is_routed_by_edge(call_.collective())) {
-      check_raised(call_native_without(call_, spec.edges));
+      check_raised(call_native(without_edges(call_, spec.edges)));
     } else if (call_.has_bystanders()) {
       check_raised(call_native(call_for_bystanders(call_)));
     }
@@ -121,6 +117,22 @@ std::optional<int> take(Runtime& runtime, const Arguments& arguments) {
 }
 
 }  // namespace
+
+CallRecord record_of(const Call& call, Reason reason, int rule, const Outcome& outcome,
+                     double largest_error) {
+  return {.call = call,
+          .reason = reason,
+          .rule = rule,
+          .algorithm = outcome.algorithm,
+          .codec = outcome.codec,
+          .bound = outcome.bound,
+          .codec_time = outcome.tally.codec_time,
+          .raw_bytes = outcome.tally.raw_bytes,
+          .wire_bytes = outcome.tally.wire_bytes,
+          .largest_error = largest_error,
+          .shared_chunks = outcome.tally.shared_chunks,
+          .missed_chunks = outcome.tally.missed_chunks};
+}
 
 std::optional<int> dispatch(const Arguments& arguments) {
   Runtime* const runtime = Runtime::running();

@@ -7,6 +7,7 @@
 #include "shim/comm/handshake.h"
 #include "shim/loader/first_rank.h"
 #include "shim/log.h"
+#include "shim/requests/nonblocking/service.h"
 #include "shim/requests/setup.h"
 #include "shim/select/route_cache.h"
 
@@ -48,6 +49,7 @@ void Runtime::start() noexcept {
     const FloatEnvironment standard;
     const auto start = Recorder::Clock::now();
     running_ = new Runtime(agree_on_settings(), start);
+    nonblocking::Service::start(*running());
     // MPI_Finalize deletes these first, whichever binding or profiler it is called through.
     int key = MPI_KEYVAL_INVALID;
     check_raised(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, nullptr));

@@ -38,6 +38,11 @@ void MpiTransport::receive(int peer, int number, Bytes room, Ticket ticket) {
 }
 
 std::span<const Completion> MpiTransport::poll(bool wait) {
+  if (wait && pause_) {
+    const auto since = std::chrono::steady_clock::now();
+    while (poll(false).empty() && !requests_.empty()) pause_(since);
+    return completions_;
+  }
   // On a node of 128 ranks a window of chunks has thousands of messages. A poll looks at some of
   // them, and the next goes on from there.
   constexpr std::size_t most_tested = 256;

@@ -3,7 +3,9 @@
 
 #include <mpi.h>
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "algorithms/engine/transport.h"
@@ -22,6 +24,10 @@ class MpiTransport final : public Transport {
   void send(int peer, int number, ConstBytes message, Ticket ticket) override;
   void receive(int peer, int number, Bytes room, Ticket ticket) override;
   std::span<const Completion> poll(bool wait) override;
+
+  /// From now on it waits by calling `pause` between tests, with the time at which the wait began.
+  using Pause = std::function<void(std::chrono::steady_clock::time_point since)>;
+  void pause_with(Pause pause) { pause_ = std::move(pause); }
 
   /// After a failure: keeps MPI from writing to the user's buffers later, as far as it can be kept.
   void abandon() noexcept;
@@ -52,6 +58,7 @@ class MpiTransport final : public Transport {
   MPI_Comm comm_;
   int job_rank_;
   TagSpace tags_;
+  Pause pause_;
   PeerTable peers_;
   std::vector<MPI_Request> requests_;
   std::vector<Posted> posted_;

@@ -11,8 +11,8 @@ namespace {
 
 struct Spaces {
   std::mutex mutex;
-  /// The first is that of MPI_COMM_WORLD.
-  int made = 1;
+  /// The first two are set aside.
+  int made = 2;
   std::vector<int> free;
 };
 

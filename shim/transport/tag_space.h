@@ -22,6 +22,8 @@ class TagSpace {
 
   /// The same on all ranks, and kept for MPI_COMM_WORLD.
   static TagSpace of_world() { return TagSpace(0); }
+  /// Likewise, and shared by the channels of nonblocking calls.
+  static TagSpace of_nonblocking_calls() { return TagSpace(tags); }
   /// Nothing if MPI has no tags left.
   static std::optional<TagSpace> take();
 
@@ -35,7 +37,7 @@ class TagSpace {
   void retire() { owned_ = false; }
 
  private:
-  explicit TagSpace(int first) : first_(first), owned_(first != 0) {}
+  explicit TagSpace(int first) : first_(first), owned_(first > tags) {}
 
   int first_;
   bool owned_;

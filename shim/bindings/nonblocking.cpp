@@ -1,0 +1,192 @@
+#include "shim/bindings/nonblocking.h"
+
+#include <algorithm>
+
+#include "shim/bindings/c.h"
+#include "shim/log.h"
+#include "shim/requests/nonblocking/service.h"
+
+#ifdef OPEN_MPI
+#include "shim/bindings/fortran_arguments.h"
+#endif
+
+namespace venturi {
+namespace {
+
+using nonblocking::Service;
+
+void* address(auto* function) { return reinterpret_cast<void*>(function); }
+
+/// `blocking` gives the MPI's blocking function, whose parameters these begin with.
+template <Collective collective, auto blocking, class Function = decltype(blocking())>
+struct CForms;
+
+template <Collective collective, auto blocking, class... Values>
+struct CForms<collective, blocking, int (*)(Values...)> {
+  using Blocking = CBinding<collective, blocking>;
+
+  static int start(Values... values, MPI_Request* request) {
+    return Service::initiate(Blocking::arguments_of(values...), {.request = request});
+  }
+
+  static int init(Values... values, MPI_Info info, MPI_Request* request) {
+    return Service::initiate(Blocking::arguments_of(values...), {true, info, request});
+  }
+
+  static void* find(bool persistent) { return persistent ? address(init) : address(start); }
+};
+
+#ifdef OPEN_MPI
+template <Collective collective, class Function = decltype(Native<collective>::plain())>
+struct FortranForms;
+
+template <Collective collective, class... C>
+struct FortranForms<collective, int (*)(C...)> {
+  static void start(Reference<C>... arguments, int* request, int* optional_error) noexcept {
+    initiate(arguments..., request, optional_error, {});
+  }
+
+  static void init(Reference<C>... arguments, int* info, int* request,
+                   int* optional_error) noexcept {
+    initiate(arguments..., request, optional_error, {true, PMPI_Info_f2c(*info)}, info);
+  }
+
+  static void* find(bool persistent) { return persistent ? address(init) : address(start); }
+
+ private:
+  static constexpr Signature signature = traits(collective).signature;
+
+  template <class... Info>
+  static void initiate(Reference<C>... arguments, int* request, int* optional_error,
+                       Initiation initiation, Info... info) {
+    MPI_Request c_request = MPI_REQUEST_NULL;
+    initiation.request = &c_request;
+    // A native call may keep its arrays of C handles, so Open MPI is to make those itself.
+    if constexpr (signature.has(Parameter::Kind::types)) {
+      using Subroutine = void (*)(Reference<C>..., Info..., int*, int*);
+      static const auto own = reinterpret_cast<Subroutine>(find_own(initiation.persistent));
+      initiation.native = [&] {
+        int error = MPI_SUCCESS;
+        own(arguments..., info..., request, &error);
+        if (error == MPI_SUCCESS) c_request = PMPI_Request_f2c(*request);
+        return error;
+      };
+      if (own == nullptr) initiation.native = nullptr;
+    }
+    int result = MPI_SUCCESS;
+    try {
+      result = call({arguments...}, initiation, std::index_sequence_for<C...>());
+    } catch (const RaisedError& raised) {
+      result = raised.code;
+    }
+    if (result == MPI_SUCCESS) *request = PMPI_Request_c2f(c_request);
+    if (optional_error != nullptr) *optional_error = result;
+  }
+
+  static void* find_own(bool persistent) {
+    const auto find_symbol = [](const char* prefix, const char* suffix) {
+      const std::string symbol = prefix + std::string(name(collective)) + suffix;
+      void* const found = find_definition(symbol.c_str(), [](const void*) { return true; });
+      dlerror();
+      return found;
+    };
+    void* const found = persistent ? find_symbol("pmpi_", "_init_") : find_symbol("pmpi_i", "_");
+    return found == nullptr && persistent ? find_symbol("pmpix_", "_init_") : found;
+  }
+
+  template <std::size_t... i>
+  static int call(std::array<void*, sizeof...(C)> arguments, const Initiation& initiation,
+                  std::index_sequence<i...>) {
+    std::optional<TypeArrays> arrays = type_arrays<collective>(arguments);
+    return Service::initiate(CBinding<collective, Native<collective>::plain>::arguments_of(
+                                 c_argument<signature[i], C>(arguments[i], arrays)...),
+                             initiation);
+  }
+};
+#endif
+
+template <Collective collective>
+void* find_form(std::string_view symbol, std::string_view c_name) {
+  const std::string lower(name(collective));
+  for (const bool persistent : {false, true}) {
+    const std::string in_c = persistent ? "MPI_" + std::string(c_name) + "_init" : "MPI_I" + lower;
+    const bool large = symbol == in_c + "_c";
+    if (!has_native_start(collective, large, persistent)) continue;
+    if (symbol == in_c) return CForms<collective, Native<collective>::plain>::find(persistent);
+#if MPI_VERSION >= 4
+    if (large) return CForms<collective, Native<collective>::large>::find(persistent);
+#endif
+#ifdef OPEN_MPI
+    if (symbol == (persistent ? "mpi_" + lower + "_init" : "mpi_i" + lower) && integer_is_int()) {
+      return FortranForms<collective>::find(persistent);
+    }
+#endif
+  }
+  return nullptr;
+}
+
+/// Empty for arguments that MPI is about to refuse.
+std::span<const MPI_Request> requests_in(int count, const MPI_Request* requests) {
+  return {requests, requests == nullptr ? 0 : std::size_t(std::max(count, 0))};
+}
+
+void after_startall(int count, const MPI_Request* requests) try {
+  Service* const service = Service::running();
+  if (service == nullptr) return;
+  service->requests().started(requests_in(count, requests));
+  service->worker().wake();
+} catch (const std::exception& failure) {
+  // MPI has taken the request for started, and nothing would end it.
+  stop_job(std::string("cannot start a persistent collective: ") + failure.what());
+}
+
+void after_start(const MPI_Request* request) { after_startall(1, request); }
+
+void before_request_free(const MPI_Request* request) {
+  if (Service::running() != nullptr && request != nullptr) {
+    Service::running()->requests().forget(*request);
+  }
+}
+
+void before_waitall(int count, const MPI_Request* requests) {
+  if (Service* const service = Service::running()) {
+    service->requests().sleep_until_all(requests_in(count, requests));
+  }
+}
+
+void before_wait(const MPI_Request* request) { before_waitall(1, request); }
+
+void before_waitany(int count, const MPI_Request* requests) {
+  if (Service* const service = Service::running()) {
+    service->requests().sleep_until_any(requests_in(count, requests));
+  }
+}
+
+/// MPICH gives up its locks as soon as MPI_Finalize begins, before it calls any callback.
+void before_finalize() {
+  if (Service* const service = Service::running()) service->worker().stop();
+}
+
+}  // namespace
+
+void* find_nonblocking_entry(std::string_view name) {
+  if (!nonblocking::is_wanted()) return nullptr;
+  if (name == "threads") return nonblocking::wants_threads() ? address(Service::start) : nullptr;
+#define VENTURI_FIND(observer) \
+  if (name == #observer) return address(observer)
+  VENTURI_FIND(after_start);
+  VENTURI_FIND(after_startall);
+  VENTURI_FIND(before_request_free);
+  VENTURI_FIND(before_wait);
+  VENTURI_FIND(before_waitall);
+  VENTURI_FIND(before_waitany);
+  VENTURI_FIND(before_finalize);
+#undef VENTURI_FIND
+#define VENTURI_FIND(lower, Name, ...) \
+  if (void* form = find_form<Collective::lower>(name, #Name)) return form;
+  VENTURI_COLLECTIVES(VENTURI_FIND)
+#undef VENTURI_FIND
+  return nullptr;
+}
+
+}  // namespace venturi

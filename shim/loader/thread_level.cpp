@@ -1,0 +1,58 @@
+#include "shim/loader/thread_level.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "shim/loader/backend.h"
+#include "shim/loader/environment.h"
+#include "shim/loader/symbols.h"
+
+namespace venturi::loader {
+namespace {
+
+// The same in both ABIs.
+constexpr int single = 0;
+constexpr int multiple = 3;
+
+std::atomic<int> highest_visible = multiple;
+
+/// Either MPI lets a variable choose the level of plain MPI_Init, and the program may rely on that.
+int level_of_plain_init() {
+  const bool chosen = !setting("MPIR_CVAR_DEFAULT_THREAD_LEVEL").empty() ||
+                      !setting("OMPI_MPI_THREAD_LEVEL").empty();
+  return chosen ? multiple : single;
+}
+
+}  // namespace
+
+ThreadLevel::ThreadLevel(std::string_view symbol, std::span<const Word> arguments) {
+  if (symbol.ends_with("MPI_Init_thread")) {
+    required_ = static_cast<int>(arguments[2]);
+    provided_ = reinterpret_cast<int*>(arguments[3]);
+  } else if (symbol.ends_with("MPI_Init")) {
+    required_ = level_of_plain_init();
+  } else {
+    return;
+  }
+  if (required_ < single || required_ > multiple || find_in_backend("threads") == nullptr) return;
+  argc_ = arguments[0];
+  argv_ = arguments[1];
+  init_thread_ = reinterpret_cast<decltype(init_thread_)>(
+      find_next(symbol.starts_with('P') ? "PMPI_Init_thread" : "MPI_Init_thread"));
+}
+
+Word ThreadLevel::initialise() {
+  int level = single;
+  const int result = init_thread_(argc_, argv_, multiple, &level);
+  initialised_ = result == 0;
+  if (initialised_ && provided_ != nullptr) *provided_ = std::min(level, required_);
+  return result;
+}
+
+void ThreadLevel::hide() const {
+  if (initialised_) highest_visible = required_;
+}
+
+int visible_thread_level(int level) { return std::min(level, highest_visible.load()); }
+
+}  // namespace venturi::loader

@@ -1,0 +1,135 @@
+#include "shim/requests/nonblocking/mpi_agreement.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "shim/log.h"
+
+namespace venturi::nonblocking {
+namespace {
+
+struct Tags {
+  int take() {
+    const std::lock_guard lock(mutex);
+    if (free.empty()) {
+      // Now, so that giving one back cannot fail.
+      free.reserve(std::bit_ceil(std::size_t(made) + 1));
+      return ++made;
+    }
+    const int tag = free.back();
+    free.pop_back();
+    return tag;
+  }
+
+  void give_back(int tag) {
+    const std::lock_guard lock(mutex);
+    free.push_back(tag);
+  }
+
+  std::mutex mutex;
+  int made = 0;
+  std::vector<int> free;
+};
+
+// Never destroyed: communicators may be freed while the process exits.
+Tags& tags() {
+  static Tags& instance = *new Tags;
+  return instance;
+}
+
+/// The failure belongs to no one call, and the other ranks would wait for ever.
+void require(int code) {
+  if (code != MPI_SUCCESS) stop_job("a message that orders nonblocking collectives has failed");
+}
+
+}  // namespace
+
+MpiAgreement::MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members)
+    : comm_(comm), members_(std::move(members)) {}
+
+MpiAgreement::MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members, bool has_part)
+    : comm_(comm),
+      members_(std::move(members)),
+      own_{tags().take(), has_part ? 1 : 0},
+      stage_(Stage::gathering_peers),
+      announcements_(members_->size()),
+      requests_{MPI_REQUEST_NULL} {
+  check_raised(PMPI_Iallgather(&own_, Announcement::ints, MPI_INT,
+                               &announcements_[members_->first_peer], Announcement::ints, MPI_INT,
+                               members_->user.comm, requests_.data()));
+}
+
+MpiAgreement::~MpiAgreement() {
+  if (own_.tag != 0) tags().give_back(own_.tag);
+}
+
+void MpiAgreement::begin(std::int64_t own) noexcept {
+  largest_ = heard_ = own;
+  round_ = 0;
+}
+
+std::optional<std::int64_t> MpiAgreement::test() noexcept {
+  while (messages_done()) {
+    if (stage_ != Stage::ready) {
+      continue_set_up();
+      continue;
+    }
+    largest_ = std::max(largest_, heard_);
+    if (unused_ || std::int64_t{1} << round_ >= members_->size()) return largest_;
+    post_round();
+  }
+  return std::nullopt;
+}
+
+bool MpiAgreement::messages_done() {
+  if (requests_.empty()) return true;
+  int done = 0;
+  require(PMPI_Testall(int(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE));
+  if (done != 0) requests_.clear();
+  return done != 0;
+}
+
+void MpiAgreement::continue_set_up() {
+  // Between groups, either both have a rank with a part or neither has.
+  unused_ = std::ranges::none_of(announcements_, &Announcement::has_part);
+  if (stage_ == Stage::gathering_peers && members_->user.inter && !unused_) {
+    stage_ = Stage::gathering_own_group;
+    return tell_peers_of_their_group();
+  }
+  for (int round = 0; std::int64_t{1} << round < members_->size(); ++round) {
+    tags_.at(round) = announcements_[reader_at(1 << round)].tag;
+  }
+  announcements_ = std::vector<Announcement>();
+  stage_ = Stage::ready;
+}
+
+/// A group has heard only of the other.
+void MpiAgreement::tell_peers_of_their_group() {
+  const Members& members = *members_;
+  const Membership& user = members.user;
+  require(PMPI_Irecv(&announcements_[members.first_local], user.size * Announcement::ints, MPI_INT,
+                     members.job_ranks[members.first_peer + user.rank % user.peers], own_.tag,
+                     comm_, &requests_.emplace_back()));
+  for (int peer = user.rank; peer < user.peers; peer += user.size) {
+    const int reader = members.first_peer + peer;
+    require(PMPI_Isend(&announcements_[members.first_peer], user.peers * Announcement::ints,
+                       MPI_INT, members.job_ranks[reader], announcements_[reader].tag, comm_,
+                       &requests_.emplace_back()));
+  }
+}
+
+int MpiAgreement::reader_at(int distance) const {
+  return (members_->rank() + members_->size() - distance) % members_->size();
+}
+
+void MpiAgreement::post_round() {
+  const std::vector<int>& job_ranks = members_->job_ranks;
+  const int distance = 1 << round_;
+  const int writer = (members_->rank() + distance) % members_->size();
+  require(PMPI_Irecv(&heard_, 1, MPI_INT64_T, job_ranks[writer], own_.tag, comm_,
+                     &requests_.emplace_back()));
+  require(PMPI_Isend(&largest_, 1, MPI_INT64_T, job_ranks[reader_at(distance)], tags_.at(round_++),
+                     comm_, &requests_.emplace_back()));
+}
+
+}  // namespace venturi::nonblocking

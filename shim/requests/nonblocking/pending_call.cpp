@@ -1,0 +1,192 @@
+#include "shim/requests/nonblocking/pending_call.h"
+
+#include "compress/float_environment.h"
+#include "shim/collectives/rooted.h"
+#include "shim/select/dispatch.h"
+
+namespace venturi::nonblocking {
+namespace {
+
+using Clock = Recorder::Clock;
+
+/// Messages of a failed call may still arrive, on the tags that all calls share. Only for the
+/// worker.
+int first_failure = MPI_SUCCESS;
+
+/// Language bindings often pass arrays that live no longer than the start call.
+OwnedArguments with_own_arrays(const Invocation& call) {
+  OwnedArguments owned(call.arguments);
+  for (const Layout* layout : {&call.send, &call.receive}) {
+    if (layout->kind != BlockCount::listed || layout->blocks == 0) continue;
+    Side& side = layout->side == &call.arguments.send ? owned.send : owned.receive;
+    for (Numbers* numbers : {&side.counts, &side.offsets}) {
+      if (!*numbers) continue;
+      NumberList& copy = owned.keep(NumberList());
+      for (int block = 0; block < layout->blocks; ++block) copy.push_back((*numbers)[block]);
+      *numbers = copy.view(numbers->wide());
+    }
+    if (side.types != nullptr) {
+      side.types = owned.keep(std::vector(side.types, side.types + layout->blocks)).data();
+    }
+  }
+  // Their one array describes both buffers.
+  if (is_reduction(call.collective())) owned.receive.counts = owned.send.counts;
+  return owned;
+}
+
+OwnedArguments start_for_bystanders(const Invocation& call) {
+  OwnedArguments owned(call_for_bystanders(call));
+#ifdef OPEN_MPI
+  // It skips an empty call, and would then number later ones otherwise than the bystanders do.
+  for (Side* side : {&owned.send, &owned.receive}) {
+    side->buffer = owned.keep(std::vector<std::byte>(cut_alignment)).data();
+    side->count = 1;
+    if (!is_reduction(call.collective())) side->type = MPI_BYTE;
+  }
+#endif
+  return owned;
+}
+
+/// Unlike CallTeam, it needs none of the user's handles.
+class TransferTeam final : public Learner::Team {
+ public:
+  TransferTeam(const Invocation& call, const Transfer& transfer, Channel& channel)
+      : participants_(participants(call, channel)), input_(transfer.input()), channel_(channel) {}
+
+  void agree_on_maximum(std::span<std::int64_t> values) override {
+    channel_.agree_on_maximum(participants_ ? &*participants_ : nullptr, values);
+  }
+
+  bool data_compressible() override {
+    std::vector<std::byte> room;
+    const ConstBytes sample = input_.sample(room);
+    const ScratchLease scratch;
+    return !sample.empty() &&
+           looks_compressible(input_.element(), sample, scratch->workers.workspace());
+  }
+
+ private:
+  std::optional<Group> participants_;
+  const UserBuffer& input_;
+  Channel& channel_;
+};
+
+}  // namespace
+
+PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute route,
+                         std::shared_ptr<Pairing> pairing, const Initiation& initiation)
+    : runtime_(runtime),
+      configuration_(runtime.configuration()),
+      shared_(route.state->channel),
+      pairing_(std::move(pairing)),
+      route_(std::move(route)),
+      arguments_(with_own_arrays(call)),
+      call_(arguments_, runtime.job()),
+      transfer_(call_, shared_->channel) {
+  const std::vector<Arguments> calls = native_calls();
+  if (!initiation.persistent) note_start();
+  for (const Arguments& native : calls) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_raised(start_native(native, {initiation.persistent, initiation.info, &request}));
+    native_requests_.push_back(request);
+  }
+}
+
+PendingCall::~PendingCall() {
+  for (MPI_Request& request : native_requests_) {
+    if (request != MPI_REQUEST_NULL) PMPI_Request_free(&request);
+  }
+}
+
+/// Some ranks may make the native call, so the others make it for what we do not carry.
+std::vector<Arguments> PendingCall::native_calls() {
+  if (configuration_->settings.mode == Mode::verify) {
+    verification_.emplace(call_, route_.spec, transfer_);
+    // Bystanders make one call, and would fall out of step.
+    if (!call_.has_bystanders() || verification_->native_calls().size() == 1) {
+      return verification_->native_calls();
+    }
+    verification_.reset();
+  }
+  if (call_.has_bystanders()) {
+    remainder_ = start_for_bystanders(call_);
+  } else if (is_routed_by_edge(call_.collective())) {
+    remainder_ = without_edges(call_, route_.spec.edges);
+  } else {
+    return {};
+  }
+  return {remainder_};
+}
+
+void PendingCall::note_start() {
+  std::fegetenv(&float_environment_);
+  error_ = MPI_SUCCESS;
+  if (verification_) verification_->before_native_calls();
+}
+
+void PendingCall::restart() {
+  note_start();
+  for (MPI_Request& request : native_requests_) {
+    if (const int code = PMPI_Start(&request); code != MPI_SUCCESS) error_ = code;
+  }
+}
+
+bool PendingCall::ready() noexcept {
+  for (MPI_Request& request : native_requests_) {
+    int done = 0;
+    if (const int code = PMPI_Test(&request, &done, MPI_STATUS_IGNORE); code != MPI_SUCCESS) {
+      error_ = code;
+    } else if (done == 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void PendingCall::run() noexcept {
+  try {
+    if (first_failure == MPI_SUCCESS) transfer();
+  } catch (const MpiError& failure) {
+    first_failure = failure.code;
+  } catch (const std::bad_alloc&) {
+    first_failure = MPI_ERR_NO_MEM;
+  } catch (const std::exception&) {
+    first_failure = MPI_ERR_INTERN;
+  }
+  complete_(first_failure != MPI_SUCCESS ? first_failure : error_);
+}
+
+void PendingCall::transfer() {
+  const FloatEnvironment restored_afterwards;
+  std::fesetenv(&float_environment_);
+  const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
+  Channel& channel = shared_->channel;
+  TransferSpec& spec = route_.spec;
+  if (pairing_) std::exchange(pairing_, nullptr)->sort(spec.edges.received);
+  if (verification_) verification_->after_native_calls(channel);
+
+  const Clock::time_point start = Clock::now();
+  TransferTeam team(call_, transfer_, channel);
+  Learner::Turn turn;
+  if (route_.raced) {
+    const int root = call_.has_bystanders() ? root_rank(call_, channel) : 0;
+    turn = shared_->learner.begin({call_.collective(), false, root}, spec.call, team);
+    spec.action.codec = turn.path == Path::raw ? Codec::raw : Codec::automatic;
+  }
+  const Clock::time_point trial_start = Clock::now();
+  const Outcome outcome = transfer_.run(spec);
+  runtime_.count_call(outcome);
+  if (turn.trial != nullptr) {
+    runtime_.count_trial();
+    const auto result = Learner::finish(turn, Clock::now() - trial_start, team);
+    if (result) runtime_.recorder().learn(*result);
+  }
+
+  const double largest_error = verification_ ? verification_->judge() : 0;
+  if (!runtime_.recorder().recording()) return;
+  runtime_.recorder().record(
+      record_of(spec.call, Reason::accelerated, route_.rule, outcome, largest_error), start,
+      configuration_->settings.policy, Element::bytes, {});
+}
+
+}  // namespace venturi::nonblocking

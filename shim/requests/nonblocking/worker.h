@@ -1,0 +1,133 @@
+// The thread that runs a process's nonblocking calls, one at a time and so in fixed memory.
+//
+// Ranks may start calls on different communicators in any order, so they first agree on one. A call
+// takes two agreements. The first ends when all its ranks have started it. In the second each
+// proposes a time from its logical clock, and the latest counts (Skeen's total order). A rank runs
+// a call once no other that it has proposed a time for can come earlier. The earliest call is thus
+// under way on all its ranks, and one that some rank has not started holds up no other queue.
+//
+// There is no MPI in here.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+namespace venturi::nonblocking {
+
+/// One rank's part in a call. It may be submitted again when it has run.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Never waits. Once true, it stays so until the operation has run.
+  virtual bool ready() noexcept = 0;
+  /// Waits only for the other ranks' `run`, and only through `Worker::pause`.
+  virtual void run() noexcept = 0;
+
+ private:
+  friend class Worker;
+  int unfinished_ = 0;
+};
+
+/// Finds the maximum of the ranks' values, without ever waiting.
+class Agreement {
+ public:
+  virtual ~Agreement() = default;
+
+  virtual void begin(std::int64_t own) noexcept = 0;
+  virtual std::optional<std::int64_t> test() noexcept = 0;
+};
+
+/// Calls that the ranks of an Agreement all start in the same order.
+class Queue {
+ public:
+  explicit Queue(std::shared_ptr<Agreement> agreement) : agreement_(std::move(agreement)) {}
+
+ private:
+  friend class Worker;
+  enum class Stage : std::uint8_t { idle, meeting, proposed, ordered };
+
+  struct Entry {
+    std::int64_t number = 0;
+    std::shared_ptr<Operation> operation;
+  };
+
+  std::shared_ptr<Agreement> agreement_;
+
+  // Under the worker's mutex. Calls in which this rank has no part are only counted.
+  std::int64_t started_ = 0;
+  std::deque<Entry> entries_;
+  bool enlisted_ = false;
+
+  std::int64_t finished_ = 0;
+  Stage stage_ = Stage::idle;
+  /// The call that is being ordered, and its time.
+  Entry current_;
+  std::int64_t time_ = 0;
+};
+
+class Worker {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// `rank` is unique among the job's `ranks`.
+  Worker(int rank, int ranks) : rank_(rank), ranks_(ranks) {}
+  ~Worker() { stop(); }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// Null for a call in which other ranks may have a part, and this one has none.
+  void submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operation> operation);
+  /// Follows any `submit`. Returns at once, unless there can be no thread: then it does the work.
+  void wake();
+
+  [[nodiscard]] bool has_run(const Operation& operation);
+  /// These sleep, and meanwhile the worker polls without rest.
+  void wait_for(const Operation& operation);
+  void wait_for_any(Clock::duration at_most);
+
+  /// For a running operation that has found nothing to do `since` then.
+  void pause(Clock::time_point since);
+
+  /// Finishes all calls and ends the thread for good.
+  void stop();
+
+ private:
+  void serve();
+  void work_until_idle();
+  bool advance_agreements();
+  bool advance(Queue& queue);
+  bool begin_meeting(Queue& queue);
+  void end_meeting(Queue& queue, std::int64_t result);
+  bool run_earliest();
+  void rest(Clock::duration idle);
+  [[nodiscard]] Queue::Entry first_entry(const Queue& queue, std::int64_t& started);
+
+  int rank_;
+  int ranks_;
+
+  /// Never held while an operation or an agreement is called, or destroyed.
+  std::mutex mutex_;
+  std::condition_variable has_news_;
+  std::condition_variable has_finished_;
+  std::vector<std::shared_ptr<Queue>> arrivals_;
+  std::atomic<int> waiters_ = 0;
+  bool submitted_ = false;
+  bool stopped_ = false;
+  std::thread thread_;
+
+  /// Held by whoever does the work.
+  std::mutex working_;
+  std::vector<std::shared_ptr<Queue>> queues_;
+  std::int64_t clock_ = 0;
+};
+
+}  // namespace venturi::nonblocking

@@ -1,0 +1,66 @@
+test('worker',
+  executable('worker_test', 'worker_test.cpp', '../../shim/requests/nonblocking/worker.cpp',
+    dependencies: [catch_main, threads], override_options: quick_build),
+  suite: 'threads',
+  timeout: 300)
+
+# Each job runs the tests that have its tag.
+nonblocking_jobs = {
+  'forms': {'ranks': 4},
+  'forms verified': {'ranks': 3, 'tag': 'forms', 'variables': ['VENTURI_MODE=verify']},
+  'order': {'ranks': 3},
+  'requests': {'ranks': 2},
+  'process': {'ranks': 2},
+  # These start jobs of their own.
+  'jobs': {},
+}
+
+foreach mpi, backend : backends
+  program = executable('nonblocking-' + mpi,
+    'suite.cpp', '../shim/fixture/invoke.cpp', '../shim/fixture/region.cpp',
+    '../shim/fixture/stand_in.cpp',
+    dependencies: [catch_runner, mpis[mpi]['library'], threads, dl],
+    link_with: shim_test_values,
+    export_dynamic: true,
+    override_options: quick_build)
+  launcher = launchers[mpi]
+  variables = mpi_environment + {
+    'TEST_MPIEXEC': launcher.full_path(),
+    'TEST_PRELOAD': shim_preload,
+    'MPIEXEC_TIMEOUT': '240',
+  }
+
+  foreach name, job : nonblocking_jobs
+    command = [program, '[@0@]'.format(job.get('tag', name))]
+    if job.has_key('ranks')
+      command = [launcher.full_path(), '-n', job['ranks'].to_string(), 'env',
+        'LD_PRELOAD=' + shim_preload, 'VENTURI_NONBLOCKING=true', job.get('variables', []), command]
+    endif
+    test(f'nonblocking @name@, @mpi@', find_program('env'), args: command, env: variables,
+      suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
+  endforeach
+
+  bin = mpi_bins[mpi]
+  fortran = find_program(bin / 'mpifort.' + mpi, bin / 'mpifort', 'mpifort.' + mpi, required: false)
+  if not fortran.found() or not find_program('gfortran', required: false).found()
+    continue
+  endif
+  compile = [fortran, '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
+    '-Wl,-rpath,' + meson.current_build_dir(), '-DMPI_IS_' + mpi.to_upper()]
+  if get_option('b_sanitize') != 'none'
+    compile += '-fsanitize=' + get_option('b_sanitize')
+  endif
+  counter = shared_library('accelerated-' + mpi, 'accelerated.cpp',
+    include_directories: root, dependencies: dl)
+  # One job, with a rank for each binding.
+  ranks = []
+  foreach binding : ['header', 'module', 'f08']
+    ranks += [ranks.length() == 0 ? [] : ':', '-n', '1', 'env', 'LD_PRELOAD=' + shim_preload,
+      'VENTURI_NONBLOCKING=true', 'VENTURI_MIN_BYTES=0', 'VENTURI_MIN_NODES=1',
+      custom_target(output: f'fortran-@binding@-@mpi@', input: ['bindings.F90', counter],
+        command: [compile, '-DBINDING_' + binding.to_upper()],
+        env: {'MPICH_FC': 'gfortran', 'OMPI_FC': 'gfortran'})]
+  endforeach
+  test(f'nonblocking Fortran, @mpi@', launcher, args: ranks, env: variables,
+    suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
+endforeach
