@@ -24,7 +24,7 @@ foreach mpi, backend : backends
   jobs = ['lossless', 'peer_and_bad_cases', 'set_up']
   if mpi == backends.keys()[0]
     jobs += ['bounded', 'range_bounded', 'new_communicator', 'other_forms_native',
-      'sends', 'wrong_results', 'tune']
+      'sends', 'nonblocking', 'wrong_results', 'tune']
   endif
   foreach job : jobs
     test(f'bench @job@, @mpi@', bench_jobs, args: job, suite: 'bench', timeout: 240,

@@ -47,7 +47,8 @@ void Pairing::sort(Edges::OneWay& received) const {
 
 SharedChannel::SharedChannel(const Job& job, const Members& members, Worker& worker)
     : channel(job, members.user, endpoints_of(members), members.first_local,
-              TagSpace::of_nonblocking_calls(), ScratchReservation::make()) {
+              TagSpace::of_nonblocking_calls(), ScratchReservation::make()),
+      learner(job.network().race) {
   channel.transport().pause_with([&worker](auto since) { worker.pause(since); });
 }
 
