@@ -66,6 +66,10 @@ expect 0 'with space/shim/loader/libventuri.so' "$(relocated 'with space')" run 
 expect 1 colon "$(relocated 'with:colon')" run -- true
 
 for example in "${examples[@]}"; do expect 0 '0 warnings' "$venturi" check --strict "$example"; done
+for call in alltoall ialltoall send; do
+  expect 0 'Rule "the-rest"' "$venturi" explain "$call" --bytes 32k --ranks 2 --range-error 1e-3 \
+    --point-to-point --nonblocking --policy "$3/config/policies/same-bits.toml"
+done
 printf '[[rule]]\n[[rule]]\ncodec = "lz4"\n' >idle.toml
 expect 0 'idle.toml:2: warning: rule "rule-2" can never match' "$venturi" check idle.toml
 expect 1 'no warnings' "$venturi" check --strict idle.toml
