@@ -97,13 +97,14 @@ std::string_view reason_meaning(std::string_view reason) {
     case Reason::single_rank:
       return "the communicator has one rank";
     case Reason::single_node:
-      return "all ranks are on one node";
+      return "the call's ranks are on one node";
     case Reason::small:
       return "the call is smaller than min_bytes or min_pair_bytes asks";
     case Reason::no_rule:
       return "no rule matches";
     case Reason::no_schedule:
-      return "this collective is not accelerated on an inter-communicator";
+      return "a synchronous, buffered or ready send stays native, as do some collectives between "
+             "groups";
     case Reason::unsupported_op:
       return "a user-defined op, MINLOC, MAXLOC, or an op that the type lacks";
     case Reason::invalid_argument:

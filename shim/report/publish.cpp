@@ -163,8 +163,13 @@ std::string summary_table(const RunSummary& job, const Settings& settings,
                           const Statistics& statistics) {
   const FloatEnvironment standard_rounding;
   const Report report = make_report(job, settings, statistics);
-  return to_text(calls_section(report, summary_rows), "venturi: ") +
-         to_text(learnt_section(report, summary_rows), "venturi: ");
+  std::string table = to_text(calls_section(report, summary_rows), "venturi: ") +
+                      to_text(learnt_section(report, summary_rows), "venturi: ");
+  if (settings.mode == Mode::observe && settings.report_path.empty()) {
+    table +=
+        "venturi: For the verdict, add --report run.json and then type: venturi report run.json\n";
+  }
+  return table;
 }
 
 }  // namespace venturi

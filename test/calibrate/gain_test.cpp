@@ -58,6 +58,21 @@ TEST_CASE("sends own the time in waits, and gain nothing by default") {
   CHECK(rounded(Estimate(report).saved(range_bounds, 1e-7)) == 3);
 }
 
+TEST_CASE("a send gains nothing unless it shrinks by a quarter") {
+  Report report = run_of({calls("send", "default-send", 4e6, 4)});
+  report.rows.front().samples.lossless_ratio = 1.3;
+  CHECK(Estimate(report).saved() == 0);
+}
+
+TEST_CASE("nonblocking calls between nodes own the time in waits, but not that of local sends") {
+  Report report = run_of({calls("iallreduce", "default-reduce", 8e6, 0),
+                          calls("send", "", 8e6, 5),
+                          {.collective = "wait", .seconds = 12}});
+  report.rows[1].nodes = 1;
+  CHECK(Estimate(report).saved_by_default() == 0);
+  CHECK(rounded(Estimate(report).saved()) == 12 - 4);
+}
+
 TEST_CASE("the rows of small calls fold") {
   Report report;
   for (const std::uint64_t bytes : {8, 64, 65536}) {

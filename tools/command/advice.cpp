@@ -62,6 +62,16 @@ bool stays_on_one_node(const Report& report) {
          std::ranges::all_of(report.rows, [](const RowReport& row) { return row.nodes < 2; });
 }
 
+/// Their name. The calls with the most time may only be waiting.
+std::string most_gaining_calls(const Report& report) {
+  const Estimate estimate(report);
+  std::map<std::string, double> saved;
+  for (const RowReport& row : report.rows) {
+    saved[row.collective] += estimate.saved_in(row, range_bounds, loose_bound);
+  }
+  return std::ranges::max_element(saved, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
 std::string cause(const Report& report, bool gains) {
   if (report.rows.empty()) return "no call was intercepted";
   if (stays_on_one_node(report)) return "no call left its node, and Venturi saves network time";
@@ -69,16 +79,19 @@ std::string cause(const Report& report, bool gains) {
   if (!is_worthwhile(report, in_mpi)) {
     return fmt::format("the calls that were timed last only {}", rough_time(in_mpi));
   }
-  const auto [row, seconds] =
-      largest_share(report, [&](auto& r) { return !gains || is_candidate(r); });
+  const std::string gaining = gains ? most_gaining_calls(report) : "";
+  const auto [row, seconds] = largest_share(
+      report, [&](auto& r) { return !gains || (is_candidate(r) && r.collective == gaining); });
   if (row == nullptr) return "no call took any time";
   const std::string share =
       fmt::format("{} of the run goes to {}", percent(report, seconds), row->collective);
   if (!is_candidate(*row)) return fmt::format("{}, where {}", share, reason_meaning(row->reason));
-  const SampleReport& samples = row->samples;
-  if (gains) return share + " between nodes";
-  if (ratio_at(samples, range_bounds, loose_bound) < 1 + smallest_gain) {
-    return share + ", whose data does not compress";
+  if (gains) {
+    const bool blocks = call_of(*row).value_or(Call()).form == Form::blocking;
+    return share + (blocks ? " between nodes" : " between nodes, with the waits for it");
+  }
+  if (wire_ratio(*row, range_bounds, loose_bound) < 1 + smallest_gain) {
+    return share + ", whose data does not compress enough";
   }
   return share + ", which outruns the codec already, or mostly waits for late ranks";
 }

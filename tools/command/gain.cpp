@@ -18,6 +18,9 @@ constexpr double worst_native_schedule = 2;
 /// A smaller call has too few chunks for the codec to work while others travel.
 constexpr double smallest_pipelined_bytes = 1 << 20;
 
+/// A send that shrinks by less than a quarter travels as it is.
+constexpr double smallest_send_ratio = 4.0 / 3;
+
 constexpr std::size_t most_bounds = 16;
 
 /// How much less a pipelined schedule sends through the busiest link than native MPI usually does.
@@ -81,6 +84,12 @@ double ratio_at(const SampleReport& samples, BoundKind kind, double bound) {
   return ratio;
 }
 
+double wire_ratio(const RowReport& row, BoundKind kind, double bound) {
+  const double ratio = ratio_at(row.samples, kind, bound);
+  const std::optional<Call> call = call_of(row);
+  return ratio < (call && call->form == Form::send ? smallest_send_ratio : 1) ? 1 : ratio;
+}
+
 double loosest_useful(const SampleReport& samples, BoundKind kind) {
   if (kind.key != absolute_bounds.key) return 1;
   return std::max(std::abs(samples.lowest_value), std::abs(samples.highest_value)) / 10;
@@ -100,9 +109,9 @@ std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind k
 Estimate::Estimate(const Report& report) : report_(report) {
   for (const RowReport& row : report.rows) {
     const std::optional<Call> call = call_of(row);
-    const bool pending = call && call->form != Form::blocking;
+    const bool pending = call && call->form != Form::blocking && row.nodes > 1;
     if (pending || completes_others(row)) pending_seconds_ += row.seconds;
-    if (pending && row.nodes > 1) pending_bytes_ += bytes_of(row);
+    if (pending) pending_bytes_ += bytes_of(row);
   }
 }
 
@@ -151,8 +160,8 @@ double Estimate::saved_in(const RowReport& row, BoundKind kind, double bound) co
     return pipelined ? std::max(raw / ratio, codec) : raw / ratio + codec;
   };
   const MachineReport& machine = report_.machine;
-  const double lossless = std::max(row.samples.lossless_ratio, 1.0);
-  const double bounded = ratio_at(row.samples, kind, bound);
+  const double lossless = wire_ratio(row, kind, 0);
+  const double bounded = wire_ratio(row, kind, bound);
   return native -
          std::min({raw, compressed(lossless, machine.lossless_speed, assumed_lossless_speed),
                    bounded > lossless

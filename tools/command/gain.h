@@ -34,6 +34,9 @@ std::optional<Call> call_of(const RowReport& row);
 /// The lossless ratio where `bound` is zero or too tight to help.
 double ratio_at(const SampleReport& samples, BoundKind kind, double bound);
 
+/// The ratio at which the row's calls would travel. A zero bound stands for lossless.
+double wire_ratio(const RowReport& row, BoundKind kind, double bound);
+
 /// A looser bound leaves not even the first digit of the largest value.
 double loosest_useful(const SampleReport& samples, BoundKind kind);
 
@@ -61,7 +64,7 @@ class Estimate {
   [[nodiscard]] double wire_seconds(const RowReport& row, const Call& call) const;
 
   const Report& report_;
-  /// Of the sends, nonblocking calls, receives and waits, which complete each other.
+  /// Of the sends and nonblocking calls between nodes, and of the calls that complete them.
   double pending_seconds_ = 0;
   double pending_bytes_ = 0;
 };
