@@ -3,3 +3,4 @@
 source "$applications/training.sh"
 title='Training, overlapped'
 command+=(--overlap)
+bounded+=' --nonblocking true'
