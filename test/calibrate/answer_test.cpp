@@ -38,6 +38,14 @@ TEST_CASE("numbers are read as C and Fortran print them") {
   }
 }
 
+TEST_CASE("a number's last digit tells the smallest change that would show") {
+  CHECK(last_digit("-253.700") == 1e-3);
+  CHECK(last_digit(" 1.25D+03") == 10);
+  CHECK(last_digit("0.15-100") == 1e-102);
+  CHECK(last_digit("3e5") == 1e5);
+  CHECK(last_digit("-11") == 0);
+}
+
 TEST_CASE("the answer that strains its tolerance most counts") {
   const std::vector<double> native{-100, 0};
   const auto of = [&](std::vector<double> answers, Tolerance tolerance) {

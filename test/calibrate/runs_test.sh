@@ -36,6 +36,7 @@ searching() {
   VENTURI_RANGE_ERROR=0.5 expect 0 'range_error 1e-8 on alltoall, 1e-8 on send' calibrate "$moving"
   also 'ignores VENTURI_RANGE_ERROR'
   also '1.67 times as fast'
+  never Warning
   expect 0 'collective = "none"' "$venturi" check --strict calibrated.toml
   also 'point_to_point = true'
   expect 0 'found on this input and on 4 ranks' cat calibrated.toml
@@ -59,6 +60,10 @@ searching() {
   done
   expect 0 confirmed calibrate 'cat' --max-runs 5 < <(echo 'E = 7')
   also 'answer 7,'
+  also 'no bound moved the answer'
+  # A file that is rewritten may begin with all that it held before.
+  expect 0 confirmed calibrate 'printf "E = 1.5%0${RUN}d" 0 >rewritten' --answer-file rewritten --max-runs 5
+  also 'printed in steps of 0.01'
   expect 0 'the check fails: exit status 1' "$venturi" calibrate --launcher "'$launcher'" --force \
     --check 'cmp "$1" "$2" && grep -q sends' -- sh -c 'echo sends $SEND'
   also 'With range_error 1e-3 on alltoall,'
@@ -139,16 +144,20 @@ stopping() {
 }
 
 job() {
-  expect 0 'one node cannot tell' "$venturi" calibrate --launcher "'$3' -n 2" --max-runs 7 \
+  expect 0 'one node cannot tell' "$venturi" calibrate --launcher "'$3' -n 2" --max-runs 9 \
     --answer 'energy (\S+)' --tolerance 1e-6 --timeout 60 -- "$program"
   never 'times as fast'
   also 'on allgather: '
   expect 0 'collective = "alltoall"' "$venturi" check --strict calibrated.toml
+  also 'nonblocking = true'
+  also 'point_to_point = true'
   also "program = \"${program##*/}\""
   also range_error
   never allgather
-  jq -e '.rows[] | select(.collective == "alltoall") | .wire_bytes < .raw_bytes / 2' \
-    calibrated.runs/*/report.json | tail -n 1 | grep -qx true || fail 'nothing was compressed'
+  local reports=(calibrated.runs/*/report.json)
+  expect 0 '["alltoall","ialltoall","send"]' jq -c \
+    '[.rows[] | select(.range_error > 0 and .wire_bytes < .raw_bytes / 2).collective] | unique' \
+    "${reports[-1]}"
 }
 
 observing() {

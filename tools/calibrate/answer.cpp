@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "config/text.h"
@@ -34,6 +35,8 @@ std::string_view members_of(char c) {
       return {};
   }
 }
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool is_letter_or_digit(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
@@ -170,14 +173,30 @@ std::optional<double> read_number(std::string_view text) {
   return value;
 }
 
+double last_digit(std::string_view text) {
+  std::string unit(trim(text));
+  const std::size_t first = unit.find_first_not_of("+-");
+  if (unit.find_first_not_of("0123456789", first) == std::string::npos) return 0;
+  const auto end = std::find_if(unit.begin() + long(first), unit.end(),
+                                [](char c) { return c != '.' && !is_digit(c); });
+  char digit = '1';
+  for (auto place = std::reverse_iterator(end); place != unit.rend(); ++place) {
+    if (is_digit(*place)) *place = std::exchange(digit, '0');
+  }
+  return std::abs(read_number(unit).value_or(0));
+}
+
+double Tolerance::around(double native) const {
+  return std::max(relative.value_or(0) * std::abs(native), absolute.value_or(0));
+}
+
 Deviation deviation(std::span<const double> answers, std::span<const double> native,
                     const Tolerance& tolerance) {
   Deviation worst;
   for (std::size_t i = 0; i < answers.size(); ++i) {
     const double apart = std::abs(answers[i] - native[i]);
     const double size = std::abs(native[i]);
-    const double allowed =
-        std::max(tolerance.relative.value_or(0) * size, tolerance.absolute.value_or(0));
+    const double allowed = tolerance.around(native[i]);
     if (apart == 0 || apart / allowed <= worst.tolerances) continue;
     worst = {tolerance.relative && size > 0 ? apart / size : apart, apart / allowed};
   }

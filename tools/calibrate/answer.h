@@ -31,10 +31,15 @@ class Pattern {
 /// A finite number as C or Fortran prints it: "-1.5e3", "1.0D-3" or "0.1-100".
 std::optional<double> read_number(std::string_view text);
 
+/// What 1 in the last digit of such a number is worth; zero for a whole number, which is exact.
+double last_digit(std::string_view text);
+
 /// An answer may move by the larger of the two.
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
+
+  [[nodiscard]] double around(double native) const;
 };
 
 struct Deviation {

@@ -157,6 +157,7 @@ void calibrate(const Request& request) {
   search(runner, findings);
 
   say(fmt::format("\n{}\n{}", to_text(runs_table(findings), ""), verdict(findings)));
+  for (const std::string& warning : warnings(findings)) say(warning);
   save(commented_policy(findings), runner.folder() / "policy.toml", request.policy_path, request);
   say("Wrote the policy " + printable(request.policy_path));
   if (request.html_path.empty()) return;

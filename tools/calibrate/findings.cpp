@@ -101,6 +101,7 @@ Section evidence(const Findings& findings) {
     section.sentences.push_back("Answer file: " + printable(request.answer_file));
   if (!request.check.empty()) section.sentences.push_back("Check: " + printable(request.check));
   section.sentences.push_back(kinds_line(findings));
+  for (std::string& warning : warnings(findings)) section.sentences.push_back(std::move(warning));
   return section;
 }
 
@@ -196,6 +197,28 @@ std::string verdict(const Findings& findings) {
   }
   return fmt::format("The policy is lossless{}: {}.", findings.timed ? ", and " + speed : "",
                      why_lossless(findings));
+}
+
+std::vector<std::string> warnings(const Findings& findings) {
+  std::vector<std::string> sentences;
+  if (findings.conclusion.kind != Conclusion::Kind::bounded) return sentences;
+  const Run& native = findings.runs.front();
+  for (std::size_t i = 0; i < native.answers.size(); ++i) {
+    if (native.last_digits.at(i) <= findings.request.tolerance.around(native.answers[i])) continue;
+    sentences.push_back(fmt::format(
+        "Warning: the answer {} is printed in steps of {:g}, so a smaller change beyond the "
+        "tolerance would not show. Print more digits.",
+        native.answers[i], native.last_digits[i]));
+  }
+  const auto moved = [](const Run& run) {
+    return !run.failure.empty() || (run.deviation && run.deviation->amount > 0);
+  };
+  if (!native.answers.empty() && std::ranges::none_of(findings.runs, moved)) {
+    sentences.emplace_back(
+        "Warning: no bound moved the answer at all. Make sure that it depends on what the ranks "
+        "exchange.");
+  }
+  return sentences;
 }
 
 std::string commented_policy(const Findings& findings) {

@@ -25,6 +25,8 @@ std::string kinds_line(const Findings& findings);
 
 Section runs_table(const Findings& findings);
 std::string verdict(const Findings& findings);
+/// Why the answers may have missed an error.
+std::vector<std::string> warnings(const Findings& findings);
 std::string commented_policy(const Findings& findings);
 std::string page(const Findings& findings);
 

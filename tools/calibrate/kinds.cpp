@@ -65,7 +65,7 @@ class Shares {
   }
   [[nodiscard]] double saved(const RowReport& row, double bound) const {
     if (timed_) return estimate_.saved_in(row, range_bounds, bound) / seconds_;
-    return of(row) * (1 - 1 / ratio_at(row.samples, range_bounds, bound));
+    return of(row) * (1 - 1 / wire_ratio(row, range_bounds, bound));
   }
 
  private:
@@ -110,12 +110,19 @@ void raise_thresholds(Rule& rule) {
 }  // namespace
 
 std::vector<Kind> find_kinds(const Report& observed, bool timed) {
+  const Shares shares(observed, timed);
+  std::map<std::string, double> share_by_name;
+  for (const RowReport& row : observed.rows) {
+    if (is_candidate(row)) share_by_name[row.collective] += shares.of(row);
+  }
   std::map<std::string, Rows> rows;
   for (const RowReport& row : observed.rows) {
     const std::optional<Call> call = call_of(row);
-    if (call && is_candidate(row)) rows[kind_name(*call)].push_back(&row);
+    if (!call || !is_candidate(row)) continue;
+    // The key for nonblocking calls raises the thread level, which a few of them do not repay.
+    if (call->form == Form::nonblocking && share_by_name[row.collective] < smallest_gain) continue;
+    rows[kind_name(*call)].push_back(&row);
   }
-  const Shares shares(observed, timed);
   std::vector<Kind> kinds;
   for (const auto& [name, its_rows] : rows) {
     Kind kind = describe_kind(name, its_rows, shares);

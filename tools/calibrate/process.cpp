@@ -189,9 +189,9 @@ Exit run_to_end(const Command& command) {
   int status = 0;
   int interruption = 0;
   while (waitpid(supervisor, &status, WNOHANG) == 0) {
+    exit.timed_out = command.limit_seconds && seconds_since(start) > *command.limit_seconds;
     if (interruption != 0 || exit.timed_out) kill(supervisor, HeldSignals::stop_request);
     if (const int signal = signals.wait()) interruption = signal;
-    exit.timed_out = command.limit_seconds && seconds_since(start) > *command.limit_seconds;
   }
   // It is delivered when `signals` goes.
   if (interruption != 0) static_cast<void>(std::raise(interruption));

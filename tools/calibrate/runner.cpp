@@ -43,7 +43,9 @@ class AnswerFile {
 
   [[nodiscard]] std::string new_text() const {
     const std::string text = end_of(path_);
-    if (text.size() > text_.size() && text.starts_with(text_)) return text.substr(text_.size());
+    if (text.size() > text_.size() && text_.ends_with('\n') && text.starts_with(text_)) {
+      return text.substr(text_.size());
+    }
     return time() == time_ && text == text_ ? "" : text;
   }
 
@@ -170,6 +172,7 @@ std::string Runner::judge(Run& run, std::span<const std::string> texts) const {
     const std::optional<double> number = read_number(*match);
     if (!number) return fmt::format("no answer, since {} is not a number", in_quotes(*match));
     run.answers.push_back(*number);
+    run.last_digits.push_back(last_digit(*match));
   }
   if (reference_ && !patterns_.empty()) {
     run.deviation = deviation(run.answers, reference_->answers, request_.tolerance);

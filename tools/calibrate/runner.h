@@ -17,6 +17,8 @@ struct Run {
   /// Why the run did not keep the answer; empty if it did.
   std::string failure;
   std::vector<double> answers;
+  /// Of each answer, as it was printed.
+  std::vector<double> last_digits;
   std::optional<Deviation> deviation;
   /// None unless the program ended well.
   std::optional<Report> report;

@@ -1,10 +1,16 @@
-// Its answer bears a small error in an Alltoall, and none in an Allgather.
+// Its answer bears a small error in both forms of Alltoall and in a send, and none in an Allgather.
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
 
 enum { block = 1 << 16, most_ranks = 2 };
 static double sent[most_ranks * block], received[most_ranks * block];
+
+static double received_energy(void) {
+  double energy = 0;
+  for (int i = 0; i < most_ranks * block; ++i) energy += received[i] * received[i];
+  return energy;
+}
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
@@ -14,7 +20,16 @@ int main(int argc, char** argv) {
 
   double energy = 0;
   MPI_Alltoall(sent, block, MPI_DOUBLE, received, block, MPI_DOUBLE, MPI_COMM_WORLD);
-  for (int i = 0; i < most_ranks * block; ++i) energy += received[i] * received[i];
+  energy += received_energy();
+
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ialltoall(sent, block, MPI_DOUBLE, received, block, MPI_DOUBLE, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  energy += received_energy();
+
+  MPI_Sendrecv(sent, most_ranks * block, MPI_DOUBLE, 1 - rank, 0, received, most_ranks * block,
+               MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  energy += received_energy();
 
   MPI_Allgather(sent, block, MPI_DOUBLE, received, block, MPI_DOUBLE, MPI_COMM_WORLD);
   for (int i = 0; i < block; ++i) energy += received[block + i] != sent[i];
