@@ -95,7 +95,10 @@ refusing() {
   expect 1 '5 or more' calibrate true --max-runs 4
   expect 1 'is negative' calibrate true --abs-tolerance -1
   expect 1 'give --tolerance' "$venturi" calibrate --launcher env --answer '(1)' -- true
-  expect 1 'name the program' "${usual[@]}"
+  expect 1 'name the program after --' "${usual[@]}" pw.x -in small.in
+  expect 1 'in quotes' calibrate true --check cmp files
+  expect 1 'did you mean --tolerance' calibrate true --tolerence 1
+  expect 1 'needs a backslash' calibrate 'echo "E = 1 F(x) = 2"' --answer 'F(x) = (\S+)'
   [[ ! -e calibrated.toml ]] || fail 'a policy was written'
 
   local flag
@@ -148,6 +151,7 @@ job() {
     --answer 'energy (\S+)' --tolerance 1e-6 --timeout 60 -- "$program"
   never 'times as fast'
   also 'on allgather: '
+  grep -Eq '^1 +native .*\(100%\)' <<<"$output" || fail 'the native bytes are missing'
   expect 0 'collective = "alltoall"' "$venturi" check --strict calibrated.toml
   also 'nonblocking = true'
   also 'point_to_point = true'

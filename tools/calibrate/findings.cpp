@@ -43,16 +43,24 @@ std::string result_of(const Run& run) {
   return run.trial && run.trial->purpose == Purpose::confirm ? "confirmed" : "passes";
 }
 
-/// Of the calls that Venturi took.
-std::string wire_of(const Run& run) {
-  if (!run.report) return "-";
-  double raw = 0;
-  double wire = 0;
-  for (const RowReport& row : run.report->rows) {
-    raw += double(row.raw_bytes);
-    wire += double(row.wire_bytes);
+double bytes_in(const Run& run, std::uint64_t RowReport::*member) {
+  double bytes = 0;
+  if (!run.report) return bytes;
+  for (const RowReport& row : run.report->rows) bytes += double(row.*member);
+  return bytes;
+}
+
+/// A report has no bytes for the calls that stayed native, so those are taken from the run in
+/// which Venturi took the most.
+std::string wire_of(const Findings& findings, const Run& run) {
+  const double taken = bytes_in(run, &RowReport::raw_bytes);
+  double raw = taken;
+  for (const Run& other : findings.runs) {
+    if (other.failure.empty()) raw = std::max(raw, bytes_in(other, &RowReport::raw_bytes));
   }
-  return raw > 0 ? fmt::format("{} ({:.0f}%)", rough_size(wire), 100 * wire / raw) : "-";
+  if (!run.report || raw == 0) return "-";
+  const double wire = raw - taken + bytes_in(run, &RowReport::wire_bytes);
+  return fmt::format("{} ({:.0f}%)", rough_size(wire), 100 * wire / raw);
 }
 
 std::string why_lossless(const Findings& findings) {
@@ -172,9 +180,10 @@ Section runs_table(const Findings& findings) {
   Section section{.title = "The runs",
                   .headings = {"run", "range_error", "deviation", "on the wire", "time", "result"}};
   for (const Run& run : findings.runs) {
-    section.rows.push_back(
-        {std::to_string(section.rows.size() + 1), settings_of(findings, run), deviation_of(run),
-         wire_of(run), run.report ? rough_time(run.report->wall_seconds) : "-", result_of(run)});
+    section.rows.push_back({std::to_string(section.rows.size() + 1), settings_of(findings, run),
+                            deviation_of(run), wire_of(findings, run),
+                            run.report ? rough_time(run.report->wall_seconds) : "-",
+                            result_of(run)});
   }
   return section;
 }

@@ -168,7 +168,11 @@ std::string Runner::judge(Run& run, std::span<const std::string> texts) const {
     for (const std::string& text : texts) {
       if (!match) match = pattern.last_match(text);
     }
-    if (!match) return "no answer, since nothing matches " + in_quotes(pattern.text());
+    if (!match) {
+      const bool has_brackets = std::ranges::count(pattern.text(), '(') > 1;
+      return fmt::format("no answer, since nothing matches {}{}", in_quotes(pattern.text()),
+                         has_brackets ? "; a bracket in the output needs a backslash" : "");
+    }
     const std::optional<double> number = read_number(*match);
     if (!number) return fmt::format("no answer, since {} is not a number", in_quotes(*match));
     run.answers.push_back(*number);

@@ -120,9 +120,17 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
   add_number("--timeout", "SECONDS", request->timeout_seconds,
              "For each run (four times as long as native)");
   command->add_flag("--force", request->force, "Replace files that exist");
-  command->callback([request, rest = std::move(from_dashes)] {
-    if (rest.size() < 2)
-      throw std::runtime_error("name the program: venturi calibrate [FLAGS] -- ./app");
+  command->allow_extras();
+  command->callback([command, request, rest = std::move(from_dashes)] {
+    const std::vector<std::string> extras = command->remaining();
+    if (!extras.empty() && extras.front().starts_with('-')) refuse_flag(*command, extras.front());
+    if (rest.size() < 2) {
+      throw std::runtime_error("name the program after --: venturi calibrate [FLAGS] -- ./app");
+    }
+    if (!extras.empty()) {
+      throw std::runtime_error(in_quotes(extras.front()) +
+                               " belongs to no flag: put a value with spaces in quotes");
+    }
     request->program.assign(rest.begin() + 1, rest.end());
     calibrate::calibrate(*request);
   });
