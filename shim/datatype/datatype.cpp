@@ -61,10 +61,12 @@ class PartialType {
   void add_member(const Datatype& member, MapPool& pool) {
     if (!is_struct()) {
       result_.element = member.element;
+      result_.mixed = member.mixed;
       result_.layout = layout_of(combiner_, contents_, member, pool);
     } else if (member.layout.bytes != 0) {
-      result_.element =
-          members_.size() == 0 ? member.element : common_element(result_.element, member.element);
+      if (members_.size() == 0) result_.element = member.element;
+      result_.mixed = result_.mixed || member.mixed || member.element != result_.element;
+      result_.element = common_element(result_.element, member.element);
       members_.append(offsets_[next_], lengths_[next_], member.extent, member.layout);
     }
     ++next_;

@@ -13,6 +13,8 @@ struct Datatype {
   std::int64_t extent = 0;
   /// `bytes` unless all its members are of one kind.
   Element element = Element::bytes;
+  /// Whether its members differ in `element`, if only as real and complex.
+  bool mixed = false;
 };
 
 /// What values of both kinds count as.

@@ -5,19 +5,18 @@
 #include "shim/errors.h"
 
 namespace venturi::p2p {
-namespace {
 
-/// A frame may end within a member of a mixed type, which MPICH refuses to unpack.
-bool can_take_frames(const Message& message, const UserBuffer& destination) {
-  if (destination.size() < shortest_frame || destination.element() != Element::bytes) return true;
-  const Datatype type = decode_datatype(message.type);
-  return type.layout.dense(type.extent);
-}
-
-}  // namespace
-
+// MPICH refuses a message that ends within one of the type's values, and may copy a long double or
+// a bool as a number. So MPI sees the user's type only if it has plain numbers of one size.
 Message Receive::to_post(const Message& message) {
-  if (can_take_frames(message, destination_)) return message;
+  if (destination_.size() < shortest_frame) return message;
+  const Datatype type = decode_datatype(message.type);
+  if (type.element != Element::bytes && !type.mixed) return message;
+  if (type.layout.dense(type.extent)) {
+    // As a number, because MPI_BOTTOM is null.
+    const auto start = reinterpret_cast<std::uintptr_t>(message.buffer) + type.layout.offset;
+    return message.with_bytes({reinterpret_cast<std::byte*>(start), destination_.size()});
+  }
   staging_ = PooledBuffer(destination_.size());
   return message.with_bytes(staging_.bytes());
 }

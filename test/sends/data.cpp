@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "test/sends/support.h"
@@ -89,6 +90,51 @@ TEST_CASE("A frame may end within a member of the receiver's records", "[pair]")
     REQUIRE((got == sent && count_in(status, type) == count));
   }
   MPI_Type_free(&type);
+}
+
+TEST_CASE("A frame survives any type of the receiver", "[pair]") {
+  Link link("min_nodes = 1\ncodec = \"lz4\"\nmin_bytes = 0");
+  constexpr int records = 2000;
+  const auto pair_of = [](MPI_Datatype first, MPI_Datatype second, MPI_Aint offset) {
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_create_struct(2, std::array{1, 1}.data(), std::array<MPI_Aint, 2>{0, offset}.data(),
+                           std::array{first, second}.data(), &type);
+    return type;
+  };
+  std::array types{pair_of(MPI_DOUBLE, MPI_C_DOUBLE_COMPLEX, 16),
+                   pair_of(MPI_FLOAT, MPI_C_FLOAT_COMPLEX, 8),
+                   pair_of(MPI_INT, MPI_2INT, 8),
+                   pair_of(MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX, 16),
+                   pair_of(MPI_DOUBLE_INT, MPI_INT, 12),
+                   pair_of(MPI_DOUBLE_INT, MPI_C_BOOL, 12),
+                   MPI_Datatype()};
+  MPI_Type_create_subarray(2, std::array{3, 2}.data(), std::array{3, 2}.data(),
+                           std::array{0, 0}.data(), MPI_ORDER_C, MPI_LONG_DOUBLE, &types.back());
+  for (MPI_Datatype& type : types) {
+    MPI_Type_commit(&type);
+    // Frames of several lengths, which end at different places in a record.
+    for (const int distinct : {100, 400, 700}) {
+      CAPTURE(&type - types.data(), distinct);
+      int size = 0;
+      MPI_Type_size(type, &size);
+      std::vector<char> packed(std::size_t(size) * records);
+      std::memcpy(packed.data(), noise(distinct).data(), distinct * sizeof(double));
+      if (rank() == 0) {
+        for (auto* const send : {MPI_Send, MPI_Ssend}) {
+          send(packed.data(), int(packed.size()), MPI_PACKED, 1, 0, link);
+        }
+        CHECK(link.sent_frames());
+        continue;
+      }
+      std::vector<char> framed(std::size_t{100} * records);
+      std::vector<char> plain = framed;
+      for (char* const into : {framed.data(), plain.data()}) {
+        CHECK(MPI_Recv(into, records, type, 0, 0, link, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+      }
+      CHECK((framed == plain));
+    }
+    MPI_Type_free(&type);
+  }
 }
 
 TEST_CASE("A bound holds, and spares integers and special values", "[pair]") {
