@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "shim/bindings/timed_calls.h"
 #include "shim/requests/completion.h"
 #include "shim/requests/freed_requests.h"
 #include "shim/requests/transfers.h"
@@ -44,11 +45,7 @@ int attend(Activity activity, MPI_Comm comm, Call call) {
     if (!process.recording) return call();
     const Clock::time_point start = Clock::now();
     const int result = call();
-    if (Runtime* const runtime = Runtime::running()) {
-      runtime->recorder().record({.call = other_call(activity), .reason = Reason::not_handled},
-                                 start, runtime->configuration()->settings.policy, Element::bytes,
-                                 {});
-    }
+    record_time(activity, start);
     return result;
   });
 }

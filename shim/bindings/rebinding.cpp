@@ -39,8 +39,8 @@ Targets find_targets(const ElfObject& mpi, std::span<const Replacement> replacem
     const std::string_view plain = name.substr(name.starts_with('P') ? 1 : 0);
     if (!is_defined(symbol) || !plain.starts_with("MPI_")) continue;
     const auto found = std::ranges::find(replacements, plain.substr(4), &Replacement::name);
-    if (found != replacements.end())
-      targets[name] = {&symbol, mpi.base() + symbol.st_value, &*found};
+    if (found == replacements.end()) continue;
+    targets[name] = {&symbol, mpi.base() + symbol.st_value, &*found};
   }
   return targets;
 }
@@ -107,8 +107,9 @@ std::string rebind(std::span<const Replacement> replacements) {
     if (!redirect_slots(*object, targets, true)) return cannot_write(*object);
   }
   for (const auto& [name, target] : targets) {
-    if (!mpi->store(target.symbol->st_value, target.ours() - mpi->base()))
+    if (!mpi->store(target.symbol->st_value, target.ours() - mpi->base())) {
       return cannot_write(*mpi);
+    }
   }
   // Listed again, since another thread may have loaded one before the symbols changed.
   for (const ElfObject& object : ElfObject::all_loaded()) {

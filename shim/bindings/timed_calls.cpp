@@ -7,9 +7,8 @@
 #include "shim/select/runtime.h"
 
 namespace venturi {
-namespace {
 
-void record(Activity activity, Recorder::Clock::time_point start) noexcept {
+void record_time(Activity activity, Recorder::Clock::time_point start) noexcept {
   Runtime* const runtime = Runtime::running();
   if (runtime == nullptr) return;
   try {
@@ -19,6 +18,8 @@ void record(Activity activity, Recorder::Clock::time_point start) noexcept {
     // Only a line of the trace is lost, and the call itself has run.
   }
 }
+
+namespace {
 
 /// `row` tells apart the functions of one type, as each has its own original.
 template <int row, Activity activity, class Function>
@@ -34,7 +35,7 @@ struct TimedCall<row, activity, int(Arguments...)> {
   static int call(Arguments... arguments) {
     const Recorder::Clock::time_point start = Recorder::Clock::now();
     const int result = reinterpret_cast<int (*)(Arguments...)>(original)(arguments...);
-    record(activity, start);
+    record_time(activity, start);
     return result;
   }
 

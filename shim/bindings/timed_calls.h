@@ -4,8 +4,12 @@
 #include <vector>
 
 #include "shim/bindings/rebinding.h"
+#include "shim/report/recorder.h"
 
 namespace venturi {
+
+/// Counts the time since `start` in the report.
+void record_time(Activity activity, Recorder::Clock::time_point start) noexcept;
 
 /// For observe mode alone. In any other, these calls never come to this library.
 std::vector<Replacement> timed_calls();
