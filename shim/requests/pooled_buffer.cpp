@@ -38,8 +38,9 @@ Pool& pool() {
 PooledBuffer::PooledBuffer(std::size_t size) : capacity_(size), size_(size) {
   Pool& kept = pool();
   const std::lock_guard lock(kept.mutex);
+  // So a frame, which saves a quarter, takes no more memory than its message.
   const auto fits = std::find_if(kept.spares.rbegin(), kept.spares.rend(), [&](const auto& spare) {
-    return spare.capacity >= size && spare.capacity / 2 <= size;
+    return spare.capacity >= size && spare.capacity <= size + size / 3;
   });
   if (fits == kept.spares.rend()) {
     memory_ = std::make_unique_for_overwrite<std::byte[]>(size);
