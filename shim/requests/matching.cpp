@@ -22,6 +22,22 @@ auto find_held(CommState& comm, int source, int tag) {
   });
 }
 
+std::optional<HeldMessage> match_natively(const Message& wanted, bool blocks) {
+  HeldMessage message;
+  int there = 1;
+  check_raised(
+      blocks ? PMPI_Mprobe(wanted.peer, wanted.tag, wanted.comm, &message.handle, &message.status)
+             : PMPI_Improbe(wanted.peer, wanted.tag, wanted.comm, &there, &message.handle,
+                            &message.status));
+  if (there == 0) return std::nullopt;
+  return message;
+}
+
+/// Null if the message with this status cannot be a frame.
+std::shared_ptr<CommState> state_if_frame_length(const MPI_Status& status, MPI_Comm comm) {
+  return is_frame_length(bytes_in(status)) ? CommState::of(comm) : nullptr;
+}
+
 /// False until enough of the message has arrived to tell.
 bool find_true_status(HeldMessage& message, MPI_Status& status) {
   status = message.status;
@@ -51,13 +67,18 @@ MatchingLock::MatchingLock() : lock_(mutex, std::defer_lock) {
   if (process.threaded) lock_.lock();
 }
 
-std::optional<HeldMessage> Matching::take(CommState& comm, int source, int tag) {
+std::optional<HeldMessage> Matching::release(CommState& comm, int source, int tag) {
   const auto found = find_held(comm, source, tag);
   if (found == comm.held().end()) return std::nullopt;
-  found->fetch();
   HeldMessage message = std::move(*found);
   comm.held().erase(found);
   --held_;
+  return message;
+}
+
+std::optional<HeldMessage> Matching::take(CommState& comm, int source, int tag) {
+  std::optional<HeldMessage> message = release(comm, source, tag);
+  if (message) message->fetch();
   return message;
 }
 
@@ -68,64 +89,73 @@ std::optional<HeldMessage> Matching::take(const Message& receive) {
 
 int Matching::probe(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status) {
   MPI_Status found{};
-  // Only so does MPI wait in its own way. Another thread could take the message meanwhile.
-  if (flag == nullptr && is_idle()) {
-    check_raised(PMPI_Probe(wanted.peer, wanted.tag, wanted.comm, &found));
-    if (handle == nullptr && !is_frame_length(bytes_in(found))) {
-      copy_status(found, status);
-      return MPI_SUCCESS;
-    }
-  }
-  bool there = probe_once(wanted, handle, found);
-  while (!there && flag == nullptr) {
+  const auto look = [&] {
+    // Only so does MPI wait in its own way. Another thread could take the message meanwhile.
+    const bool blocks = flag == nullptr && is_idle();
+    return handle != nullptr ? match(wanted, blocks, *handle, found) : peek(wanted, blocks, found);
+  };
+  // A poll too waits for what it fetches. That completes a synchronous send, whose sender may then
+  // tell this rank to stop polling.
+  Finding finding = look();
+  while (finding == Finding::arriving || (finding == Finding::none && flag == nullptr)) {
     std::this_thread::yield();
-    there = probe_once(wanted, handle, found);
+    finding = look();
   }
-  if (flag != nullptr) *flag = there ? 1 : 0;
-  if (there) copy_status(found, status);
+  if (flag != nullptr) *flag = finding == Finding::message ? 1 : 0;
+  if (finding == Finding::message) copy_status(found, status);
   return MPI_SUCCESS;
 }
 
-bool Matching::probe_once(const Message& wanted, MPI_Message* handle, MPI_Status& status) {
+Matching::Finding Matching::peek(const Message& wanted, bool blocks, MPI_Status& status) {
   const MatchingLock lock;
   std::shared_ptr comm = held_ > 0 ? CommState::of(wanted.comm) : nullptr;
   if (!comm || find_held(*comm, wanted.peer, wanted.tag) == comm->held().end()) {
-    int there = 0;
-    check_raised(PMPI_Iprobe(wanted.peer, wanted.tag, wanted.comm, &there, &status));
-    if (there == 0) return false;
-    comm = is_frame_length(bytes_in(status)) ? CommState::of(wanted.comm) : nullptr;
-    if (!comm) {
-      if (handle == nullptr) return true;
-      const int source = wanted.peer == MPI_ANY_SOURCE ? status.MPI_SOURCE : wanted.peer;
-      check_raised(PMPI_Improbe(source, status.MPI_TAG, wanted.comm, &there, handle, &status));
-      return there != 0;
-    }
-    if (!hold_up_to(*comm, status)) return false;
+    int there = 1;
+    check_raised(blocks ? PMPI_Probe(wanted.peer, wanted.tag, wanted.comm, &status)
+                        : PMPI_Iprobe(wanted.peer, wanted.tag, wanted.comm, &there, &status));
+    if (there == 0) return Finding::none;
+    comm = state_if_frame_length(status, wanted.comm);
+    if (!comm) return Finding::message;
+    if (!hold_up_to(*comm, status)) return Finding::none;
   }
+  return find_true_status(*find_held(*comm, wanted.peer, wanted.tag), status) ? Finding::message
+                                                                              : Finding::arriving;
+}
 
-  const auto found = find_held(*comm, wanted.peer, wanted.tag);
-  if (!find_true_status(*found, status)) return false;
-  if (handle == nullptr) return true;
+Matching::Finding Matching::match(const Message& wanted, bool blocks, MPI_Message& handle,
+                                  MPI_Status& status) {
+  std::optional<HeldMessage> message;
+  {
+    const MatchingLock lock;
+    if (const std::shared_ptr comm = held_ > 0 ? CommState::of(wanted.comm) : nullptr) {
+      message = release(*comm, wanted.peer, wanted.tag);
+    }
+    if (!message) message = match_natively(wanted, blocks);
+  }
+  if (!message) return Finding::none;
+  std::shared_ptr comm = state_if_frame_length(message->status, wanted.comm);
+  if (!comm) {
+    handle = message->handle;
+    status = message->status;
+    return Finding::message;
+  }
+  while (!find_true_status(*message, status)) std::this_thread::yield();
+  const MatchingLock lock;
   MPI_Request sent = MPI_REQUEST_NULL;
-  *handle = found->bytes ? make_handle(sent) : found->handle;
-  if (found->bytes) matched().emplace(*handle, Matched{comm, std::move(*found), sent});
-  comm->held().erase(found);
-  --held_;
-  return true;
+  handle = make_handle(sent);
+  matched().emplace(handle, Matched{std::move(comm), std::move(*message), sent});
+  return Finding::message;
 }
 
 /// False if the sender has cancelled the message.
 bool Matching::hold_up_to(CommState& comm, const MPI_Status& found) {
   // The wildcard finds nothing where the program has asserted that it uses none.
   for (const int tag : {MPI_ANY_TAG, found.MPI_TAG}) {
-    for (;;) {
-      HeldMessage message;
-      int there = 0;
-      check_raised(PMPI_Improbe(found.MPI_SOURCE, tag, comm.user().comm, &there, &message.handle,
-                                &message.status));
-      if (there == 0) break;
+    const Message next{.peer = found.MPI_SOURCE, .tag = tag, .comm = comm.user().comm};
+    while (std::optional<HeldMessage> message = match_natively(next, false)) {
       ++held_;
-      if (comm.held().emplace_back(std::move(message)).status.MPI_TAG == found.MPI_TAG) return true;
+      if (comm.held().emplace_back(std::move(*message)).status.MPI_TAG == found.MPI_TAG)
+        return true;
     }
   }
   return false;

@@ -1,6 +1,6 @@
 // Probes. MPI would report a frame's size, so a message that has the length of a frame is fetched
-// to learn its true one. From then on it is held here, and so are the older ones from its source,
-// lest it overtake them. Every receive looks here first.
+// to learn its true one. Unless the probe matches it, it is then held here, and so are the older
+// ones from its source, lest it overtake them. Every receive looks here first.
 #pragma once
 
 #include "shim/requests/comm_state.h"
@@ -43,7 +43,11 @@ class Matching {
   static std::optional<Matched> redeem(MPI_Message* handle);
 
  private:
-  static bool probe_once(const Message& wanted, MPI_Message* handle, MPI_Status& status);
+  enum class Finding : std::uint8_t { none, arriving, message };
+
+  static Finding peek(const Message& wanted, bool blocks, MPI_Status& status);
+  static Finding match(const Message& wanted, bool blocks, MPI_Message& handle, MPI_Status& status);
+  static std::optional<HeldMessage> release(CommState& comm, int source, int tag);
   static bool hold_up_to(CommState& comm, const MPI_Status& found);
 
   static inline std::atomic<std::size_t> held_;

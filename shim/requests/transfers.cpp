@@ -50,11 +50,48 @@ Message carried_by(const PooledBuffer& outgoing, const Message& message) {
   return outgoing ? message.with_bytes(outgoing.bytes()) : message;
 }
 
+/// Through a blocking call of MPI's, which `call` makes. Only while `Matching::is_idle()`.
+template <class Call>
+int receive_with(const Message& message, MPI_Status* status, Call call) {
+  std::optional<UserBuffer> destination = message.data();
+  if (!destination) return call(message, status);
+  Receive receiving(std::move(*destination));
+  MPI_Status own{};
+  if (status == MPI_STATUS_IGNORE) status = &own;
+  const int result = call(receiving.to_post(message), status);
+  if (result != MPI_SUCCESS && !has_class(result, MPI_ERR_TRUNCATE)) return result;
+  check(receiving.finish(*status, result != MPI_SUCCESS));
+  return result;
+}
+
 /// The receive of an exchange whose send has failed.
 int withdraw(MPI_Request& request, int error) {
   PMPI_Cancel(&request);
   wait_for(request, MPI_STATUS_IGNORE);
   return error;
+}
+
+int exchange_natively(const Message& out, const Message& in, MPI_Status* status) {
+  return with_int_count(out, [&](auto... sent) {
+    return with_int_count(in, [&](auto... received) {
+      return PMPI_Sendrecv(sent..., out.peer, out.tag, received..., in.peer, in.tag, in.comm,
+                           status);
+    });
+  });
+}
+
+/// MPI_Sendrecv of a message that is ready to travel.
+int exchange(const Message& out, const Message& in, MPI_Status* status) {
+  // Preferred, since MPICH 4.0 raises the errors of MPI_Wait on MPI_COMM_WORLD.
+  if (Matching::is_idle()) {
+    return receive_with(in, status, [&](const Message& posted, MPI_Status* filled) {
+      return exchange_natively(out, posted, filled);
+    });
+  }
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_raised(ireceive(in, &request));
+  const int sent = call_native(PMPI_Send, out);
+  return sent != MPI_SUCCESS ? withdraw(request, sent) : wait_for(request, status);
 }
 
 int start_send(Operation& operation, Send& send, MPI_Request* request) {
@@ -125,15 +162,9 @@ int receive(const Message& message, MPI_Status* status) {
     check_raised(ireceive(message, &request));
     return wait_for(request, status);
   }
-  std::optional<UserBuffer> destination = message.data();
-  if (!destination) return call_native(PMPI_Recv, message, status);
-  Receive receiving(std::move(*destination));
-  MPI_Status own{};
-  if (status == MPI_STATUS_IGNORE) status = &own;
-  const int result = call_native(PMPI_Recv, receiving.to_post(message), status);
-  if (result != MPI_SUCCESS && !has_class(result, MPI_ERR_TRUNCATE)) return result;
-  check(receiving.finish(*status, result != MPI_SUCCESS));
-  return result;
+  return receive_with(message, status, [](const Message& posted, MPI_Status* filled) {
+    return call_native(PMPI_Recv, posted, filled);
+  });
 }
 
 int ireceive(const Message& message, MPI_Request* request) {
@@ -185,10 +216,7 @@ int send_receive(const Message& out, const Message& in, MPI_Status* status) {
   Send sending(out);
   PooledBuffer outgoing = sending.encode();
   if (!outgoing && out.buffer == in.buffer) outgoing = packed_copy(out);
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_raised(ireceive(in, &request));
-  const int sent = call_native(PMPI_Send, carried_by(outgoing, out));
-  const int result = sent != MPI_SUCCESS ? withdraw(request, sent) : wait_for(request, status);
+  const int result = exchange(carried_by(outgoing, out), in, status);
   sending.finish();
   return result;
 }

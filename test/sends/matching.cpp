@@ -1,6 +1,8 @@
 // Order, probes, statuses and errors.
 #include <array>
+#include <chrono>
 #include <random>
+#include <thread>
 
 #include "shim/requests/message_frame.h"
 #include "test/sends/support.h"
@@ -13,6 +15,13 @@ constexpr int lookalike = p2p::padded_frame_length(3000) / sizeof(double);
 
 int raised;
 void count_error(MPI_Comm*, int*, ...) { ++raised; }
+
+void count_errors(MPI_Comm comm) {
+  MPI_Errhandler counting = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(count_error, &counting);
+  MPI_Comm_set_errhandler(comm, counting);
+  MPI_Errhandler_free(&counting);
+}
 
 enum Probe { blocking, polling, matched, matched_polling };
 
@@ -116,12 +125,39 @@ TEST_CASE("Any mix of probes and receives sees the messages in order, at their s
   }
 }
 
+// Sparse exchanges poll until all synchronous sends are complete, and would lose such a message.
+TEST_CASE("A poll reports a message that it has begun to fetch", "[pair]") {
+  constexpr int count = p2p::padded_frame_length(400'000) / sizeof(double);
+  Link link;
+  // With gaps, so that it moves only while its sender is in MPI.
+  MPI_Datatype strided = MPI_DATATYPE_NULL;
+  MPI_Type_vector(count, 1, 2, MPI_DOUBLE, &strided);
+  MPI_Type_commit(&strided);
+  Values values(2 * count);
+  for (const Probe how : {polling, matched_polling}) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank() == 0) {
+      MPI_Issend(values.data(), 1, strided, 1, 0, link, &request);
+      MPI_Send(nullptr, 0, MPI_INT, 1, 1, link);
+      std::this_thread::sleep_for(std::chrono::milliseconds(30));
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+      continue;
+    }
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 1, link, MPI_STATUS_IGNORE);
+    int found = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    if (how == polling) MPI_Iprobe(0, 0, link, &found, MPI_STATUS_IGNORE);
+    if (how == matched_polling) MPI_Improbe(0, 0, link, &found, &message, MPI_STATUS_IGNORE);
+    CHECK(found != 0);
+    if (message == MPI_MESSAGE_NULL) MPI_Mprobe(0, 0, link, &message, MPI_STATUS_IGNORE);
+    MPI_Mrecv(values.data(), count, MPI_DOUBLE, &message, MPI_STATUS_IGNORE);
+  }
+  MPI_Type_free(&strided);
+}
+
 TEST_CASE("A buffer that holds the frame but not the message gives MPI_ERR_TRUNCATE", "[pair]") {
   Link link;
-  MPI_Errhandler counting = MPI_ERRHANDLER_NULL;
-  MPI_Comm_create_errhandler(count_error, &counting);
-  MPI_Comm_set_errhandler(link, counting);
-  MPI_Errhandler_free(&counting);
+  count_errors(link);
   for (int how = 0; how < 4; ++how) {
     if (rank() == 0) {
       send_frame(link);
@@ -144,6 +180,30 @@ TEST_CASE("A buffer that holds the frame but not the message gives MPI_ERR_TRUNC
       error = statuses[1].MPI_ERROR;
     }
     REQUIRE((class_of(error) == MPI_ERR_TRUNCATE && raised == 1 && got.back() == untouched));
+  }
+}
+
+TEST_CASE("A blocking call raises a truncation on its own communicator", "[pair]") {
+  Link link;
+  // With threads it ends in MPI_Wait, whose errors MPICH 4.0 raises on MPI_COMM_WORLD.
+  if (std::getenv("TEST_THREADS") != nullptr) return;
+  count_errors(link);
+  for (const int count : {10, 30, large - 1}) {
+    if (rank() == 0) {
+      for (int message = 0; message < 3; ++message) send_frame(link);
+      continue;
+    }
+    CAPTURE(count);
+    raised = 0;
+    // Open MPI 4.1 writes past a buffer that is too small.
+    Values got(large);
+    const std::array errors{MPI_Recv(got.data(), count, MPI_DOUBLE, 0, 0, link, MPI_STATUS_IGNORE),
+                            MPI_Sendrecv(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, got.data(), count,
+                                         MPI_DOUBLE, 0, 0, link, MPI_STATUS_IGNORE),
+                            MPI_Sendrecv_replace(got.data(), count, MPI_DOUBLE, MPI_PROC_NULL, 0, 0,
+                                                 0, link, MPI_STATUS_IGNORE)};
+    for (const int error : errors) CHECK(class_of(error) == MPI_ERR_TRUNCATE);
+    CHECK(raised >= std::ssize(errors));
   }
 }
 

@@ -133,6 +133,50 @@ TEST_CASE("A cancelled receive leaves its buffer alone", "[pair]") {
   REQUIRE((cancelled != 0 && got == Values(large, untouched)));
 }
 
+TEST_CASE("A receive that a probe has seen can no longer be cancelled", "[pair]") {
+  Link link;
+  for (const bool persistent : {false, true}) {
+    if (rank() == 0) {
+      send_frame(link);
+      continue;
+    }
+    Values got(large);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status;
+    MPI_Probe(0, 0, link, &status);
+    (persistent ? MPI_Recv_init : MPI_Irecv)(got.data(), large, MPI_DOUBLE, 0, 0, link, &request);
+    if (persistent) MPI_Start(&request);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    if (persistent) MPI_Request_free(&request);
+    int cancelled = 1;
+    MPI_Test_cancelled(&status, &cancelled);
+    REQUIRE((cancelled == 0 && got == pattern(large)));
+  }
+}
+
+#if MPI_VERSION >= 4
+TEST_CASE("A partitioned transfer stays native beside a frame", "[pair]") {
+  Link link;
+  Values parts = rank() == 0 ? pattern(large, 1) : Values(large);
+  Values whole = rank() == 0 ? pattern(large, 2) : Values(large);
+  std::array<MPI_Request, 2> requests{};
+  if (rank() == 0) {
+    MPI_Psend_init(parts.data(), 1, large, MPI_DOUBLE, 1, 0, link, MPI_INFO_NULL, requests.data());
+    MPI_Send_init(whole.data(), large, MPI_DOUBLE, 1, 0, link, &requests[1]);
+  } else {
+    MPI_Precv_init(parts.data(), 1, large, MPI_DOUBLE, 0, 0, link, MPI_INFO_NULL, requests.data());
+    MPI_Recv_init(whole.data(), large, MPI_DOUBLE, 0, 0, link, &requests[1]);
+  }
+  MPI_Startall(2, requests.data());
+  if (rank() == 0) MPI_Pready(0, requests[0]);
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  for (MPI_Request& request : requests) MPI_Request_free(&request);
+  REQUIRE((parts == pattern(large, 1) && whole == pattern(large, 2)));
+  REQUIRE(link.sent_frames() == (rank() == 0));
+}
+#endif
+
 TEST_CASE("Both ranks exchange at once, with or without a frame", "[pair]") {
   Link link;
   const int peer = 1 - rank();
