@@ -60,6 +60,26 @@ bool arrives_exactly(Real value, Element element, Bound bound) {
           std::trunc(size) == size);
 }
 
+/// Whether this MPI has a fault in calls of this kind, so that it cannot judge ours.
+bool native_is_known_wrong(const Invocation& call, const TransferSpec& spec) {
+  if (const auto& reduction = spec.reduction) {
+    return !is_floating(reduction->scalar) && !reduction->same_as_native;
+  }
+#ifdef OPEN_MPI
+  // It takes the displacements in bytes for ones in elements.
+  return call.collective() == Collective::alltoallw && call.user.all_ranks() == 1;
+#else
+  // MPICH 4.0 confuses the numbers of sources and destinations, which differ in no other topology.
+  if (call.collective() != Collective::neighbor_alltoallw) return false;
+  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  check_raised(PMPI_Get_library_version(version.data(), &length));
+  int topology = MPI_UNDEFINED;
+  check_raised(PMPI_Topo_test(call.user.comm, &topology));
+  return version.starts_with("MPICH Version:\t4.0") && topology == MPI_DIST_GRAPH;
+#endif
+}
+
 }  // namespace
 
 Verification::Verification(const Invocation& call, const TransferSpec& spec,
@@ -68,6 +88,7 @@ Verification::Verification(const Invocation& call, const TransferSpec& spec,
       spec_(spec),
       transfer_(transfer),
       rounds_(spec.reduction && is_floating(spec.reduction->scalar)),
+      native_is_wrong_(native_is_known_wrong(call, spec)),
       before_(overwritten().size()),
       terms_(measures_terms() ? transfer.input().size() : 0),
       magnitudes_(measures_terms() && spec.call.op == Op::sum ? transfer.output().size() : 0) {}
@@ -157,8 +178,7 @@ void Verification::ask_senders_for_bounds(Channel& channel) {
 }
 
 double Verification::judge() const {
-  // Native MPI is known to get some integer reductions wrong, so it cannot judge ours.
-  if (spec_.reduction && !rounds_ && !spec_.reduction->same_as_native) return 0;
+  if (native_is_wrong_) return 0;
   const FloatEnvironment standard;
   const std::vector<std::byte> actual = contents_of(transfer_.output());
   double largest = 0;

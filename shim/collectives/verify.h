@@ -42,6 +42,7 @@ class Verification {
   const Transfer& transfer_;
   /// A floating reduction, whose order changes its result.
   bool rounds_;
+  bool native_is_wrong_;
   std::vector<Part> parts_;
   /// What the native call overwrites, and the magnitudes of what this rank adds to a sum.
   std::vector<std::byte> before_;

@@ -105,7 +105,8 @@ TEST_CASE("The summary's time stays within the run's when threads overlap", "[jo
 
 TEST_CASE("Verify mode writes no send buffer, and knows native MPI's own faults", "[jobs]") {
   Job job;
-  run(job, {"VENTURI_MODE=verify", "VENTURI_MIN_BYTES=0"}, "[delicate-workload]");
+  run(job, {"VENTURI_MODE=verify", "VENTURI_MIN_BYTES=0", "VENTURI_MIN_NODES=1"},
+      "[delicate-workload]");
 }
 
 TEST_CASE("Verify mode passes right results", "[jobs]") {

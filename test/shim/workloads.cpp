@@ -74,6 +74,13 @@ TEST_CASE("Calls that verify mode must not spoil", "[delicate-workload]") {
   REQUIRE(traffic.accelerated_calls == 3);
   REQUIRE(part.back() == 3.0);
   REQUIRE(bits.back() == 0x80000000U);
+
+  // Open MPI would write these eight times as far from the start.
+  std::vector<double> own_block(std::size_t{2} * count);
+  const Side from{part.data(), 0, MPI_DATATYPE_NULL, {count}, {0}, {MPI_DOUBLE}};
+  const Side to{own_block.data(), 0, MPI_DATATYPE_NULL, {count}, {800}, {MPI_DOUBLE}};
+  invoke({Collective::alltoallw, from, to, MPI_SUM, 0, MPI_COMM_SELF}, Entry::plain);
+  REQUIRE(own_block[100 + count / 2] == 3.0);
 }
 
 TEST_CASE("No collective", "[idle-workload]") { REQUIRE(world_size() > 1); }
