@@ -44,8 +44,11 @@ std::vector<Operand> all_operands() {
           {NAMED(MPI_OFFSET), i64, integer},
           {NAMED(MPI_COUNT), i64, integer},
           {NAMED(MPI_INTEGER), i32, integer},
+#ifdef MPI_INTEGER2
           {NAMED(MPI_INTEGER2), i16, integer},
           {NAMED(MPI_INTEGER8), i64, integer},
+          {NAMED(MPI_REAL8), f64, floating},
+#endif
           {NAMED(MPI_BYTE), u8, {band, bor, bxor}},
           {NAMED(MPI_C_BOOL), boolean, logical},
           {NAMED(MPI_CXX_BOOL), boolean, logical},
@@ -53,7 +56,6 @@ std::vector<Operand> all_operands() {
           {NAMED(MPI_DOUBLE), f64, floating},
           {NAMED(MPI_LONG_DOUBLE), long_double, floating},
           {NAMED(MPI_REAL), f32, floating},
-          {NAMED(MPI_REAL8), f64, floating},
           {NAMED(MPI_DOUBLE_PRECISION), f64, floating},
           {NAMED(MPI_C_FLOAT_COMPLEX), c32, complex},
           {NAMED(MPI_C_DOUBLE_COMPLEX), c64, complex},
