@@ -23,6 +23,7 @@ backend_sources = files(
   'collectives/reducing.cpp',
   'collectives/transfer.cpp',
   'collectives/verify.cpp',
+  'comm/attribute_snapshot.cpp',
   'comm/channel.cpp',
   'comm/context.cpp',
   'comm/foreign.cpp',

@@ -5,6 +5,7 @@
 #include "shim/bindings/fortran.h"
 #include "shim/bindings/nonblocking.h"
 #include "shim/bindings/rebinding.h"
+#include "shim/comm/attribute_snapshot.h"
 
 namespace venturi {
 namespace {
@@ -28,6 +29,17 @@ void* find_c_entry(std::string_view name) {
   return nullptr;
 }
 
+int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
+  if (Runtime::running() == nullptr || comm == nullptr || *comm == MPI_COMM_NULL) return next(comm);
+  std::optional<AttributeSnapshot> snapshot;
+  try {
+    snapshot.emplace(*comm);
+  } catch (const RaisedError& raised) {
+    return raised.code;
+  }
+  return next(comm);
+}
+
 }  // namespace
 }  // namespace venturi
 
@@ -37,6 +49,7 @@ extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symb
   if (name == "control") return const_cast<venturi::Control*>(&Runtime::control());
   if (name == "forget_targets") return venturi::address(&venturi::forget_loader_targets);
   if (name == "start") return venturi::address(Runtime::start);
+  if (name == "free_communicator") return venturi::address(venturi::free_communicator);
   if (void* entry = venturi::find_nonblocking_entry(name)) return entry;
   return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);
 }

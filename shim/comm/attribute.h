@@ -6,28 +6,34 @@
 
 #include <memory>
 
+#include "shim/comm/attribute_snapshot.h"
 #include "shim/errors.h"
 
 namespace venturi {
 
+/// A Value may have an `on_delete()`, which is called while the communicator is still valid.
 template <class Value>
 class Attribute {
  public:
   /// Null if there is none yet.
   static Value* find(MPI_Comm comm) {
-    void* value = nullptr;
-    int found = 0;
-    check_raised(PMPI_Comm_get_attr(comm, key(), static_cast<void*>(&value), &found));
-    return found != 0 ? static_cast<Value*>(value) : nullptr;
+    AttributeSnapshot* const snapshot = AttributeSnapshot::of(comm);
+    const AttributeValue* const value =
+        snapshot != nullptr ? &(*snapshot)[key()] : find_attribute(comm, key());
+    return value != nullptr ? static_cast<Value*>(value->get()) : nullptr;
   }
 
   /// Makes it from `arguments` if there is none yet.
   template <class... Arguments>
   static Value& get(MPI_Comm comm, Arguments&... arguments) {
     if (Value* known = find(comm)) return *known;
-    auto made = std::make_unique<Value>(arguments...);
-    check_raised(PMPI_Comm_set_attr(comm, key(), made.get()));
-    return *made.release();
+    const auto made = std::make_shared<Value>(arguments...);
+    if (AttributeSnapshot* const snapshot = AttributeSnapshot::of(comm)) {
+      (*snapshot)[key()] = made;
+    } else {
+      set_attribute(comm, key(), made);
+    }
+    return *made;
   }
 
   static void erase(MPI_Comm comm) {
@@ -36,15 +42,13 @@ class Attribute {
 
  private:
   static int key() {
-    static const int key = [] {
-      const auto on_delete = [](MPI_Comm, int, void* value, void*) {
-        const std::unique_ptr<Value> owned(static_cast<Value*>(value));
-        return static_cast<int>(MPI_SUCCESS);
-      };
-      int created = MPI_KEYVAL_INVALID;
-      check_raised(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &created, nullptr));
-      return created;
-    }();
+    static const int key = create_attribute_key([](MPI_Comm, int, void* value, void*) {
+      const std::unique_ptr<AttributeValue> owned(static_cast<AttributeValue*>(value));
+      if constexpr (requires(Value & kept) { kept.on_delete(); }) {
+        static_cast<Value*>(owned->get())->on_delete();
+      }
+      return static_cast<int>(MPI_SUCCESS);
+    });
     return key;
   }
 };

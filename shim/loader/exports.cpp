@@ -1,4 +1,4 @@
-// The entry points for blocking collectives and for MPI_Init.
+// The entry points for blocking collectives, for MPI_Init and for freeing a communicator.
 #include "shim/loader/exports.h"
 
 #include "shim/loader/missed_init.h"
@@ -42,10 +42,28 @@ struct Init {
   }
 };
 
+template <Symbol symbol>
+struct FreeCommunicator {
+  template <class...>
+  static void* find() {
+    next = require(find_next(symbol), symbol);
+    wrapper = find_in_backend("free_communicator");
+    return wrapper == nullptr ? next.load() : reinterpret_cast<void*>(&call);
+  }
+
+  static Word call(Word comm) {
+    return reinterpret_cast<Word (*)(void*, Word)>(wrapper.load())(next, comm);
+  }
+
+  static inline std::atomic<void*> next;
+  static inline std::atomic<void*> wrapper;
+};
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define EXPORT_FORWARD(name, ...) EXPORT(name, (Forward<#name>{}), __VA_ARGS__)
+#define EXPORT_FREE(name) EXPORT(name, (FreeCommunicator<#name>{}), comm)
 #define EXPORT_INIT(name, ...) EXPORT(name, (Init<#name>{}), __VA_ARGS__)
 
 #define EXPORT_COLLECTIVE(lower, Name, UPPER, schedule, rooted, peers, sent, received, intra, \
@@ -81,6 +99,12 @@ EXPORT_FORWARD(MPI_Testall, count, requests, flag, statuses)
 EXPORT_FORWARD(MPI_Testsome, count, requests, done, indices, statuses)
 EXPORT_FORWARD(MPI_Request_get_status, request, flag, status)
 EXPORT_FORWARD(MPI_Cancel, request)
+
+// Fortran bindings and profilers call the PMPI names.
+EXPORT_FREE(MPI_Comm_free)
+EXPORT_FREE(PMPI_Comm_free)
+EXPORT_FREE(MPI_Comm_disconnect)
+EXPORT_FREE(PMPI_Comm_disconnect)
 
 // A profiler ahead of this library calls the PMPI forms.
 EXPORT_INIT(MPI_Init, argc, argv)

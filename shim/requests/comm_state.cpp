@@ -29,14 +29,15 @@ struct CommState::Owner {
   Owner(const Owner&) = delete;
   Owner& operator=(const Owner&) = delete;
 
-  ~Owner() {
+  ~Owner() { state->freed_ = true; }
+
+  void on_delete() const {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     if (state.use_count() > 1 && state->user_.comm != MPI_COMM_WORLD &&
         PMPI_Comm_get_errhandler(state->user_.comm, &handler) == MPI_SUCCESS) {
       state->errors_are_fatal_ = handler == MPI_ERRORS_ARE_FATAL;
       PMPI_Errhandler_free(&handler);
     }
-    state->freed_ = true;
   }
 
   std::shared_ptr<CommState> state;

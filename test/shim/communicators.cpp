@@ -65,6 +65,39 @@ TEST_CASE("The program's attribute callbacks do not fire", "[state]") {
   MPI_Comm_free_keyval(&key);
 }
 
+TEST_CASE("A delete callback may make calls on the communicator that is being freed", "[pair]") {
+  use_rule({.codec = Codec::lz4});
+  const auto communicate = [](MPI_Comm handle, int, void* calls, void*) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Comm_free(&copy);
+    std::vector sent(20000, 1.0);
+    std::vector received(sent.size(), 0.0);
+    const Traffic traffic = traffic_of([&] {
+      MPI_Allreduce(sent.data(), received.data(), 20000, MPI_DOUBLE, MPI_SUM, handle);
+      MPI_Neighbor_allgather(sent.data(), 9000, MPI_DOUBLE, received.data(), 9000, MPI_DOUBLE,
+                             handle);
+    });
+    const bool right = received.front() == 1 && received.back() == 2;
+    *static_cast<int*>(calls) += right ? int(traffic.accelerated_calls) : 0;
+    return MPI_SUCCESS;
+  };
+  std::array<int, 3> keys{};
+  for (int& key : keys) MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, communicate, &key, nullptr);
+  const bool used_before = GENERATE(false, true);
+  int calls = 0;
+  {
+    const Communicator comm = everyone();
+    MPI_Comm_set_attr(comm.handle, keys[0], &calls);
+    MPI_Comm_set_attr(comm.handle, keys[1], &calls);
+    if (used_before) check(comm, {.collective = Collective::neighbor_allgather});
+    MPI_Comm_set_attr(comm.handle, keys[2], &calls);
+  }
+  REQUIRE(calls == 6);
+  for (int& key : keys) MPI_Comm_free_keyval(&key);
+  check(partition(1), {.collective = Collective::allgather});
+}
+
 TEST_CASE("A freed communicator's handle may come back with other members", "[state]") {
   use_rule({.codec = Codec::lz4});
   for (const int ranks : {4, 1, 3, 2, 4}) {
