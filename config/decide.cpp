@@ -164,6 +164,12 @@ Timed timed_paths(const Policy& policy, const Call& call, const Decision& decisi
   if (is_routed_by_edge(call.collective) && any_rule_always_bounds(policy, call.collective)) {
     return Timed::nothing;
   }
+  if (call.form == Form::nonblocking) {
+    // A call that has been started as ours cannot be handed back to native MPI. Senders of edges
+    // time it alone, which is too rough for anything but dropping a bound.
+    const bool raced = !is_routed_by_edge(call.collective) || bound.allows_loss();
+    return raced ? Timed::own_paths : Timed::nothing;
+  }
   const bool with_native =
       !reduced || reduced->native_gives_same_bits || (reduced->floating && !action.reproducible);
   return with_native ? Timed::with_native : Timed::own_paths;
@@ -172,6 +178,7 @@ Timed timed_paths(const Policy& policy, const Call& call, const Decision& decisi
 bool stays_native_on_rdma(const Policy& policy, const Call& call, const Decision& decision,
                           ReducedData reduced) {
   return timed_paths(policy, call, decision, reduced) == Timed::own_paths &&
+         !bound_for(decision.action, reduced.element, call.op).allows_loss() &&
          policy.rules.at(std::size_t(decision.rule)).built_in;
 }
 

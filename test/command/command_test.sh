@@ -115,6 +115,8 @@ expect 0 'a peer on another node' "$venturi" explain send --bytes 1m --nodes 1 -
 expect 0 'only with --nonblocking' explain iallreduce --bytes 16m --mode observe
 expect 0 'Call: iallreduce (sum)' "$venturi" explain allreduce_init --bytes 16m --nonblocking
 expect 0 'Native MPI is not timed' "$venturi" explain ibcast --bytes 16m --nonblocking
+expect 0 'with and without the bound' "$venturi" explain ibcast --bytes 16m --nonblocking \
+  --abs-error 1 --reproducible no
 printf '[[rule]]\nprogram = "pw.x"\nabs_error = 1\n' >site.toml
 expect 0 'Bound:     abs_error 1' "$venturi" explain bcast --bytes 1m --policy site.toml --program bin/pw.x
 expect 0 'it needs program = "pw.x" (see --program)' "$venturi" explain bcast --bytes 1m --policy site.toml

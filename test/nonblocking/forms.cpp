@@ -55,6 +55,19 @@ TEST_CASE("Ranks whose blocks are all small stay native beside those whose are n
   }
 }
 
+TEST_CASE("A rank whose native part is empty keeps step with the others", "[forms]") {
+  use_rule({.more = "min_bytes = 4096\n"});
+  const Communicator comm = everyone();
+  for (const Collective collective : {Collective::alltoallv, Collective::alltoallw}) {
+    for (const Entry entry : started_forms) {
+      check(comm, {.collective = collective,
+                   .block = [](int from, int to) { return from == 0 || to == 0 ? 2000 : 3; },
+                   .in_place = true,
+                   .entry = entry});
+    }
+  }
+}
+
 TEST_CASE("Two edges between the same neighbours are paired as native MPI pairs them", "[forms]") {
   use_rule({});
   const Communicator comm = partition(2);
@@ -127,6 +140,28 @@ TEST_CASE("A sum has the bits of the blocking form, in the caller's rounding mod
       }
     }
     if (!bound.allows_loss()) REQUIRE(difference(results[0], results[1]) != "");
+  }
+}
+
+TEST_CASE("Only with reproducible = false is a bound timed against none", "[races]") {
+  const Pretend pretend({.nodes = {0, 1, 2, 3}});
+  for (const bool reproducible : {true, false}) {
+    use_rule({.bound = coarse, .more = reproducible ? "" : "reproducible = false\n"});
+    const Communicator comm = everyone();
+    for (const Collective collective :
+         {Collective::allreduce, Collective::allgather, Collective::alltoallv}) {
+      // The first trial of a race has the bound, and the second has none.
+      for (const bool first : {true, false}) {
+        CAPTURE(reproducible, name(collective), first);
+        const Traffic traffic = check(comm, {.collective = collective,
+                                             .block = [](int, int) { return 1500; },
+                                             .entry = Entry::nonblocking,
+                                             .bound = coarse})
+                                    .traffic;
+        REQUIRE(traffic.trials == (reproducible ? 0 : 1));
+        REQUIRE((traffic.wire_bytes < traffic.raw_bytes) == (reproducible || first));
+      }
+    }
   }
 }
 

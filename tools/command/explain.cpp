@@ -180,15 +180,6 @@ std::optional<ReducedData> reduced_data(const Question& question) {
                      is_floating(question.scalar())};
 }
 
-Timed timed_for(const Policy& policy, const Question& question, const Decision& decision) {
-  const Call& call = question.call;
-  const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
-  if (call.form == Form::blocking || timed == Timed::nothing) return timed;
-  // A call that has been started as ours cannot be handed back to native MPI.
-  const bool raced = !decision.action.bound.allows_loss() && !is_routed_by_edge(call.collective);
-  return raced ? Timed::own_paths : Timed::nothing;
-}
-
 Decision senders_decision(const Policy& policy, const Decision& decision,
                           const Question& question) {
   Call own = question.call;
@@ -235,7 +226,7 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   action.algorithm = decision.action.algorithm;
   if (is_routed_by_edge(call.collective))
     action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(call));
-  const Timed timed = timed_for(policy, question, decision);
+  const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
   const Algorithm algorithm = choice_for(call, action.algorithm, network_for(call)).algorithm;
   const std::string chunks = chunk_text(call, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
@@ -255,6 +246,12 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
     fmt::print(
         "\nWith reproducible = false the library times native MPI and this schedule, raw or "
         "compressed,\nand keeps the fastest, whatever its bits; the report shows which.\n");
+    return;
+  }
+  if (bound_for(action, question.element(), call.op).allows_loss()) {
+    fmt::print(
+        "\nWith reproducible = false the library times this schedule with and without the "
+        "bound,\nand keeps the faster. Native MPI is not timed here.\n");
     return;
   }
   fmt::print(

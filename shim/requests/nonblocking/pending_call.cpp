@@ -47,17 +47,42 @@ OwnedArguments start_for_bystanders(const Invocation& call) {
   return owned;
 }
 
+OwnedArguments start_without_edges(const Invocation& call, const Edges& edges) {
+  OwnedArguments rest = without_edges(call, edges);
+#ifdef OPEN_MPI
+  // It also skips an empty exchange that is in place. There a rank's own block is never touched,
+  // so it may as well have a value.
+  if (!call.in_place || is_rooted(call.collective())) return rest;
+  Side& side = rest.receive;
+  NumberList& counts = rest.keep(NumberList());
+  for (int block = 0; block < call.receive.blocks; ++block) {
+    counts.push_back(block == call.user.rank ? 1 : side.counts[block]);
+  }
+  side.counts = counts.view(rest.large);
+  if (side.types != nullptr) {
+    auto& types = rest.keep(std::vector(side.types, side.types + call.receive.blocks));
+    types[call.user.rank] = MPI_BYTE;
+    side.types = types.data();
+  }
+#endif
+  return rest;
+}
+
 /// Unlike CallTeam, it needs none of the user's handles.
 class TransferTeam final : public Learner::Team {
  public:
-  TransferTeam(const Invocation& call, const Transfer& transfer, Channel& channel)
-      : participants_(participants(call, channel)), input_(transfer.input()), channel_(channel) {}
+  TransferTeam(const Invocation& call, const Transfer& transfer, Channel& channel, bool bounded)
+      : call_(call), input_(transfer.input()), channel_(channel), bounded_(bounded) {}
 
   void agree_on_maximum(std::span<std::int64_t> values) override {
-    channel_.agree_on_maximum(participants_ ? &*participants_ : nullptr, values);
+    // Ranks without a large edge are not here. The codec is each sender's own choice.
+    if (is_routed_by_edge(call_.collective())) return;
+    const std::optional<Group> team = participants(call_, channel_);
+    channel_.agree_on_maximum(team ? &*team : nullptr, values);
   }
 
   bool data_compressible() override {
+    if (bounded_ && is_floating(input_.element())) return true;
     std::vector<std::byte> room;
     const ConstBytes sample = input_.sample(room);
     const ScratchLease scratch;
@@ -66,9 +91,10 @@ class TransferTeam final : public Learner::Team {
   }
 
  private:
-  std::optional<Group> participants_;
+  const Invocation& call_;
   const UserBuffer& input_;
   Channel& channel_;
+  bool bounded_;
 };
 
 }  // namespace
@@ -111,7 +137,7 @@ std::vector<Arguments> PendingCall::native_calls() {
   if (call_.has_bystanders()) {
     remainder_ = start_for_bystanders(call_);
   } else if (is_routed_by_edge(call_.collective())) {
-    remainder_ = without_edges(call_, route_.spec.edges);
+    remainder_ = start_without_edges(call_, route_.spec.edges);
   } else {
     return {};
   }
@@ -166,15 +192,22 @@ void PendingCall::transfer() {
   if (verification_) verification_->after_native_calls(channel);
 
   const Clock::time_point start = Clock::now();
-  TransferTeam team(call_, transfer_, channel);
+  const Action of_rule = spec.action;
+  const bool bounded = !of_rule.reproducible && of_rule.bound.allows_loss();
+  TransferTeam team(call_, transfer_, channel, bounded);
   Learner::Turn turn;
   if (route_.raced) {
     const int root = call_.has_bystanders() ? root_rank(call_, channel) : 0;
-    turn = shared_->learner.begin({call_.collective(), false, root}, spec.call, team);
-    spec.action.codec = turn.path == Path::raw ? Codec::raw : Codec::automatic;
+    turn = shared_->learner.begin({call_.collective(), false, root, bounded}, spec.call, team);
+  }
+  if (turn.path == Path::raw) {
+    spec.action.codec = Codec::raw;
+    if (bounded) spec.action.bound = {};
   }
   const Clock::time_point trial_start = Clock::now();
   const Outcome outcome = transfer_.run(spec);
+  // A persistent call runs again.
+  spec.action = of_rule;
   runtime_.count_call(outcome);
   if (turn.trial != nullptr) {
     runtime_.count_trial();

@@ -67,6 +67,11 @@ class StartSelection {
 
   Reason why_not_taken() { return why_not(decide_for(call_.bytes)); }
 
+  [[nodiscard]] bool is_raced(const Decision& decision, std::optional<ReducedData> reduced) const {
+    return settings_.mode == Mode::on &&
+           timed_paths(settings_.policy, spec_.call, decision, reduced) != Timed::nothing;
+  }
+
   Reason select_whole_call() {
     const Decision decision = decide_for(call_.bytes);
     if (call_.bytes < floor_ || !decision.accelerated()) return why_not(decision);
@@ -83,8 +88,7 @@ class StartSelection {
         return Reason::rdma_network;
       }
     }
-    route_.raced = settings_.mode == Mode::on && !decision.action.bound.allows_loss() &&
-                   timed_paths(settings_.policy, spec_.call, decision, reduced) != Timed::nothing;
+    route_.raced = is_raced(decision, reduced);
     return Reason::accelerated;
   }
 
@@ -102,6 +106,7 @@ class StartSelection {
     route_.rule = own.rule;
     spec_.action = own.accelerated() ? own.action : Action{};
     spec_.action.chunk_bytes = edge_chunk_bytes(settings_.policy, spec_.call, job_.network());
+    route_.raced = is_raced(own, std::nullopt);
     return Reason::accelerated;
   }
 
