@@ -4,10 +4,10 @@ test('worker',
   suite: 'threads',
   timeout: 300)
 
-# Each job runs the tests that have its tag.
+# Each job runs the tests that have its tags, or else its name for a tag.
 nonblocking_jobs = {
-  'forms': {'ranks': 4},
-  'forms verified': {'ranks': 3, 'tag': 'forms', 'variables': ['VENTURI_MODE=verify']},
+  'forms': {'ranks': 4, 'tags': '[forms],[races]'},
+  'forms verified': {'ranks': 3, 'tags': '[forms]', 'variables': ['VENTURI_MODE=verify']},
   'order': {'ranks': 3},
   'requests': {'ranks': 2},
   'process': {'ranks': 2},
@@ -31,13 +31,23 @@ foreach mpi, backend : backends
   }
 
   foreach name, job : nonblocking_jobs
-    command = [program, '[@0@]'.format(job.get('tag', name))]
+    command = [program, job.get('tags', f'[@name@]')]
     if job.has_key('ranks')
       command = [launcher.full_path(), '-n', job['ranks'].to_string(), 'env',
         'LD_PRELOAD=' + shim_preload, 'VENTURI_NONBLOCKING=true', job.get('variables', []), command]
     endif
     test(f'nonblocking @name@, @mpi@', find_program('env'), args: command, env: variables,
       suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
+  endforeach
+
+  with_sends = executable('with-sends-' + mpi, 'with_sends.cpp', include_directories: root,
+    dependencies: [mpis[mpi]['library'], dl], override_options: quick_build)
+  foreach mode : ['on', 'observe']
+    test(f'nonblocking with sends, @mode@, @mpi@', launcher,
+      args: ['-n', '2', 'env', 'LD_PRELOAD=' + shim_preload, 'VENTURI_MODE=' + mode,
+        'VENTURI_POLICY=' + meson.current_source_dir() / 'with_sends.toml',
+        'VENTURI_RANKS_AS_NODES=true', 'VENTURI_LOG=info', with_sends, mode],
+      env: variables, suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
   endforeach
 
   bin = mpi_bins[mpi]

@@ -1,41 +1,11 @@
 // What a program may do with a call's request and handles.
-#include <functional>
-
 #include "test/catch.h"
+#include "test/nonblocking/completers.h"
 #include "test/nonblocking/sum.h"
 #include "test/shim/fixture/world.h"
 
 namespace venturi::test {
 namespace {
-
-/// Completes some of three requests, and tells how many.
-using Completer = std::function<int(MPI_Request* requests, int completed)>;
-
-std::vector<Completer> completers() {
-  static std::array<MPI_Status, 3> statuses;
-  static std::array<int, 3> indices;
-  static int flag = 0;
-  return {
-      [](MPI_Request* all, int next) { return MPI_Wait(&all[next], statuses.data()), 1; },
-      [](MPI_Request* all, int) { return MPI_Waitall(3, all, statuses.data()), 3; },
-      [](MPI_Request* all, int) { return MPI_Waitany(3, all, indices.data(), statuses.data()), 1; },
-      [](MPI_Request* all, int) {
-        return MPI_Waitsome(3, all, &flag, indices.data(), statuses.data()), flag;
-      },
-      [](MPI_Request* all, int next) { return MPI_Test(&all[next], &flag, statuses.data()), flag; },
-      [](MPI_Request* all, int) { return MPI_Testall(3, all, &flag, statuses.data()), 3 * flag; },
-      [](MPI_Request* all, int) {
-        return MPI_Testany(3, all, indices.data(), &flag, statuses.data()), flag;
-      },
-      [](MPI_Request* all, int) {
-        return MPI_Testsome(3, all, &flag, indices.data(), statuses.data()), flag;
-      },
-      [](MPI_Request* all, int next) {
-        MPI_Request_get_status(all[next], &flag, statuses.data());
-        return flag == 0 ? 0 : (MPI_Wait(&all[next], statuses.data()), 1);
-      },
-  };
-}
 
 TEST_CASE("Requests mix with native ones in every Wait and Test form", "[requests]") {
   use_rule({});
@@ -52,7 +22,7 @@ TEST_CASE("Requests mix with native ones in every Wait and Test form", "[request
       MPI_Start(requests.data());
       MPI_Ibarrier(comm.handle, &requests[1]);
       requests[2] = once.start();
-      for (int completed = 0; completed < 3;) completed += complete(requests.data(), completed);
+      complete_all(complete, requests);
     });
     REQUIRE(traffic.accelerated_calls == 2);
     REQUIRE((persistent.is_right() && once.is_right()));
@@ -131,6 +101,31 @@ TEST_CASE("A user's op stays native, and bad arguments get native MPI's error", 
   });
   REQUIRE(traffic.accelerated_calls == 0);
   REQUIRE(values.back() == 9);
+}
+
+TEST_CASE("One rank may repeat a small call that MPI has refused", "[requests]") {
+  use_rule({.more = "min_bytes = 4096\n"});
+  const Communicator comm = everyone();
+  MPI_Comm_set_errhandler(comm.handle, MPI_ERRORS_RETURN);
+  const std::array counts{1, 1};
+  const std::array offsets{0, 1};
+  std::array<int, 2> received{};
+  MPI_Request request = MPI_REQUEST_NULL;
+  const auto gather = [&](MPI_Datatype type) {
+    return MPI_Igatherv(&comm.rank, 1, type, received.data(), counts.data(), offsets.data(),
+                        MPI_INT, 0, comm.handle, &request);
+  };
+  if (comm.rank == 1) {
+    MPI_Datatype uncommitted = MPI_DATATYPE_NULL;
+    MPI_Type_contiguous(1, MPI_INT, &uncommitted);
+    REQUIRE(gather(uncommitted) != MPI_SUCCESS);
+    MPI_Type_free(&uncommitted);
+  }
+  gather(MPI_INT);
+  wait_for(request);
+  Sum sum(comm.handle, 1);
+  REQUIRE(traffic_of([&] { wait_for(sum.start()); }).accelerated_calls == 1);
+  REQUIRE(sum.is_right());
 }
 
 // The last of this job, since no call succeeds after one has failed.

@@ -17,12 +17,13 @@ namespace {
 
 enum class Need : std::uint8_t { nothing, entry_points, threads };
 
-/// Rank 0 cannot hand the policy on before MPI_Init, so this rank reads it, unless the variable
+/// Rank 0 cannot hand the policy on before MPI_Init, so this rank reads it, unless a variable
 /// settles the matter or the file is a pipe that can be read only once.
 Settings settings_before_init() {
   const char* const path = std::getenv("VENTURI_POLICY");
   struct stat file {};
   const bool skips_file = !loader::setting("VENTURI_NONBLOCKING").empty() ||
+                          loader::setting_is("VENTURI_MODE", "observe") ||
                           (path != nullptr && stat(path, &file) == 0 && !S_ISREG(file.st_mode));
   try {
     if (!skips_file) return load_settings(environ);
@@ -141,8 +142,9 @@ Service::Place Service::find_place(const Invocation& call, const StartRoute& rou
                                    bool persistent) {
   CommunicatorState& state = *route.state;
   Place place;
-  if (!persistent)
+  if (!persistent) {
     place = {state.queue, nullptr, state.pairings.at(std::size_t(call.collective()))};
+  }
   if (!place.queue && !persistent && call.user.comm == MPI_COMM_WORLD) {
     place.queue = std::make_shared<Queue>(std::make_shared<MpiAgreement>(comm_, state.members));
   } else if (!place.queue) {
@@ -190,9 +192,11 @@ int Service::leave_native(const Invocation& call, const StartRoute& route, const
   // Before MPI owns the buffers.
   if (record && !initiation.persistent) record();
   const int result = call_mpi(call.arguments, initiation);
+  // The program may repeat a call that MPI has refused, and the other ranks then see only one.
+  if (result != MPI_SUCCESS) return result;
   if (!initiation.persistent) {
     if (place.queue) worker_.submit(place.queue, nullptr);
-  } else if (result == MPI_SUCCESS && (record || place.queue)) {
+  } else if (record || place.queue) {
     requests_.watch(*initiation.request, [this, record, place] {
       if (record) record();
       if (place.queue && !place.agreement->unused()) worker_.submit(place.queue, nullptr);
