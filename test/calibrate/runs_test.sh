@@ -49,6 +49,7 @@ searching() {
   expect 0 'Run 5,' calibrate "$moving" --max-runs 5
   never 'Run 6,'
   GAIN=0 expect 0 'Nothing gains here' calibrate "$moving" --max-runs 5
+  also 'keeps the answer but saves no more time'
   expect 0 '' cat calibrated.toml
   never '[[rule]]'
 

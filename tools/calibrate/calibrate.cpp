@@ -125,6 +125,10 @@ void search(Runner& runner, Findings& findings) {
     Outcome outcome{.kept_answer = run.failure.empty()};
     if (run.deviation) outcome.tolerances = run.deviation->tolerances;
     if (run.report) outcome.seconds = run.report->wall_seconds;
+    // A bound must beat native MPI too.
+    if (trial->purpose == Purpose::lossless) {
+      outcome.seconds = std::min(outcome.seconds, native_seconds(findings));
+    }
     if (run.report && trial->purpose == Purpose::search) {
       outcome.bound_applied = had_bound(findings.kinds.at(trial->kind), *run.report);
     }

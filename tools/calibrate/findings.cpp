@@ -16,15 +16,6 @@ namespace {
 
 const Report& observed(const Findings& findings) { return findings.runs.front().report.value(); }
 
-/// The faster run's, so that a disturbed one does not pass for a gain.
-double native_seconds(const Findings& findings) {
-  double seconds = HUGE_VAL;
-  for (const Run& run : findings.runs) {
-    if (!run.trial) seconds = std::min(seconds, run.report.value().wall_seconds);
-  }
-  return seconds;
-}
-
 bool gains(const Findings& findings) {
   return findings.conclusion.seconds < (1 - smallest_gain) * native_seconds(findings);
 }
@@ -152,6 +143,14 @@ std::string plots(const Findings& findings) {
 
 }  // namespace
 
+double native_seconds(const Findings& findings) {
+  double seconds = HUGE_VAL;
+  for (const Run& run : findings.runs) {
+    if (!run.trial) seconds = std::min(seconds, run.report.value().wall_seconds);
+  }
+  return seconds;
+}
+
 std::string progress_line(const Findings& findings) {
   const Run& run = findings.runs.back();
   std::string line = fmt::format("Run {}, {}: ", findings.runs.size(), settings_of(findings, run));
@@ -195,9 +194,8 @@ std::string verdict(const Findings& findings) {
                                               native_seconds(findings) / conclusion.seconds)
                                 : "";
   if (findings.timed && !gains(findings)) {
-    const bool bounded = conclusion.kind == Conclusion::Kind::bounded;
     return fmt::format("Nothing gains here, so the policy has no rules: {}.",
-                       bounded ? "native MPI is as fast as with a bound" : why_lossless(findings));
+                       why_lossless(findings));
   }
   if (conclusion.kind == Conclusion::Kind::bounded) {
     return fmt::format("With range_error {}, {} keeps its answer{}.",

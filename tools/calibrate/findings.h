@@ -17,6 +17,9 @@ struct Findings {
   Conclusion conclusion;
 };
 
+/// The faster run's, so that a disturbed one does not pass for a gain.
+double native_seconds(const Findings& findings);
+
 /// Of the latest run.
 std::string progress_line(const Findings& findings);
 
