@@ -133,6 +133,7 @@ expect 1 'too many to simulate' "$venturi" simulate alltoall 1g --nodes 4096 --r
 
 head -c 8192 /dev/zero >zeros.raw
 expect 0 quant "$venturi" bench codecs zeros.raw --type float --abs-error 1d-3
+expect 0 'Range bound: 1e-05' "$venturi" bench codecs zeros.raw --type float --range-error 1e-5
 expect 1 'after' "$venturi" bench --abs-error 0.5 codecs zeros.raw
 
 # Bcast at 1.8 times native and a ratio of 1.25 leaves 1.2 s of 2.7 s; at a ratio of 8, 0.19 s.

@@ -122,6 +122,8 @@ void add_codecs_bench(CLI::App& bench) {
              [&](const std::string& v) { options.absolute = parse_number(v); });
   add_parsed(command, "--rel-error", "X", "Pointwise relative bound",
              [&](const std::string& v) { options.relative = parse_number(v); });
+  add_parsed(command, "--range-error", "X", "Bound as a share of the largest magnitude",
+             [&](const std::string& v) { options.range = parse_number(v); });
   add_parsed(command, "--chunk-bytes", "SIZE", "Encode this much at a time (128KiB)",
              [&](const std::string& v) { options.chunk_bytes = parse_size(v); });
   add_parsed(command, "--max-bytes", "SIZE", "Read no more of the file (64MiB)",
