@@ -141,6 +141,7 @@ Result run_on_threads(const Shapes& shapes, const Setup& setup) {
     result.total.raw_bytes += tally.raw_bytes;
     result.total.wire_bytes += tally.wire_bytes;
     result.total.shared_bytes += tally.shared_bytes;
+    result.total.missed_chunks += tally.missed_chunks;
   }
   return result;
 }
@@ -195,7 +196,9 @@ TEST_CASE("the engine runs every schedule within its bound, with the same bits o
       // Neither threads nor the lack of shared slots may change a bit.
       setup.threads = 3;
       setup.shared_memory = 0;
-      REQUIRE((run_on_threads(shapes, setup).outputs == result.outputs));
+      const Result unshared = run_on_threads(shapes, setup);
+      REQUIRE((unshared.outputs == result.outputs));
+      if (result.total.shared_bytes > 0) REQUIRE(unshared.total.missed_chunks > 0);
     }
   }
   CHECK(lossy_calls > 100);

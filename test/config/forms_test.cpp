@@ -80,6 +80,26 @@ TEST_CASE("the variables give the built-in rules the keys") {
   }
 }
 
+TEST_CASE("on RDMA the built-in rules take no lossless reduction that native MPI cannot win") {
+  const auto stays_native = [](Form form, ReducedData data, Variables variables) {
+    variables.emplace_back(with_nonblocking);
+    const Policy policy = policy_of("", variables);
+    const Call sum{Collective::allreduce, false, 16 << 20, 4, 4, Op::sum, form};
+    return stays_native_on_rdma(policy, sum, decide(policy, sum), data);
+  };
+  constexpr ReducedData reals{.element = Element::f64, .floating = true};
+  constexpr ReducedData integers{.native_gives_same_bits = true};
+  constexpr const char* any_bits = "VENTURI_REPRODUCIBLE=false";
+  constexpr const char* bound = "VENTURI_RANGE_ERROR=1e-7";
+  for (const Form form : {Form::blocking, Form::nonblocking}) {
+    CHECK(stays_native(form, reals, {}));
+    CHECK_FALSE(stays_native(form, reals, {bound}));
+    CHECK_FALSE(stays_native(form, reals, {bound, any_bits}));
+    CHECK(stays_native(form, reals, {any_bits}) == (form == Form::nonblocking));
+    CHECK(stays_native(form, integers, {}) == (form == Form::nonblocking));
+  }
+}
+
 TEST_CASE("observe mode assumes the keys that were left out") {
   const Policy policy = policy_of("", {"VENTURI_MODE=observe"});
   CHECK(decide(policy, large_send).accelerated());

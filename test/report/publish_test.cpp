@@ -60,6 +60,16 @@ TEST_CASE("each form of a call has rows of its own") {
                                           "wait not_handled", "io not_handled"});
 }
 
+TEST_CASE("a report counts the chunks that missed the shared segment") {
+  const auto statistics = std::make_unique<Statistics>();
+  for (int call = 0; call < 2; ++call) {
+    statistics->record({.reason = Reason::accelerated, .shared_chunks = 7, .missed_chunks = 3});
+  }
+  const Report report = parse_report(to_json_text(make_report({}, settings_of(""), *statistics)));
+  CHECK(report.rows.at(0).missed_chunks == 6);
+  check_has(summary_table({}, settings_of(""), *statistics), "6 of 20 chunks within nodes missed");
+}
+
 TEST_CASE("a report says when nothing was intercepted") {
   const ScratchFolder folder;
   write_empty_report(folder / "run.json");

@@ -1,7 +1,9 @@
 // The learner and the probe of sizes, on made-up times.
 #include "shim/select/learner.h"
 
+#include <barrier>
 #include <random>
+#include <thread>
 
 #include "shim/select/size_probe.h"
 #include "test/catch.h"
@@ -104,6 +106,60 @@ TEST_CASE("A verdict is inherited until the calls that it was good for are used 
   int later_trials = 0;
   for (int communicator = 0; communicator < 40; ++communicator) later_trials += trials_in(400);
   REQUIRE(later_trials > 0);
+}
+
+/// Two ranks, each on a thread of its own.
+class Pair {
+ public:
+  /// The paths that `rank` takes on a new communicator.
+  std::vector<Path> paths(int rank, RaceHistory& history, const Times& times) {
+    Member team(*this, rank);
+    Learner learner({}, &history);
+    std::vector<Path> taken;
+    for (int call = 0; call < 20000; ++call) {
+      const Learner::Turn turn =
+          learner.begin({}, {.bytes = 1 << 20, .ranks = 2, .nodes = 2}, team);
+      if (turn.trial != nullptr) Learner::finish(turn, times.at(std::size_t(turn.path)), team);
+      taken.push_back(turn.path);
+    }
+    return taken;
+  }
+
+ private:
+  struct Member final : Learner::Team {
+    Member(Pair& both, int own) : pair(both), rank(own) {}
+    bool data_compressible() override { return true; }
+    void agree_on_maximum(std::span<std::int64_t> values) override {
+      pair.notes_.at(rank).assign(values.begin(), values.end());
+      pair.met_.arrive_and_wait();
+      std::ranges::transform(values, pair.notes_.at(1 - rank), values.begin(), std::ranges::max);
+      pair.met_.arrive_and_wait();
+    }
+
+    Pair& pair;
+    int rank;
+  };
+
+  std::array<std::vector<std::int64_t>, 2> notes_;
+  std::barrier<> met_{2};
+};
+
+TEST_CASE("Ranks that hold opposite verdicts take the same paths") {
+  const std::array<Times, 2> times{Times{2ms, 7ms, 7ms}, Times{9ms, 7ms, 2ms}};
+  std::array<RaceHistory, 2> histories;
+  for (const int rank : {0, 1}) {
+    Program earlier;
+    earlier.learner = Learner({}, &histories.at(rank));
+    REQUIRE(earlier.repeat(30, times.at(rank)) == (rank == 0 ? Path::compressed : Path::native));
+  }
+  Pair pair;
+  std::vector<Path> second;
+  std::thread other([&] { second = pair.paths(1, histories[1], times[0]); });
+  const std::vector<Path> first = pair.paths(0, histories[0], times[0]);
+  other.join();
+  REQUIRE((first == second));
+  REQUIRE(first.front() == Path::native);
+  REQUIRE(first.back() == Path::compressed);
 }
 
 TEST_CASE("Native never runs where its bits would differ") {

@@ -28,13 +28,9 @@ bool exchange(const Communicator& comm, int thread) {
   return right;
 }
 
-TEST_CASE("Threads run collectives on separate communicators", "[threads]") {
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
-  REQUIRE(provided == MPI_THREAD_MULTIPLE);
-  use_rule({.codec = Codec::lz4});
-  const Pretend machine({.nodes = {0, 0, 1}});
-  constexpr int thread_count = 3;
+constexpr int thread_count = 3;
+
+Traffic exchange_on_threads() {
   std::list<Communicator> comms;
   for (int thread = 0; thread < thread_count; ++thread) {
     MPI_Comm copy = MPI_COMM_NULL;
@@ -54,7 +50,21 @@ TEST_CASE("Threads run collectives on separate communicators", "[threads]") {
     }
   });
   REQUIRE(right == std::array{true, true, true});
-  REQUIRE(traffic.accelerated_calls == std::uint64_t{thread_count} * 24);
+  return traffic;
+}
+
+TEST_CASE("Threads run collectives on separate communicators", "[threads]") {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  REQUIRE(provided == MPI_THREAD_MULTIPLE);
+  use_rule({.codec = Codec::lz4});
+  const Pretend machine({.nodes = {0, 0, 1}});
+  REQUIRE(exchange_on_threads().accelerated_calls == std::uint64_t{thread_count} * 24);
+
+  // The threads pass verdicts on to each other, at other moments on each rank.
+  use_rule({.chunk_bytes = 0});
+  REQUIRE(exchange_on_threads().trials > 0);
+  exchange_on_threads();
 }
 
 std::ptrdiff_t running_threads() {
