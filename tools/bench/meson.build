@@ -3,6 +3,17 @@ subdir('codecs')
 # Only the sparse workload needs CHOLMOD, which has no pkg-config file before SuiteSparse 7.
 cholmod = cpp.find_library('cholmod', has_headers: 'suitesparse/cholmod.h', required: false)
 
+# The shared one would have every node install BLAS, LAPACK and METIS, to read a file.
+cholmod_archives = [
+  cpp.find_library('cholmod', static: true, required: false),
+  cpp.find_library('suitesparseconfig', static: true, required: false),
+]
+if cholmod.found() and cpp.links('''#include <suitesparse/cholmod.h>
+    int main() { cholmod_l_transpose(cholmod_l_read_sparse(stdin, nullptr), 1, nullptr); }''',
+    dependencies: cholmod_archives, name: 'static CHOLMOD')
+  cholmod = declare_dependency(dependencies: cholmod_archives)
+endif
+
 bench = declare_dependency(
   link_with: [
     static_library('bench',
@@ -25,7 +36,7 @@ foreach name, mpi : mpis
   bench_programs += {name: executable('venturi-bench-' + name,
     'mpi/contender.cpp', 'mpi/datatypes.cpp', 'mpi/job.cpp', 'mpi/main.cpp', 'mpi/race.cpp',
     'mpi/workload.cpp',
-    dependencies: [bench, dl, mpi['library']],
+    dependencies: [bench, dl, mpi['library'], static_runtime],
     override_options: cold_build,
     install: true,
     install_dir: get_option('libdir') / 'venturi',
