@@ -28,6 +28,14 @@ foreach mpi, backend : backends
     test('old libstdc++, ' + mpi, runtimes_test, kwargs: job,
       args: ['old_libstdcxx', venturi_command, program, backend])
   endif
+  if has_static_runtime and mpi == backends.keys()[0]
+    installed = [venturi_command, man_page, loader]
+    foreach name, _ : mpis
+      installed += [backends[name], bench_programs[name]]
+    endforeach
+    test('installed tree', find_program('install_test.sh'), kwargs: job + {'depends': installed},
+      args: [meson.project_build_root(), get_option('prefix'), program])
+  endif
   if has_address_sanitizer
     program = executable('sanitized-' + mpi, 'broadcast.c', dependencies: mpis[mpi]['library'],
       c_args: '-fsanitize=address', link_args: '-fsanitize=address')
