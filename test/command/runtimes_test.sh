@@ -15,7 +15,7 @@ fail() {
 
 # accelerated PROGRAM VARIABLE=VALUE...
 accelerated() {
-  timeout 100 "$MPIEXEC" -n 2 env "${@:2}" "$venturi" run --min-nodes 1 --algorithm chain \
+  timeout 100 "$MPIEXEC" -n 2 env "${@:2}" "$venturi" run --min-nodes 1 --min-bytes 0 \
     --report "$scratch/report.json" -- "$1"
   grep -q '"accelerated"' "$scratch/report.json" || fail "$(cat "$scratch/report.json")"
 }
