@@ -8,32 +8,13 @@
 #include "test/algorithms/local_network.h"
 #include "test/algorithms/scenarios.h"
 #include "test/catch.h"
+#include "test/span_stream.h"
 
 namespace venturi {
 namespace {
 
 using Values = std::vector<double>;
 constexpr int most_ranks = 8;
-
-class VectorStream final : public Stream {
- public:
-  VectorStream(Values& values, bool contiguous)
-      : bytes_(std::as_writable_bytes(std::span(values))), contiguous_(contiguous) {}
-
-  [[nodiscard]] std::byte* direct(std::uint64_t offset, std::size_t /*bytes*/) const override {
-    return contiguous_ ? &bytes_[offset] : nullptr;
-  }
-  void read(std::uint64_t offset, Bytes into) const override {
-    std::memcpy(into.data(), &bytes_[offset], into.size());
-  }
-  void write(std::uint64_t offset, ConstBytes from) const override {
-    std::memcpy(&bytes_[offset], from.data(), from.size());
-  }
-
- private:
-  Bytes bytes_;
-  bool contiguous_;
-};
 
 /// A rank's input at an index.
 using Source = std::function<double(int rank, std::size_t index)>;
@@ -117,8 +98,8 @@ Result run_on_threads(const Shapes& shapes, const Setup& setup) {
     Values input = input_of(shapes, setup, rank);
     Values& output = result.outputs[rank];
     output = setup.in_place ? input : Values(shapes.output_bytes(rank) / 8, -1);
-    const VectorStream in(setup.in_place ? output : input, rank % 3 != 1);
-    const VectorStream out(output, rank % 4 != 2);
+    const SpanStream in(setup.in_place ? output : input, rank % 3 != 1);
+    const SpanStream out(output, rank % 4 != 2);
     LocalNetwork::Port port(network, rank);
     SharedSlots slots(shared, 0);
     const Work work{&in,

@@ -1,10 +1,12 @@
-// A libFuzzer target. Each input is decoded as a frame, and also encoded, judged, and decoded with
-// one byte spoiled, which reaches deep into the decoders without a corpus.
+// A libFuzzer target for the frames of chunks and of sends. Each input is decoded as a frame, and
+// also encoded, judged, and decoded with one byte spoiled, which reaches deep without a corpus.
 #include <cmath>
 #include <cstdlib>
 #include <vector>
 
 #include "compress/frame.h"
+#include "shim/requests/message_frame.h"
+#include "test/span_stream.h"
 #include "tools/bench/codecs/accuracy.h"
 
 namespace venturi {
@@ -31,6 +33,25 @@ Encoding read_encoding(Reader& input) {
   return encoding;
 }
 
+void exercise_send(const Encoding& encoding, Data message, std::size_t number, std::byte spoiler) {
+  Data decoded(message.size());
+  const SpanStream receiver(decoded, number % 2 == 0);
+  static_cast<void>(p2p::decode_frame(message, receiver, decoded.size()));
+
+  const p2p::PooledBuffer encoded = p2p::encode_frame(
+      {}, encoding, SpanStream(message, number % 3 == 0), message.size(), message.size());
+  if (!encoded) return;
+  Data frame(encoded.bytes().begin(), encoded.bytes().end());
+  require(p2p::framed_size(frame, {.frame_bytes = frame.size()}) == message.size());
+  require(p2p::decode_frame(frame, receiver, decoded.size()));
+  require(decoded == message ||
+          compare(encoding.element, encoding.bound, message, decoded).violations == 0);
+
+  frame[number / 8 % frame.size()] ^= spoiler;
+  Data too_small(number % message.size());
+  static_cast<void>(p2p::decode_frame(frame, SpanStream(too_small, true), too_small.size()));
+}
+
 void exercise(Reader input) {
   static Workspace workspace;
   const Encoding encoding = read_encoding(input);
@@ -47,6 +68,7 @@ void exercise(Reader input) {
     chunk.insert(chunk.end(), rest.begin(), rest.end());
   }
   chunk.shrink_to_fit();
+  if (number % 5 == 0) exercise_send(encoding, chunk, number, spoiler);
   Data room(chunk.size() + frame_slack_bytes);
   const Encoded encoded = encode(encoding, chunk, room, workspace);
   if (encoded.frame_bytes == 0) return;

@@ -22,7 +22,9 @@ test('codecs beside other libraries',
   depends: [codec_module, other_zfp],
   suite: 'compress')
 
-# Needs a build made with clang and -fsanitize=fuzzer-no-link; docs/codecs.md has the commands.
+# Needs a build made with clang and -fsanitize=fuzzer-no-link; docs/internals.md has the commands.
 if '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
-  executable('fuzz_codecs', 'fuzz.cpp', dependencies: codecs_table, link_args: '-fsanitize=fuzzer')
+  executable('fuzz_codecs', 'fuzz.cpp',
+    '../../shim/requests/message_frame.cpp', '../../shim/requests/pooled_buffer.cpp',
+    dependencies: codecs_table, link_args: '-fsanitize=fuzzer')
 endif

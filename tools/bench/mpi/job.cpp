@@ -1,12 +1,15 @@
 #include "tools/bench/mpi/job.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <sstream>
 #include <stdexcept>
+
+#include "config/settings.h"
 
 namespace venturi::bench {
 
@@ -23,7 +26,7 @@ Job::Job() {
   PMPI_Allreduce(&rank_, &leader, 1, MPI_INT, MPI_MIN, node);
   PMPI_Comm_free(&node);
   leaders_.resize(std::size_t(ranks));
-  leaders_ = collect(leader);
+  leaders_ = collect(load_settings(environ, "").ranks_as_nodes ? rank_ : leader);
   for (int r = 0; r < ranks; ++r) nodes_ += int(leaders_[std::size_t(r)] == r);
 }
 
