@@ -22,7 +22,7 @@ highway = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
 
 compress = declare_dependency(
   link_with: static_library('compress',
-    'codec.cpp', 'constant.cpp', 'escapes.cpp', 'lossless.cpp', 'lz4_frame.cpp',
+    'accuracy.cpp', 'codec.cpp', 'constant.cpp', 'escapes.cpp', 'lossless.cpp', 'lz4_frame.cpp',
     'magnitude.cpp', 'packed.cpp', 'packing.cpp', 'sample.cpp', 'shuffle.cpp', 'tolerance.cpp',
     'zfp_frame.cpp', 'zfp_library.cpp',
     dependencies: [highway, lz4, zfp_headers, dl],

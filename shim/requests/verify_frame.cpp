@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-#include <limits>
-
+#include "compress/accuracy.h"
 #include "compress/float_environment.h"
-#include "compress/frame.h"
 #include "shim/log.h"
 #include "shim/requests/message.h"
 
@@ -16,30 +13,6 @@ namespace {
 [[noreturn]] void fail(std::size_t bytes, const std::string& what) {
   stop_job(fmt::format("verify: a promise is broken on rank {} in send of {} bytes: {}", job_rank(),
                        bytes, what));
-}
-
-template <class Real>
-double largest_difference(ConstBytes sent, ConstBytes decoded, Element element, Bound bound) {
-  const auto limit = [](double factor, double scale) {
-    return factor > 0 ? factor * scale : std::numeric_limits<double>::infinity();
-  };
-  const double for_all =
-      std::min(limit(bound.absolute, 1), limit(bound.range, largest_magnitude(element, sent)));
-  double largest = 0;
-  for (std::size_t at = 0; at < sent.size(); at += sizeof(Real)) {
-    if (std::memcmp(&sent[at], &decoded[at], sizeof(Real)) == 0) continue;
-    const Real value = load_as<Real>(&sent[at]);
-    const double arrives = load_as<Real>(&decoded[at]);
-    const double allowed =
-        std::isnormal(value) ? std::min(for_all, limit(bound.relative, std::abs(value))) : 0;
-    const double error = std::abs(arrives - value);
-    if (!(error <= allowed) || !std::isnormal(value)) {
-      fail(sent.size(), fmt::format("value {} is {} but arrives as {}, and only {} is allowed",
-                                    at / sizeof(Real), value, arrives, allowed));
-    }
-    largest = std::max(largest, error);
-  }
-  return largest;
 }
 
 }  // namespace
@@ -55,9 +28,12 @@ double verify_frame(ConstBytes frame, const UserBuffer& message, Bound bound) {
   }
   if (decoded == sent) return 0;
   if (!bound.allows_loss()) fail(sent.size(), "its frame decodes to other bits");
-  return (is_single(message.element())
-              ? largest_difference<float>
-              : largest_difference<double>)(sent, decoded, message.element(), bound);
+  const Accuracy accuracy = compare(message.element(), bound, sent, decoded);
+  if (accuracy.violations > 0) {
+    fail(sent.size(), fmt::format("{} values would move further than is allowed, by up to {}",
+                                  accuracy.violations, accuracy.largest_error));
+  }
+  return accuracy.largest_error;
 }
 
 }  // namespace venturi::p2p

@@ -1,10 +1,10 @@
 
 #include <cmath>
 
+#include "compress/accuracy.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 #include "test/config/support.h"
-#include "tools/bench/codecs/accuracy.h"
 #include "tools/bench/codecs/table.h"
 
 namespace venturi::test {

@@ -1,10 +1,10 @@
 #include <cfloat>
 #include <cmath>
 
+#include "compress/accuracy.h"
 #include "compress/frame.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
-#include "tools/bench/codecs/accuracy.h"
 
 namespace venturi::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <vector>
 
+#include "compress/accuracy.h"
 #include "compress/frame.h"
 #include "shim/requests/message_frame.h"
 #include "test/span_stream.h"
-#include "tools/bench/codecs/accuracy.h"
 
 namespace venturi {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "compress/accuracy.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
-#include "tools/bench/codecs/accuracy.h"
 
 namespace venturi::test {
 namespace {

@@ -143,6 +143,8 @@ TEST_CASE("A bound holds, and spares integers and special values", "[pair]") {
   const std::array exact{std::bit_cast<double>(std::int64_t{12345}), 0.0, 2.0,
                          std::numeric_limits<double>::quiet_NaN(), -HUGE_VAL};
   std::ranges::copy(exact, sent.begin() + 40);
+  // It may lose its sign, which verify mode must allow.
+  sent[20] = -0.0;
   const Values got = pass(sent, link);
   if (rank() == 0) REQUIRE(link.sent_frames());
   if (rank() == 0) return;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "algorithms/names.h"
+#include "compress/accuracy.h"
 #include "compress/element.h"
-#include "tools/bench/codecs/accuracy.h"
 #include "tools/bench/codecs/measure.h"
 
 namespace venturi {

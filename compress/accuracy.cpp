@@ -1,4 +1,4 @@
-#include "tools/bench/codecs/accuracy.h"
+#include "compress/accuracy.h"
 
 #include <algorithm>
 #include <cfloat>
