@@ -15,6 +15,15 @@ void say_failure(int error) {
   say(std::string("a persistent collective has failed: ") + text.data());
 }
 
+/// From 4.3 on, MPICH returns MPI_SUCCESS after any handler but a predefined one, so after ours
+/// too.
+void return_errors_if_world_does(MPI_Comm comm) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
+  if (handler == MPI_ERRORS_RETURN) PMPI_Comm_set_errhandler(comm, handler);
+  PMPI_Errhandler_free(&handler);
+}
+
 }  // namespace
 
 struct RequestTable::Generalized {
@@ -60,11 +69,15 @@ MPI_Request RequestTable::add_persistent(const std::shared_ptr<PendingCall>& cal
                                          int tag, std::function<void()> on_start) {
   MPI_Request request = MPI_REQUEST_NULL;
   static std::byte unused;
-  check_raised(PMPI_Recv_init(&unused, 0, MPI_BYTE, job_rank(), tag, comm, &request));
+  // Not empty, since Intel MPI reports no truncation then.
+  check_raised(PMPI_Recv_init(&unused, 1, MPI_BYTE, job_rank(), tag, comm, &request));
   call->on_completion([comm, tag](int error) {
     // A message that is too long is the only way to make a receive fail.
-    if (error != MPI_SUCCESS) say_failure(error);
-    PMPI_Send(&error, error == MPI_SUCCESS ? 0 : 1, MPI_BYTE, job_rank(), tag, comm);
+    if (error != MPI_SUCCESS) {
+      say_failure(error);
+      return_errors_if_world_does(comm);
+    }
+    PMPI_Send(&error, error == MPI_SUCCESS ? 0 : 2, MPI_BYTE, job_rank(), tag, comm);
   });
   add(request, {call, std::move(on_start)});
   return request;
@@ -113,14 +126,13 @@ void RequestTable::sleep_until_any(std::span<const MPI_Request> requests) {
     const auto entry = find(request);
     return entry && entry->call && !worker_.has_run(*entry->call);
   };
-  // An inactive request counts too, and then MPI's Wait takes over.
-  const auto may_end_the_wait = [](MPI_Request request) {
-    int done = 0;
-    return request != MPI_REQUEST_NULL &&
-           (PMPI_Request_get_status(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0);
+  // Of any other request only MPI's Wait may ask: in MPICH 4.3 and 5 and in Intel MPI, Waitany
+  // skips a persistent one that MPI_Request_get_status has found complete.
+  const auto cannot_end_the_wait = [&](MPI_Request request) {
+    return request == MPI_REQUEST_NULL || is_unfinished_call(request);
   };
   while (std::ranges::any_of(requests, is_unfinished_call) &&
-         std::ranges::none_of(requests, may_end_the_wait)) {
+         std::ranges::all_of(requests, cannot_end_the_wait)) {
     worker_.wait_for_any(std::chrono::microseconds(100));
   }
 }
