@@ -31,14 +31,36 @@ dl = dependency('dl')
 
 # One entry for each MPI found. `headers` links nothing: a back end uses the program's own MPI.
 # With both installed dependency('mpi') would find only Open MPI, so each is asked for by name.
+libraries = {}
+makers = {'mpich': 'mpich', 'openmpi': 'openmpi', 'abi': 'openmpi'}
+foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c', 'abi': 'ompi-abi-c'}
+  libraries += {name: dependency(package, required: false, include_type: 'system')}
+endforeach
+
+# MPICH has no pkg-config file for the standard ABI. Its mpi.h switches to it on a macro.
+if not libraries['abi'].found() and libraries['mpich'].found()
+  mpich = libraries['mpich']
+  folder = mpich.get_variable('libdir')
+  header = declare_dependency(compile_args: '-DMPI_ABI',
+    dependencies: mpich.partial_dependency(compile_args: true, includes: true))
+  if import('fs').exists(folder / 'libmpi_abi.so') and cpp.compiles('''#include <mpi.h>
+      static_assert(MPI_VERSION >= 5 && MPI_ABI_VERSION == 1);''',
+      dependencies: header, name: 'the standard ABI in MPICH')
+    libraries += {'abi': declare_dependency(
+      dependencies: [header, cpp.find_library('mpi_abi', dirs: folder)],
+      variables: {'prefix': mpich.get_variable('prefix'), 'libdir': folder})}
+    makers += {'abi': 'mpich'}
+  endif
+endif
+
 mpis = {}
-foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
-  found = dependency(package, required: false, include_type: 'system')
+foreach name, found : libraries
   if found.found() and name in get_option('mpis')
     c_only = declare_dependency(compile_args: ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX'])
     mpis += {name: {
       'headers': [found.partial_dependency(compile_args: true, includes: true), c_only],
       'library': [found, c_only],
+      'maker': makers[name],
     }}
   endif
 endforeach

@@ -16,6 +16,7 @@ backend_sources = files(
   'bindings/point_to_point.cpp',
   'bindings/rebinding.cpp',
   'bindings/timed_calls.cpp',
+  'bindings/unseen_fortran.cpp',
   'collectives/gathering.cpp',
   'collectives/invocation.cpp',
   'collectives/native.cpp',

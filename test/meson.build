@@ -14,13 +14,19 @@ catch_main = declare_dependency(
   dependencies: catch_runner)
 
 # Debian names each MPI's programs apart; any other installation has a folder to itself.
-mpi_bins = {}
 launchers = {}
+fortran_compilers = {}
+has_gfortran = find_program('gfortran', required: false).found()
 foreach name, mpi : mpis
   bin = mpi['library'][0].get_variable('prefix') / 'bin'
-  mpi_bins += {name: bin}
-  launchers += {
-    name: find_program(bin / 'mpiexec.' + name, bin / 'mpiexec', 'mpiexec.' + name, 'mpiexec')}
+  mpiexec = 'mpiexec.' + mpi['maker']
+  launchers += {name: find_program(bin / mpiexec, bin / 'mpiexec', mpiexec, 'mpiexec')}
+  # No MPI has Fortran bindings for the standard ABI yet.
+  if has_gfortran and name != 'abi'
+    mpifort = 'mpifort.' + name
+    fortran = find_program(bin / mpifort, bin / 'mpifort', mpifort, required: false)
+    fortran_compilers += fortran.found() ? {name: fortran} : {}
+  endif
 endforeach
 mpi_environment = {
   # A preloaded library comes before the sanitizer's, and every MPI leaks.

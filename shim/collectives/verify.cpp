@@ -10,6 +10,7 @@
 
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
+#include "shim/implementation.h"
 #include "shim/log.h"
 
 namespace venturi {
@@ -65,19 +66,14 @@ bool native_is_known_wrong(const Invocation& call, const TransferSpec& spec) {
   if (const auto& reduction = spec.reduction) {
     return !is_floating(reduction->scalar) && !reduction->same_as_native;
   }
-#ifdef OPEN_MPI
-  // It takes the displacements in bytes for ones in elements.
-  return call.collective() == Collective::alltoallw && call.user.all_ranks() == 1;
-#else
+  // Open MPI takes the displacements in bytes for ones in elements.
+  if (is_open_mpi())
+    return call.collective() == Collective::alltoallw && call.user.all_ranks() == 1;
   // MPICH 4.0 confuses the numbers of sources and destinations, which differ in no other topology.
   if (call.collective() != Collective::neighbor_alltoallw) return false;
-  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  check_raised(PMPI_Get_library_version(version.data(), &length));
   int topology = MPI_UNDEFINED;
   check_raised(PMPI_Topo_test(call.user.comm, &topology));
-  return version.starts_with("MPICH Version:\t4.0") && topology == MPI_DIST_GRAPH;
-#endif
+  return library_version().starts_with("MPICH Version:\t4.0") && topology == MPI_DIST_GRAPH;
 }
 
 }  // namespace

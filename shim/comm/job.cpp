@@ -4,17 +4,9 @@
 
 #include "config/rdma.h"
 #include "shim/datatype/device.h"
+#include "shim/implementation.h"
 
 namespace venturi {
-namespace {
-
-#ifdef OPEN_MPI
-constexpr bool open_mpi = true;
-#else
-constexpr bool open_mpi = false;
-#endif
-
-}  // namespace
 
 Job::Job() {
   check_raised(PMPI_Comm_dup(MPI_COMM_WORLD, &comm_));
@@ -33,7 +25,7 @@ void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
   scratch_ = nullptr;
   std::vector<int>& labels = node_map_->labels;
   labels.resize(world_.size);
-  node_map_->network = Network::of({.open_mpi = open_mpi});
+  node_map_->network = Network::of({.open_mpi = is_open_mpi()});
   if (Membership::of(node).size == world_.size) return;
 
   // A node is named by its lowest rank, which needs nothing of the order within `node`.
@@ -53,7 +45,7 @@ void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
   check(PMPI_Allreduce(MPI_IN_PLACE, anywhere.data(), anywhere.size(), MPI_INT, MPI_MAX, comm_));
   if (anywhere[0] != 0) scratch_ = nullptr;
   any_device_driver_ = anywhere[1] != 0;
-  node_map_->network = Network::of({node_map_->nodes, anywhere[2] != 0, open_mpi});
+  node_map_->network = Network::of({node_map_->nodes, anywhere[2] != 0, is_open_mpi()});
 }
 
 }  // namespace venturi

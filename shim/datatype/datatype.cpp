@@ -5,17 +5,14 @@
 #include "shim/datatype/cache.h"
 #include "shim/datatype/constructors.h"
 #include "shim/errors.h"
+#include "shim/implementation.h"
 
 namespace venturi {
 namespace {
 
 /// Open MPI returns a full copy of each type from which another was made. Nothing that is kept with
 /// a copy would be found again, and it is as large as the original.
-#ifdef OPEN_MPI
-constexpr bool members_are_copies = true;
-#else
-constexpr bool members_are_copies = false;
-#endif
+bool members_are_copies() { return is_open_mpi(); }
 
 Datatype decode_predefined(MPI_Datatype type, const Predefined& predefined) {
   if (type != MPI_SHORT_INT)
@@ -116,7 +113,7 @@ Datatype decode_derived(MPI_Datatype type) {
     MPI_Datatype member = top.next_member();
     if (member == MPI_DATATYPE_NULL) {
       Datatype decoded = top.finish(pool);
-      if (stack.size() == 1 || !members_are_copies) cache_datatype(top.handle(), decoded);
+      if (stack.size() == 1 || !members_are_copies()) cache_datatype(top.handle(), decoded);
       stack.pop_back();
       if (stack.empty()) return decoded;
       stack.back().add_member(decoded, pool);
@@ -124,7 +121,7 @@ Datatype decode_derived(MPI_Datatype type) {
       top.add_member(*decoded, pool);
     } else {
       stack.emplace_back(member);
-      if (members_are_copies) top.release_member();
+      if (members_are_copies()) top.release_member();
     }
   }
 }

@@ -8,13 +8,12 @@ namespace venturi::loader {
 /// The MPIs that share an ABI, with the few constants of their mpi.h that the loader needs.
 struct Family {
   const char* backend;
-  /// The family's mpi.h refers to this symbol, so every library with its ABI defines it.
-  const char* hallmark;
   std::intptr_t in_place;
   int root;
   int cartesian;
   int graph;
   int distributed_graph;
+  int thread_multiple;
   int error_count;
   int error_no_memory;
   int error_unsupported;

@@ -2,30 +2,35 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 
 #include "shim/loader/backend.h"
 #include "shim/loader/environment.h"
+#include "shim/loader/family.h"
 #include "shim/loader/symbols.h"
 
 namespace venturi::loader {
 namespace {
 
-// The same in both ABIs.
+// The same in all ABIs.
 constexpr int single = 0;
-constexpr int multiple = 3;
 
-std::atomic<int> highest_visible = multiple;
+std::atomic<int> highest_visible = INT_MAX;
+
+/// Only where a back end is loaded, and so the ABI is known.
+int multiple() { return family_of(find_mpi())->thread_multiple; }
 
 /// Either MPI lets a variable choose the level of plain MPI_Init, and the program may rely on that.
 int level_of_plain_init() {
   const bool chosen = !setting("MPIR_CVAR_DEFAULT_THREAD_LEVEL").empty() ||
                       !setting("OMPI_MPI_THREAD_LEVEL").empty();
-  return chosen ? multiple : single;
+  return chosen ? multiple() : single;
 }
 
 }  // namespace
 
 ThreadLevel::ThreadLevel(std::string_view symbol, std::span<const Word> arguments) {
+  if (find_in_backend("threads") == nullptr) return;
   if (symbol.ends_with("MPI_Init_thread")) {
     required_ = static_cast<int>(arguments[2]);
     provided_ = reinterpret_cast<int*>(arguments[3]);
@@ -34,7 +39,7 @@ ThreadLevel::ThreadLevel(std::string_view symbol, std::span<const Word> argument
   } else {
     return;
   }
-  if (required_ < single || required_ > multiple || find_in_backend("threads") == nullptr) return;
+  if (required_ < single || required_ > multiple()) return;
   argc_ = arguments[0];
   argv_ = arguments[1];
   init_thread_ = reinterpret_cast<decltype(init_thread_)>(
@@ -43,7 +48,7 @@ ThreadLevel::ThreadLevel(std::string_view symbol, std::span<const Word> argument
 
 Word ThreadLevel::initialise() {
   int level = single;
-  const int result = init_thread_(argc_, argv_, multiple, &level);
+  const int result = init_thread_(argc_, argv_, multiple(), &level);
   initialised_ = result == 0;
   if (initialised_ && provided_ != nullptr) *provided_ = std::min(level, required_);
   return result;

@@ -5,12 +5,12 @@
 
 #include <array>
 #include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "compress/float_environment.h"
 #include "config/text.h"
 #include "shim/errors.h"
+#include "shim/implementation.h"
 #include "shim/log.h"
 #include "shim/report/publish.h"
 #include "shim/report/speeds.h"
@@ -33,10 +33,8 @@ std::string trace_line(const CallRecord& record, const Policy& policy) {
 }
 
 std::string mpi_name() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
-  int length = 0;
-  PMPI_Get_library_version(text.data(), &length);
-  std::string first(text.data(), std::strcspn(text.data(), "\n,"));
+  const std::string version = library_version();
+  std::string first = version.substr(0, version.find_first_of("\n,"));
   std::replace(first.begin(), first.end(), '\t', ' ');
   return first;
 }

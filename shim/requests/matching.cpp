@@ -150,7 +150,7 @@ Matching::Finding Matching::match(const Message& wanted, bool blocks, MPI_Messag
 /// False if the sender has cancelled the message.
 bool Matching::hold_up_to(CommState& comm, const MPI_Status& found) {
   // The wildcard finds nothing where the program has asserted that it uses none.
-  for (const int tag : {MPI_ANY_TAG, found.MPI_TAG}) {
+  for (const int tag : {int{MPI_ANY_TAG}, found.MPI_TAG}) {
     const Message next{.peer = found.MPI_SOURCE, .tag = tag, .comm = comm.user().comm};
     while (std::optional<HeldMessage> message = match_natively(next, false)) {
       ++held_;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <climits>
+
 #include "compress/float_environment.h"
 #include "shim/comm/attribute.h"
 #include "shim/comm/handshake.h"
@@ -37,9 +39,19 @@ Settings agree_on_settings() {
   return settings;
 }
 
+bool all_calls_arrive(const std::string& unseen) {
+  int speaker = unseen.empty() ? INT_MAX : job_rank();
+  check_raised(PMPI_Allreduce(MPI_IN_PLACE, &speaker, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+  if (speaker == job_rank()) {
+    say("the Fortran bindings in " + unseen +
+        " reach the MPI past this library; all calls go to the MPI unchanged");
+  }
+  return speaker == INT_MAX;
+}
+
 }  // namespace
 
-void Runtime::start() noexcept {
+void Runtime::start(std::string (*find_unseen)()) noexcept {
   // Every form of MPI_Init leads here, also one that failed or that another form had called.
   static std::atomic_flag started;
   int initialised = 0;
@@ -48,7 +60,9 @@ void Runtime::start() noexcept {
   try {
     const FloatEnvironment standard;
     const auto start = Recorder::Clock::now();
-    running_ = new Runtime(agree_on_settings(), start);
+    Settings settings = agree_on_settings();
+    if (!all_calls_arrive(find_unseen())) settings.mode = Mode::off;
+    running_ = new Runtime(settings, start);
     nonblocking::Service::start(*running());
     // MPI_Finalize deletes these first, whichever binding or profiler it is called through.
     int key = MPI_KEYVAL_INVALID;

@@ -15,7 +15,8 @@ namespace venturi {
 class Runtime {
  public:
   /// Collective, at the end of MPI_Init. Bad settings stop the job. Does nothing a second time.
-  static void start() noexcept;
+  /// `find_unseen` names a library whose collectives do not reach us, if this rank has one.
+  static void start(std::string (*find_unseen)()) noexcept;
 
   /// Null in a program whose MPI_Init we did not see, and from MPI_Finalize on.
   [[nodiscard]] static Runtime* running() { return running_.load(std::memory_order_acquire); }

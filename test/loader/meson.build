@@ -24,6 +24,27 @@ foreach kind, flags : {'unknown_mpi': ['-DHAS_PMPI'], 'serial_stub': []}
     kind + ' loaded late': [kind, load_late, shared_module(kind + '_module', kwargs: user)],
   }
 endforeach
+
+# Each has the version of the standard ABI that it gives, that of MPI, and the mock that it needs.
+mocks = {'core': shared_library('mock_core', 'fixture/mock_mpi.c', c_args: '-DCORE')}
+foreach name, mock : {
+  'open_mpi_6': [-1, 5, 'core'],
+  'standard': [1, 5, 'core'],
+  'draft': [1, 4, 'core'],
+  'future': [2, 6, 'core'],
+  'translator': [-1, 5, 'open_mpi_6'],
+  'standard_translator': [1, 5, 'open_mpi_6'],
+}
+  mocks += {name: shared_library('mock_' + name, 'fixture/mock_mpi.c',
+    c_args: ['-DABI_VERSION=@0@'.format(mock[0]), '-DMPI_VERSION=@0@'.format(mock[1])],
+    link_with: mocks[mock[2]], link_args: ['-Wl,--no-as-needed', mocks[mock[2]].full_path()])}
+endforeach
+cases += {'telling ABIs apart': ['families',
+  executable('mock_mpi_user', 'fixture/mock_mpi_user.c', dependencies: dl),
+  shared_module('mock_backend', 'fixture/mock_backend.c', dependencies: dl),
+  mocks['open_mpi_6'], mocks['standard'],
+  mocks['draft'], mocks['future'], mocks['translator'], mocks['standard_translator']]}
+
 foreach name, arguments : cases
   test(name, loader_cases, args: arguments, env: loader_environment, depends: loader, suite: 'loader')
 endforeach
@@ -35,9 +56,6 @@ endforeach
 
 foreach mpi, backend : backends
   launcher = launchers[mpi]
-  bin = mpi_bins[mpi]
-  fortran = find_program(bin / 'mpifort.' + mpi, bin / 'mpifort', 'mpifort.' + mpi,
-    required: false)
 
   in_c = {
     'sources': 'fixture/collectives.c',
@@ -56,8 +74,8 @@ foreach mpi, backend : backends
   narrowing = executable('narrowing-' + mpi, 'fixture/narrowing.c', kwargs: with_mpi)
   through_handle = executable('through_handle-' + mpi, 'fixture/through_handle.c', kwargs: with_mpi)
 
-  if fortran.found() and find_program('gfortran', required: false).found()
-    compile = [fortran, '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
+  if mpi in fortran_compilers
+    compile = [fortran_compilers[mpi], '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
       '-Wl,-rpath,' + meson.current_build_dir()]
     if get_option('b_sanitize') != 'none'
       compile += '-fsanitize=' + get_option('b_sanitize')
@@ -87,10 +105,13 @@ foreach mpi, backend : backends
     'two copies': ['two_copies', backend, older_copy, c_program, large_program],
     'missed Init': ['missed_init', through_handle, load_late, modules[0]],
     'own lz4 and zfp': ['own_codecs', own_codecs, c_program],
+    'Fortran that is not seen': ['unseen_fortran',
+      executable('unseen_fortran_user-' + mpi, 'fixture/unseen_fortran_user.c', kwargs: with_mpi),
+      shared_module('unseen_fortran-' + mpi, 'fixture/unseen_fortran.c', kwargs: with_mpi)],
     'bad back end': ['bad_backend', large_program],
     'moved installation': ['moved_installation', meson.project_build_root(), c_program],
   }
-  if mpi == 'mpich'
+  if mpis[mpi]['maker'] == 'mpich'
     cases += {'PMI port': ['pmi_port', c_program]}
   endif
   foreach name, arguments : cases

@@ -50,12 +50,10 @@ foreach mpi, backend : backends
       env: variables, suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
   endforeach
 
-  bin = mpi_bins[mpi]
-  fortran = find_program(bin / 'mpifort.' + mpi, bin / 'mpifort', 'mpifort.' + mpi, required: false)
-  if not fortran.found() or not find_program('gfortran', required: false).found()
+  if mpi not in fortran_compilers
     continue
   endif
-  compile = [fortran, '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
+  compile = [fortran_compilers[mpi], '@INPUT@', '-o', '@OUTPUT@', '-fallow-argument-mismatch', '-w',
     '-Wl,-rpath,' + meson.current_build_dir(), '-DMPI_IS_' + mpi.to_upper()]
   if get_option('b_sanitize') != 'none'
     compile += '-fsanitize=' + get_option('b_sanitize')

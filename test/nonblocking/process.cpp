@@ -127,8 +127,11 @@ TEST_CASE("One nonblocking sum, and a persistent one that is started twice", "[w
     }
     MPI_Request_free(&request);
   });
-  if (rank == 0)
-    std::printf("level %d, accelerated %d\n", true_thread_level(), int(traffic.accelerated_calls));
+  if (rank != 0) return;
+  const int level = true_thread_level();
+  const char* name = level == MPI_THREAD_SINGLE ? "single" : "other";
+  if (level == MPI_THREAD_MULTIPLE) name = "multiple";
+  std::printf("level %s, accelerated %d\n", name, int(traffic.accelerated_calls));
 }
 
 void run_pair(Job& job, Variables variables, const std::string& expected,
@@ -146,25 +149,26 @@ void run_pair(Job& job, Variables variables, const std::string& expected,
 
 TEST_CASE("Without the key the level and the calls are the program's own", "[jobs]") {
   Job job;
-  run_pair(job, {}, "level 0, accelerated 0");
+  run_pair(job, {}, "level single, accelerated 0");
 }
 
 TEST_CASE("With the key the report has the calls", "[jobs]") {
   Job job;
-  run_pair(job, {"VENTURI_NONBLOCKING=true", "VENTURI_LOG=trace"}, "level 3, accelerated 3");
+  run_pair(job, {"VENTURI_NONBLOCKING=true", "VENTURI_LOG=trace"}, "level multiple, accelerated 3");
   REQUIRE(job.count("iallreduce 1600000 bytes") == 6);
   REQUIRE(job.read("report.json").find("nonblocking") != std::string::npos);
 }
 
 TEST_CASE("Observe mode counts every start, and needs neither the key nor threads", "[jobs]") {
   Job job;
-  run_pair(job, {"VENTURI_MODE=observe", "VENTURI_LOG=trace"}, "level 0, accelerated 0");
+  run_pair(job, {"VENTURI_MODE=observe", "VENTURI_LOG=trace"}, "level single, accelerated 0");
   REQUIRE(job.count("native (observing)") == 6);
 }
 
 TEST_CASE("If one rank lacks the thread level, all stay native and it says so", "[jobs]") {
   Job job;
-  run_pair(job, {"VENTURI_NONBLOCKING=true"}, "level 3, accelerated 0", {"TEST_LOW_LEVEL=1"});
+  run_pair(job, {"VENTURI_NONBLOCKING=true"}, "level multiple, accelerated 0",
+           {"TEST_LOW_LEVEL=1"});
   REQUIRE(job.count("did not give rank 1 MPI_THREAD_MULTIPLE") == 1);
 }
 

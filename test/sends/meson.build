@@ -13,7 +13,7 @@ foreach mpi, backend : backends
       'variables': ['TEST_GPU_DRIVER=' + gpu_drivers['cuda'].full_path()],
     },
   }
-  if mpi == 'mpich'
+  if mpis[mpi]['maker'] == 'mpich'
     jobs += {'sends between nodes': {
       'tag': '[nodes]',
       'ranks': '3',
@@ -37,10 +37,10 @@ foreach mpi, backend : backends
 
   with_mpi = {'dependencies': [mpis[mpi]['library'], dl]}
   in_c = executable('exchange-' + mpi, 'fixture/exchange.c', kwargs: with_mpi)
-  programs = [in_c]
-  fortran = find_program(mpi_bins[mpi] / 'mpifort.' + mpi, mpi_bins[mpi] / 'mpifort',
-    'mpifort.' + mpi, required: false)
-  if fortran.found() and find_program('gfortran', required: false).found()
+  # A rank for each binding, and at least two.
+  programs = mpi in fortran_compilers ? [in_c] : [in_c, in_c]
+  if mpi in fortran_compilers
+    fortran = fortran_compilers[mpi]
     foreach binding : ['header', 'module', 'f08']
       programs += custom_target(input: 'fixture/exchange.F90', output: f'exchange-@binding@-@mpi@',
         command: [fortran, '@INPUT@', '-o', '@OUTPUT@', '-w', '-DBINDING_' + binding.to_upper(),

@@ -50,7 +50,7 @@ TEST_CASE("The program's nonblocking collectives may be in flight", "[state]") {
 TEST_CASE("The program's attribute callbacks do not fire", "[state]") {
   use_rule({.codec = Codec::lz4});
   int callbacks = 0;
-  const auto copy = [](MPI_Comm, int, void* count, void*, void*, int* keep) {
+  const auto copy = [](MPI_Comm, int, void* count, void*, void*, int* keep) -> int {
     ++*static_cast<int*>(count);
     *keep = 0;
     return MPI_SUCCESS;
@@ -67,7 +67,7 @@ TEST_CASE("The program's attribute callbacks do not fire", "[state]") {
 
 TEST_CASE("A delete callback may make calls on the communicator that is being freed", "[pair]") {
   use_rule({.codec = Codec::lz4});
-  const auto communicate = [](MPI_Comm handle, int, void* calls, void*) {
+  const auto communicate = [](MPI_Comm handle, int, void* calls, void*) -> int {
     MPI_Comm copy = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
     MPI_Comm_free(&copy);
@@ -135,7 +135,7 @@ TEST_CASE("Ranks may have set up different numbers of communicators", "[pair]") 
   check(everyone(), {.collective = Collective::allreduce});
 }
 
-#ifdef MPICH
+#if defined(MPICH) || defined(MPI_ABI)
 TEST_CASE("Calls are accelerated when MPI has no communicator left", "[pair]") {
   use_rule({.codec = Codec::lz4});
   const Communicator parent = everyone();

@@ -35,7 +35,8 @@ Raised error_of(const Arguments& call, Entry entry) {
   raised = {};
   int returned = MPI_SUCCESS;
   MPI_Error_class(invoke(call, entry), &returned);
-  REQUIRE(returned == raised.error_class);
+  // Newer MPICHs return success once the program's handler has run.
+  if (MPI_VERSION < 5 || returned != MPI_SUCCESS) REQUIRE(returned == raised.error_class);
   return raised;
 }
 
@@ -82,8 +83,11 @@ TEST_CASE("Invalid arguments give native MPI's error", "[state]") {
       }
     };
 
-    expect_error("null type",
-                 [](Arguments& a) { a.send.type = a.receive.type = MPI_DATATYPE_NULL; });
+    // MPICH 5.0 crashes on this in a reduction.
+    if (!is_mpich || MPI_VERSION < 5 || !is_reduction(collective)) {
+      expect_error("null type",
+                   [](Arguments& a) { a.send.type = a.receive.type = MPI_DATATYPE_NULL; });
+    }
     // Open MPI's Scatter does not check this.
     if (is_mpich || (collective != Collective::scatter && collective != Collective::scatterv)) {
       expect_error("uncommitted type", [&](Arguments& a) {

@@ -68,6 +68,8 @@ TEST_CASE("No communicator is made and no error handler is set after MPI_Init", 
 }
 
 TEST_CASE("The sender of a small block need not wait for its receiver", "[invisible]") {
+  // In MPICH 5 it waits natively too.
+  if (is_mpich && MPI_VERSION >= 5) return;
   use_policy(GENERATE("version = 1", "[[rule]]\nmin_bytes = '64KiB'\nrange_error = 1e-7"));
   const Pretend machine({.nodes = {0, 1}});
   const Communicator comm = everyone();

@@ -24,7 +24,7 @@ bool sums_right(MPI_Comm comm, std::intptr_t calls) {
 int wrong_sums = 0;
 
 void sum_when_freed(MPI_Comm comm, std::intptr_t calls) {
-  const auto on_delete = [](MPI_Comm dying, int, void* count, void*) {
+  const auto on_delete = [](MPI_Comm dying, int, void* count, void*) -> int {
     wrong_sums += int(!sums_right(dying, reinterpret_cast<std::intptr_t>(count)));
     return MPI_SUCCESS;
   };
@@ -36,7 +36,7 @@ void sum_when_freed(MPI_Comm comm, std::intptr_t calls) {
 TEST_CASE("Collectives work inside MPI_Finalize", "[finalize]") {
   use_rule({.codec = Codec::lz4});
   static int callbacks = 0;
-  const auto at_finalize = [](MPI_Comm, int, void* used, void*) {
+  const auto at_finalize = [](MPI_Comm, int, void* used, void*) -> int {
     check(*static_cast<const Communicator*>(used), {.route = Route::either});
     check(everyone(), {.collective = Collective::allreduce, .route = Route::either});
     callbacks += int(sums_right(MPI_COMM_WORLD, 1));

@@ -65,6 +65,7 @@ foreach mpi, backend : backends
     override_options: quick_build)
 
   launcher = launchers[mpi]
+  maker = mpis[mpi]['maker']
   variables = mpi_environment + {
     'TEST_MPIEXEC': launcher.full_path(),
     'TEST_PRELOAD': shim_preload,
@@ -74,7 +75,7 @@ foreach mpi, backend : backends
   }
 
   foreach name, job : shim_jobs
-    if job.get('only', mpi) != mpi
+    if job.get('only', maker) != maker
       continue
     endif
     command = [program, '[@0@]'.format(job.get('tag', name))]

@@ -40,7 +40,7 @@ foreach name, mpi : mpis
     override_options: cold_build,
     install: true,
     install_dir: get_option('libdir') / 'venturi',
-    install_rpath: mpi['library'][0].get_variable(pkgconfig: 'libdir'))}
+    install_rpath: mpi['library'][0].get_variable('libdir'))}
 endforeach
 
 # For the tutorial.

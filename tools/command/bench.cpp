@@ -29,7 +29,7 @@ struct Launch {
 /// The settings that a tuned policy takes over; the others are what `tune` itself chooses.
 constexpr std::array<std::string_view, 6> kept_by_tune{"abs_error",   "rel_error",  "range_error",
                                                        "lossy_types", "round_root", "threads"};
-constexpr std::array<std::string_view, 2> mpi_names{"mpich", "openmpi"};
+constexpr std::array<std::string_view, 3> mpi_names{"mpich", "openmpi", "abi"};
 
 /// A flag whose value one of config's parsers reads.
 void add_parsed(CLI::App& command, const std::string& flag, const std::string& kind,
@@ -79,7 +79,7 @@ void add_launch_flags(CLI::App& command, Launch& launch) {
   add_parsed(command, "--seed", "N", "Of generated data (1)",
              [&](const std::string& v) { launch.request.seed = parse_count(v, UINT32_MAX); });
   command.add_flag("--force", launch.request.force, "Replace the output file if it exists");
-  add_parsed(command, "--mpi", "NAME", "mpich or openmpi (that of the launcher)",
+  add_parsed(command, "--mpi", "NAME", "mpich, openmpi or abi (that of the launcher)",
              [&](const std::string& v) { launch.mpi = mpi_names.at(parse_name(v, mpi_names)); });
 }
 
@@ -95,6 +95,7 @@ void add_launch_flags(CLI::App& command, Launch& launch) {
         is_set("OMPI_COMM_WORLD_SIZE") ||
         (!is_set("PMI_RANK") && !is_set("PMI_ID") && (is_set("PMIX_RANK") || !program("mpich")));
     mpi = open_mpi ? "openmpi" : "mpich";
+    if (!program("mpich") && !program("openmpi") && program("abi")) mpi = "abi";
   }
   const auto found = program(mpi);
   if (!found) {

@@ -29,7 +29,8 @@ void print_installation() {
   const auto library = find_own_file("libventuri.so", "shim/loader/libventuri.so");
   fmt::print("venturi {}\nlibrary: {}\n", VENTURI_VERSION,
              library ? printable(library->string()) : "not found");
-  for (const auto& [mpi, title] : {std::pair("mpich", "MPICH"), std::pair("openmpi", "Open MPI")}) {
+  for (const auto& [mpi, title] : {std::pair("mpich", "MPICH"), std::pair("openmpi", "Open MPI"),
+                                   std::pair("abi", "MPI-5 ABI")}) {
     const std::string file = fmt::format("libventuri-{}.so", mpi);
     const auto backend = find_own_file("venturi/" + file, "shim/" + file);
     fmt::print("{}: {}\n", title, backend ? printable(backend->string()) : "not built");

@@ -2,6 +2,7 @@
 
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
+#include "shim/implementation.h"
 #include "shim/select/dispatch.h"
 
 namespace venturi::nonblocking {
@@ -36,23 +37,21 @@ OwnedArguments with_own_arrays(const Invocation& call) {
 
 OwnedArguments start_for_bystanders(const Invocation& call) {
   OwnedArguments owned(call_for_bystanders(call));
-#ifdef OPEN_MPI
-  // It skips an empty call, and would then number later ones otherwise than the bystanders do.
+  // Open MPI and Intel MPI skip an empty call, and would then number later ones otherwise than the
+  // bystanders do.
   for (Side* side : {&owned.send, &owned.receive}) {
     side->buffer = owned.keep(std::vector<std::byte>(cut_alignment)).data();
     side->count = 1;
     if (!is_reduction(call.collective())) side->type = MPI_BYTE;
   }
-#endif
   return owned;
 }
 
 OwnedArguments start_without_edges(const Invocation& call, const Edges& edges) {
   OwnedArguments rest = without_edges(call, edges);
-#ifdef OPEN_MPI
-  // It also skips an empty exchange that is in place. There a rank's own block is never touched,
-  // so it may as well have a value.
-  if (!call.in_place || is_rooted(call.collective())) return rest;
+  // Open MPI also skips an empty exchange that is in place. There a rank's own block is never
+  // touched, so it may as well have a value.
+  if (!is_open_mpi() || !call.in_place || is_rooted(call.collective())) return rest;
   Side& side = rest.receive;
   NumberList& counts = rest.keep(NumberList());
   for (int block = 0; block < call.receive.blocks; ++block) {
@@ -64,7 +63,6 @@ OwnedArguments start_without_edges(const Invocation& call, const Edges& edges) {
     types[call.user.rank] = MPI_BYTE;
     side.types = types.data();
   }
-#endif
   return rest;
 }
 

@@ -80,6 +80,7 @@ bool wants_threads() { return need() == Need::threads; }
 
 void Service::start(Runtime& runtime) {
   const Settings& settings = runtime.configuration()->settings;
+  if (settings.mode == Mode::off) return;
   if (settings.mode == Mode::observe || takes(settings.policy, Form::nonblocking)) {
     running_ = new Service(runtime);
   }

@@ -1,0 +1,30 @@
+// Which MPI implements the ABI that this back end was built for.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <string>
+
+namespace venturi {
+
+inline std::string library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
+  int length = 0;
+  PMPI_Get_library_version(text.data(), &length);
+  return text.data();
+}
+
+/// Any MPI may be behind the standard ABI, whichever lent its header to the build.
+inline bool is_open_mpi() {
+#if defined(OPEN_MPI)
+  return true;
+#elif defined(MPICH)
+  return false;
+#else
+  static const bool answer = library_version().starts_with("Open MPI");
+  return answer;
+#endif
+}
+
+}  // namespace venturi
