@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "shim/implementation.h"
 #include "shim/log.h"
 
 namespace venturi::nonblocking {
@@ -69,8 +70,10 @@ MPI_Request RequestTable::add_persistent(const std::shared_ptr<PendingCall>& cal
                                          int tag, std::function<void()> on_start) {
   MPI_Request request = MPI_REQUEST_NULL;
   static std::byte unused;
-  // Not empty, since Intel MPI reports no truncation then.
-  check_raised(PMPI_Recv_init(&unused, 1, MPI_BYTE, job_rank(), tag, comm, &request));
+  // Within a rank, Open MPI reports a truncation only of an empty receive, and Intel MPI only of
+  // others.
+  const int room = is_open_mpi() ? 0 : 1;
+  check_raised(PMPI_Recv_init(&unused, room, MPI_BYTE, job_rank(), tag, comm, &request));
   call->on_completion([comm, tag](int error) {
     // A message that is too long is the only way to make a receive fail.
     if (error != MPI_SUCCESS) {
