@@ -11,9 +11,11 @@ learner = declare_dependency(
 backend_sources = files(
   'bindings/elf_object.cpp',
   'bindings/fortran.cpp',
+  'bindings/lifecycle.cpp',
   'bindings/lookup.cpp',
   'bindings/nonblocking.cpp',
   'bindings/point_to_point.cpp',
+  'bindings/point_to_point_setup.cpp',
   'bindings/rebinding.cpp',
   'bindings/timed_calls.cpp',
   'bindings/unseen_fortran.cpp',

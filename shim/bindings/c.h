@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "shim/collectives/native.h"
+#include "shim/requests/freed_requests.h"
 #include "shim/select/dispatch.h"
 #include "shim/select/runtime.h"
 
@@ -47,7 +48,10 @@ struct CBinding<collective, native, int (*)(Values...)> {
   // Apart, so that a forwarded call needs no stack frame.
   [[gnu::hot, gnu::noinline]] static int intercept(Values... values) {
     const std::optional<int> result = dispatch(arguments_of(values...));
-    return result ? *result : native()(values...);
+    const int error = result ? *result : native()(values...);
+    // The program may take the end of this call for that of a receive which it has freed.
+    if (!p2p::FreedRequests::empty()) p2p::FreedRequests::poll();
+    return error;
   }
 };
 

@@ -3,17 +3,15 @@
 
 #include "shim/bindings/c.h"
 #include "shim/bindings/fortran.h"
+#include "shim/bindings/lifecycle.h"
 #include "shim/bindings/nonblocking.h"
 #include "shim/bindings/rebinding.h"
-#include "shim/bindings/unseen_fortran.h"
 #include "shim/comm/attribute_snapshot.h"
 
 namespace venturi {
 namespace {
 
 void* address(auto* function) { return reinterpret_cast<void*>(function); }
-
-void start() { Runtime::start(find_unseen_fortran); }
 
 template <Collective collective>
 void* find_form(std::string_view suffix) {
@@ -47,12 +45,11 @@ int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
 }  // namespace venturi
 
 extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symbol) {
-  using venturi::Runtime;
   const std::string_view name = symbol;
-  if (name == "control") return const_cast<venturi::Control*>(&Runtime::control());
+  if (name == "control") return const_cast<venturi::Control*>(&venturi::control());
   if (name == "forget_targets") return venturi::address(&venturi::forget_loader_targets);
   if (name == "free_communicator") return venturi::address(venturi::free_communicator);
-  if (name == "start") return venturi::address(venturi::start);
+  if (name == "start") return venturi::address(venturi::start_backend);
   if (void* entry = venturi::find_nonblocking_entry(name)) return entry;
   return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);
 }

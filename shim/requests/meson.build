@@ -9,7 +9,6 @@ point_to_point_sources = files(
   'receive.cpp',
   'request_table.cpp',
   'send.cpp',
-  'setup.cpp',
   'transfers.cpp',
   'verify_frame.cpp',
 )

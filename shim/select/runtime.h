@@ -14,9 +14,9 @@ namespace venturi {
 
 class Runtime {
  public:
-  /// Collective, at the end of MPI_Init. Bad settings stop the job. Does nothing a second time.
-  /// `find_unseen` names a library whose collectives do not reach us, if this rank has one.
-  static void start(std::string (*find_unseen)()) noexcept;
+  /// These two are collective.
+  static Runtime& start(const Settings& settings, Recorder::Clock::time_point start);
+  static void stop();
 
   /// Null in a program whose MPI_Init we did not see, and from MPI_Finalize on.
   [[nodiscard]] static Runtime* running() { return running_.load(std::memory_order_acquire); }
@@ -30,17 +30,17 @@ class Runtime {
   }
   [[nodiscard]] Recorder& recorder() { return recorder_; }
 
+  /// Collective.
+  void map_nodes(Settings settings);
+  void configure(Settings settings);
+
+  void count_init(Recorder::Clock::duration time) { traffic_.init_time = time; }
   void count_call(const Outcome& outcome);
   void count_trial();
-
-  /// What this back end gives to benchmarks and tests.
-  static const Control& control();
+  [[nodiscard]] Traffic traffic();
 
  private:
   Runtime(const Settings& settings, Recorder::Clock::time_point start);
-  static int stop(MPI_Comm, int, void*, void*);
-  void map_nodes(Settings settings);
-  void configure(Settings settings);
 
   static inline std::atomic<Runtime*> running_;
   static inline std::atomic<bool> forwards_all_;

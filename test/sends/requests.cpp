@@ -112,7 +112,7 @@ TEST_CASE("Freed requests still deliver", "[pair]") {
     REQUIRE((request == MPI_REQUEST_NULL && link.sent_frames() == (rank() == 0)));
     // Natively too, nothing but its data shows that a freed receive is over.
     for (int arrived = 0; arrived == 0;) {
-      MPI_Barrier(link);
+      if (persistent) MPI_Barrier(link);
       arrived = values.back() != 0 ? 1 : 0;
       MPI_Bcast(&arrived, 1, MPI_INT, 1, link);
     }

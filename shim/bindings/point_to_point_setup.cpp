@@ -1,4 +1,4 @@
-#include "shim/requests/setup.h"
+#include "shim/bindings/point_to_point_setup.h"
 
 #include <fmt/core.h>
 
