@@ -108,7 +108,8 @@ void check_between_groups(const Communicator& comm, Collective collective, Entry
 
 TEST_CASE("Calls between groups are taken, whatever their bystanders do", "[forms]") {
   use_rule({.more = "min_bytes = 4096\n"});
-  const Communicator comm = couple(2, world_size() - 2);
+  const int lower = GENERATE(1, 2);
+  const Communicator comm = couple(lower, world_size() - lower);
   for (const Entry entry : started_forms) {
     for (const Collective collective : {Collective::bcast, Collective::reduce}) {
       for (const int count : {5, 5000, 5000, 5})

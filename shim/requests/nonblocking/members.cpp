@@ -9,12 +9,15 @@ std::vector<int> job_ranks_of(int (*group_of)(MPI_Comm, MPI_Group*), MPI_Comm co
   std::vector<int> ranks(size);
   std::iota(ranks.begin(), ranks.end(), 0);
   if (comm == MPI_COMM_WORLD) return ranks;
-  std::vector<int> in_job(size);
+  std::vector<int> in_job = ranks;
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Group job = MPI_GROUP_NULL;
   check_raised(group_of(comm, &group));
   check_raised(PMPI_Comm_group(MPI_COMM_WORLD, &job));
-  const int code = PMPI_Group_translate_ranks(group, size, ranks.data(), job, in_job.data());
+  // Open MPI takes quadratic time to translate, but gives a duplicate its original's group.
+  const int code = group == job
+                       ? MPI_SUCCESS
+                       : PMPI_Group_translate_ranks(group, size, ranks.data(), job, in_job.data());
   PMPI_Group_free(&group);
   PMPI_Group_free(&job);
   check_raised(code);

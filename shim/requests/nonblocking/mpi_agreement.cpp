@@ -94,7 +94,11 @@ void MpiAgreement::continue_set_up() {
   unused_ = std::ranges::none_of(announcements_, &Announcement::has_part);
   if (stage_ == Stage::gathering_peers && members_->user.inter && !unused_) {
     stage_ = Stage::gathering_own_group;
-    return tell_peers_of_their_group();
+    return hear_of_own_group();
+  }
+  if (stage_ == Stage::gathering_own_group) {
+    stage_ = Stage::passing_on;
+    return pass_on_own_group();
   }
   for (int round = 0; std::int64_t{1} << round < members_->size(); ++round) {
     tags_.at(round) = announcements_[reader_at(1 << round)].tag;
@@ -103,19 +107,35 @@ void MpiAgreement::continue_set_up() {
   stage_ = Stage::ready;
 }
 
-/// A group has heard only of the other.
-void MpiAgreement::tell_peers_of_their_group() {
+/// A group has heard only of the other. As many ranks as the smaller group has now hear from the
+/// other group, and pass it on in a tree.
+void MpiAgreement::hear_of_own_group() {
   const Members& members = *members_;
   const Membership& user = members.user;
-  require(PMPI_Irecv(&announcements_[members.first_local], user.size * Announcement::ints, MPI_INT,
-                     members.job_ranks[members.first_peer + user.rank % user.peers], own_.tag,
-                     comm_, &requests_.emplace_back()));
-  for (int peer = user.rank; peer < user.peers; peer += user.size) {
-    const int reader = members.first_peer + peer;
-    require(PMPI_Isend(&announcements_[members.first_peer], user.peers * Announcement::ints,
-                       MPI_INT, members.job_ranks[reader], announcements_[reader].tag, comm_,
-                       &requests_.emplace_back()));
+  const int pairs = std::min(user.size, user.peers);
+  int writer = members.first_peer + user.rank;
+  if (user.rank < pairs) {
+    send_announcements(members.first_peer, user.peers, writer);
+  } else {
+    writer = members.rank() - pairs * int(std::bit_floor(unsigned(user.rank / pairs)));
   }
+  require(PMPI_Irecv(&announcements_[members.first_local], user.size * Announcement::ints, MPI_INT,
+                     members.job_ranks[writer], own_.tag, comm_, &requests_.emplace_back()));
+}
+
+void MpiAgreement::pass_on_own_group() {
+  const Membership& user = members_->user;
+  for (std::int64_t informed = std::min(user.size, user.peers); user.rank + informed < user.size;
+       informed *= 2) {
+    if (user.rank >= informed) continue;
+    send_announcements(members_->first_local, user.size, members_->rank() + int(informed));
+  }
+}
+
+void MpiAgreement::send_announcements(int first, int count, int reader) {
+  require(PMPI_Isend(&announcements_[first], count * Announcement::ints, MPI_INT,
+                     members_->job_ranks[reader], announcements_[reader].tag, comm_,
+                     &requests_.emplace_back()));
 }
 
 int MpiAgreement::reader_at(int distance) const {

@@ -29,7 +29,7 @@ class MpiAgreement final : public Agreement {
   [[nodiscard]] bool unused() const { return unused_; }
 
  private:
-  enum class Stage : std::uint8_t { gathering_peers, gathering_own_group, ready };
+  enum class Stage : std::uint8_t { gathering_peers, gathering_own_group, passing_on, ready };
 
   struct Announcement {
     static constexpr int ints = 2;
@@ -39,7 +39,9 @@ class MpiAgreement final : public Agreement {
 
   bool messages_done();
   void continue_set_up();
-  void tell_peers_of_their_group();
+  void hear_of_own_group();
+  void pass_on_own_group();
+  void send_announcements(int first, int count, int reader);
   void post_round();
   [[nodiscard]] int reader_at(int distance) const;
 
