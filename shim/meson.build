@@ -61,8 +61,8 @@ backend_sources = files(
 backend_exports = meson.current_source_dir() / 'backend.map'
 backends = {}
 foreach name, mpi : mpis
-  backends += {name: shared_module('venturi-' + name, backend_sources, datatype_sources,
-    point_to_point_sources,
+  backends += {name: shared_module('venturi-' + name, backend_sources, point_to_point_sources,
+    link_whole: datatypes[name],
     dependencies: [mpi['headers'], learner, config, fmt, dl, static_runtime],
     link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],
     link_depends: backend_exports,

@@ -1,6 +1,7 @@
 // The one symbol that a back end exports, through which the loader finds all the others.
 #include <string_view>
 
+#include "shim/bindings/address.h"
 #include "shim/bindings/c.h"
 #include "shim/bindings/fortran.h"
 #include "shim/bindings/lifecycle.h"
@@ -10,8 +11,6 @@
 
 namespace venturi {
 namespace {
-
-void* address(auto* function) { return reinterpret_cast<void*>(function); }
 
 template <Collective collective>
 void* find_form(std::string_view suffix) {

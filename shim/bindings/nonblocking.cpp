@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "shim/bindings/address.h"
 #include "shim/bindings/c.h"
 #include "shim/log.h"
 #include "shim/requests/nonblocking/service.h"
@@ -14,8 +15,6 @@ namespace venturi {
 namespace {
 
 using nonblocking::Service;
-
-void* address(auto* function) { return reinterpret_cast<void*>(function); }
 
 /// `blocking` gives the MPI's blocking function, whose parameters these begin with.
 template <Collective collective, auto blocking, class Function = decltype(blocking())>

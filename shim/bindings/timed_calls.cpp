@@ -47,25 +47,25 @@ struct TimedCall<row, activity, int(Arguments...)> {
 #define TIMED(activity, Name) \
   TimedCall<__COUNTER__, Activity::activity, decltype(PMPI_##Name)>::named(#Name)
 #if MPI_VERSION >= 4
-#define BOTH_COUNTS(activity, Name) TIMED(activity, Name), TIMED(activity, Name##_c)
+#define TIMED_WITH_C(activity, Name) TIMED(activity, Name), TIMED(activity, Name##_c)
 #else
-#define BOTH_COUNTS(activity, Name) TIMED(activity, Name)
+#define TIMED_WITH_C(activity, Name) TIMED(activity, Name)
 #endif
 #define READ_AND_WRITE(TIME, form) TIME(io, File_read##form), TIME(io, File_write##form)
 
 std::vector<Replacement> timed_calls() {
   return {
-      BOTH_COUNTS(scan, Scan),
-      BOTH_COUNTS(scan, Exscan),
-      READ_AND_WRITE(BOTH_COUNTS, ),
-      READ_AND_WRITE(BOTH_COUNTS, _at),
-      READ_AND_WRITE(BOTH_COUNTS, _all),
-      READ_AND_WRITE(BOTH_COUNTS, _at_all),
-      READ_AND_WRITE(BOTH_COUNTS, _shared),
-      READ_AND_WRITE(BOTH_COUNTS, _ordered),
-      READ_AND_WRITE(BOTH_COUNTS, _all_begin),
-      READ_AND_WRITE(BOTH_COUNTS, _at_all_begin),
-      READ_AND_WRITE(BOTH_COUNTS, _ordered_begin),
+      TIMED_WITH_C(scan, Scan),
+      TIMED_WITH_C(scan, Exscan),
+      READ_AND_WRITE(TIMED_WITH_C, ),
+      READ_AND_WRITE(TIMED_WITH_C, _at),
+      READ_AND_WRITE(TIMED_WITH_C, _all),
+      READ_AND_WRITE(TIMED_WITH_C, _at_all),
+      READ_AND_WRITE(TIMED_WITH_C, _shared),
+      READ_AND_WRITE(TIMED_WITH_C, _ordered),
+      READ_AND_WRITE(TIMED_WITH_C, _all_begin),
+      READ_AND_WRITE(TIMED_WITH_C, _at_all_begin),
+      READ_AND_WRITE(TIMED_WITH_C, _ordered_begin),
       READ_AND_WRITE(TIMED, _all_end),
       READ_AND_WRITE(TIMED, _at_all_end),
       READ_AND_WRITE(TIMED, _ordered_end),

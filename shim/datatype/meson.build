@@ -9,3 +9,9 @@ datatype_sources = files(
   'type_map.cpp',
   'user_buffer.cpp',
 )
+
+datatypes = {}
+foreach name, mpi : mpis
+  datatypes += {name: static_library('datatype-' + name, datatype_sources,
+    dependencies: [mpi['headers'], algorithms, dl], pic: true)}
+endforeach

@@ -15,7 +15,7 @@ struct Freed {
 
 /// Held during a poll, so that no thread returns while another still delivers. MPI may call the
 /// user's code, and that may call us.
-std::recursive_mutex mutex;
+std::recursive_mutex freed_mutex;
 
 std::list<Freed>& pending() {
   static auto* const all = new std::list<Freed>;
@@ -39,14 +39,14 @@ bool completes(Freed& freed) {
 }  // namespace
 
 void FreedRequests::add(MPI_Request request, std::shared_ptr<Operation> operation) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(freed_mutex);
   pending().push_back({request, std::move(operation)});
   ++size_;
 }
 
 void FreedRequests::poll() {
   if (empty()) return;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(freed_mutex);
   std::list<Freed> polled;
   polled.swap(pending());
   size_ -= polled.remove_if(completes);

@@ -7,7 +7,7 @@ namespace venturi::p2p {
 namespace {
 
 /// MPI may call the user's error handler, and that may call us.
-std::recursive_mutex mutex;
+std::recursive_mutex matching_mutex;
 
 /// By the handle that the user has for it.
 auto& matched() {
@@ -63,7 +63,7 @@ MPI_Message make_handle(MPI_Request& sent) {
 
 }  // namespace
 
-MatchingLock::MatchingLock() : lock_(mutex, std::defer_lock) {
+MatchingLock::MatchingLock() : lock_(matching_mutex, std::defer_lock) {
   if (process.threaded) lock_.lock();
 }
 

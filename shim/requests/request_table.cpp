@@ -5,7 +5,7 @@
 namespace venturi::p2p {
 namespace {
 
-std::mutex mutex;
+std::mutex table_mutex;
 
 auto& operations() {
   static auto* const all = new std::unordered_map<MPI_Request, std::shared_ptr<Operation>>;
@@ -15,13 +15,13 @@ auto& operations() {
 }  // namespace
 
 void RequestTable::add(MPI_Request request, std::shared_ptr<Operation> operation) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(table_mutex);
   operations()[request].swap(operation);
   size_ = operations().size();
 }
 
 void RequestTable::remove(MPI_Request request, const Operation& operation) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(table_mutex);
   const auto found = operations().find(request);
   if (found != operations().end() && found->second.get() == &operation) operations().erase(found);
   size_ = operations().size();
@@ -29,7 +29,7 @@ void RequestTable::remove(MPI_Request request, const Operation& operation) {
 
 std::shared_ptr<Operation> RequestTable::find(MPI_Request request) {
   if (empty()) return nullptr;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(table_mutex);
   const auto found = operations().find(request);
   return found != operations().end() ? found->second : nullptr;
 }
@@ -38,7 +38,7 @@ std::vector<RequestTable::Entry> RequestTable::find_all(std::span<const MPI_Requ
                                                         bool borrow) {
   std::vector<Entry> entries;
   if (empty()) return entries;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(table_mutex);
   for (std::size_t index = 0; index < requests.size(); ++index) {
     const auto found = operations().find(requests[index]);
     if (found != operations().end()) entries.push_back({index, found->first, found->second});

@@ -3,7 +3,7 @@ level_zero = gpu_drivers['ze_loader']
 variables = mpi_environment + {'MPIEXEC_TIMEOUT': '100', 'TEST_LEVEL_ZERO': level_zero.full_path()}
 foreach mpi, backend : backends
   program = executable('datatype-' + mpi, 'user_buffer_test.cpp',
-    objects: backend.extract_objects(datatype_sources),
+    link_with: datatypes[mpi],
     dependencies: [catch_runner, mpis[mpi]['library'], algorithms, threads, dl],
     override_options: quick_build)
   # A sanitizer's allocator keeps freed memory.

@@ -49,7 +49,7 @@ foreach name, arguments : cases
   test(name, loader_cases, args: arguments, env: loader_environment, depends: loader, suite: 'loader')
 endforeach
 
-installed = [loader, venturi_command]
+installed = [loader, venturi_command, man_page]
 foreach mpi, backend : backends
   installed += [backend, bench_programs[mpi]]
 endforeach

@@ -102,7 +102,7 @@ std::string format_rules(const Configuration& job, std::span<const Cell> cells,
 
 StartingPolicy StartingPolicy::parse(std::string_view toml, std::string_view origin) {
   StartingPolicy start{.rules = parse_rules(toml, origin)};
-  for (const std::string_view line : split(toml, "\n")) {
+  for (const std::string_view line : venturi::split(toml, "\n")) {
     if (!line.starts_with('#')) break;
     start.comments += printable(line) + '\n';
   }
