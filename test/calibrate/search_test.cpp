@@ -23,7 +23,7 @@ Prospect prospect(double share, int plateau = 0) {
 }
 
 /// Each kind breaks the answer above its power. A program that crashes gives no deviation.
-Program bearing(std::vector<int> limits, bool crashes = false) {
+Program bearing(const std::vector<int>& limits, bool crashes = false) {
   return [=](const Trial& trial) {
     double tolerances = 0;
     double seconds = 10;

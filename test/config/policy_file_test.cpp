@@ -47,9 +47,10 @@ TEST_CASE("a policy of version 1 is read") {
 TEST_CASE("spellings mean the same as the clean one") {
   const auto same = [](const std::string& key, const std::string& clean,
                        const std::vector<std::string>& spellings) {
+    const std::string assignment = key + " = ";
     for (const std::string& spelling : spellings) {
       CAPTURE(spelling);
-      CHECK(meaning_of(key + " = " + spelling) == key + " = " + clean);
+      CHECK(meaning_of(assignment + spelling) == assignment + clean);
     }
   };
   same("min_bytes", "\"1MiB\"",

@@ -36,7 +36,7 @@ foreach name, mock : {
   'standard_translator': [1, 5, 'open_mpi_6'],
 }
   mocks += {name: shared_library('mock_' + name, 'fixture/mock_mpi.c',
-    c_args: ['-DABI_VERSION=@0@'.format(mock[0]), '-DMPI_VERSION=@0@'.format(mock[1])],
+    c_args: ['-DABI_VERSION=(@0@)'.format(mock[0]), '-DMPI_VERSION=@0@'.format(mock[1])],
     link_with: mocks[mock[2]], link_args: ['-Wl,--no-as-needed', mocks[mock[2]].full_path()])}
 endforeach
 cases += {'telling ABIs apart': ['families',

@@ -91,7 +91,7 @@ TEST_CASE("Two edges between the same neighbours are paired as native MPI pairs 
 
 /// Native MPI sets the terms: MPICH 4.0 needs root 0, and Open MPI the count from bystanders too.
 void check_between_groups(const Communicator& comm, Collective collective, Entry entry, int count) {
-  const int root = comm.id == 0 ? MPI_ROOT : comm.id == 1 ? MPI_PROC_NULL : 0;
+  const int root = comm.id == 0 ? MPI_ROOT : comm.id < comm.first_peer_id ? MPI_PROC_NULL : 0;
   std::vector<int> sent(count, 3);
   std::vector<int> received(count, 100 + comm.id);
   const Traffic traffic = traffic_of([&] {

@@ -74,7 +74,7 @@ TEST_CASE("Alltoallv mixes large, small and empty pairs", "[collectives]") {
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     const auto block = [&](int from, int to) {
       constexpr std::array<std::size_t, 5> sizes{0, 1, 1023, 1024, 6000};
-      return sizes.at(random_bits(seed, std::uint64_t(from * 8 + to)) % sizes.size());
+      return sizes.at(random_bits(seed, std::uint64_t(from) * 8 + to) % sizes.size());
     };
     accelerated += check(comm, {.collective = Collective::alltoallv,
                                 .block = block,

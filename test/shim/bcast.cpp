@@ -45,7 +45,7 @@ TEST_CASE("Back-to-back Bcasts from changing roots stay apart", "[collectives]")
   const Communicator comm = everyone();
   for (int call = 0; call < 40; ++call) {
     const Buffer expected = generate(call % 3 == 0 ? Data::noise : Data::smooth, Real::none,
-                                     std::size_t(1 + call * 997), std::uint64_t(call));
+                                     1 + std::size_t(call) * 997, std::uint64_t(call));
     const int root = call * 5 % comm.size;
     Buffer buffer = comm.rank == root ? expected : Buffer(expected.size());
     const Traffic traffic = traffic_of(

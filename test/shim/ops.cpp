@@ -82,6 +82,7 @@ void check_op(const Communicator& comm, const Operand& operand, Op op, unsigned 
   constexpr std::size_t block = 301;
   const std::size_t count = block * std::size_t(comm.size);
   std::vector<Buffer> inputs;
+  inputs.reserve(comm.size);
   for (int rank = 0; rank < comm.size; ++rank) {
     inputs.push_back((contributors >> rank) % 2 == 1
                          ? operands(operand.number, op, count, std::uint64_t(rank))

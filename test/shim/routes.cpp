@@ -161,7 +161,7 @@ TEST_CASE("An Alltoallv whose sizes keep changing is raced safely", "[routes]") 
   const Traffic traffic = traffic_of([&] {
     for (std::uint64_t call = 0; call < 80; ++call) {
       const auto block = [&](int from, int to) -> std::size_t {
-        const std::uint64_t bits = random_bits(call, std::uint64_t(from * 4 + to));
+        const std::uint64_t bits = random_bits(call, std::uint64_t(from) * 4 + to);
         return call / 10 % 3 == 1 || bits % 4 != 0 ? bits % 50 : 8000 + bits % 3000;
       };
       check(comm, {.collective = Collective::alltoallv,

@@ -147,7 +147,7 @@ TEST_CASE("Integers among reals arrive exactly", "[values]") {
   // A record has a whole number, an integer stored bit for bit, and reals.
   constexpr std::size_t record = 8;
   const auto value_at = [&](std::size_t i) {
-    if (i % record == 0) return largest_kept_whole_number - double(i * 7919 / record);
+    if (i % record == 0) return largest_kept_whole_number - double(i) / record * 7919;
     return i % record == 1 ? std::bit_cast<double>(i) : 1e6 * rough(comm.rank, i);
   };
   for (const Collective collective : data_movers) {

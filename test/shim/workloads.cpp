@@ -43,6 +43,7 @@ TEST_CASE("Threads whose calls overlap", "[threads-workload]") {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   const std::array comms{everyone(), everyone(), everyone()};
   std::vector<std::jthread> threads;
+  threads.reserve(comms.size());
   for (const Communicator& comm : comms) {
     threads.emplace_back([&comm] {
       if (comm.rank == 0) usleep(300'000);
