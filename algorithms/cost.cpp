@@ -115,6 +115,11 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     choice.bounded_chunk_bytes = std::min(2 * chunk, SharedSlots::slot_bytes);
   if (!load.network.sockets) return choice;
 
+  // Most frames should fit in an eager message. Where several nodes send to one at once, smaller
+  // ones also share its link more evenly.
+  const bool converges = algorithm == Algorithm::direct && load.nodes > 2;
+  choice.bounded_chunk_bytes = std::min(
+      choice.bounded_chunk_bytes, std::bit_ceil(load.network.eager_bytes) * (converges ? 1 : 2));
   // Where chunks may not shrink, filling a long pipeline with large ones costs a slow link more
   // than their number costs a fast one.
   const bool rooted_pipeline = is_rooted(load.collective) && has_one_vector(load.collective);
@@ -122,15 +127,17 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     choice.chunk_bytes = choice.raw_chunk_bytes =
         std::min(chunk, largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
   }
-  // Here every link is busy from the start, so only a codec gains from small chunks.
-  if (!load.shares_nodes() &&
+  // Here every link is busy from the start, so only a codec gains from small chunks. The two ends
+  // of an edge must cut it alike, although each sender chooses its own codec.
+  if (!load.shares_nodes() && !is_routed_by_edge(load.collective) &&
       (load.nodes == 2 || algorithm == Algorithm::ring || algorithm == Algorithm::direct)) {
-    // A raw Alltoall gains only on slow links, where the number of messages matters little.
-    const bool eager = load.collective == Collective::alltoall ||
-                       (algorithm == Algorithm::ring && load.network.slow_rendezvous);
-    // Each sender of an edge chooses its own codec.
-    if (!is_routed_by_edge(load.collective)) {
-      choice.raw_chunk_bytes = eager ? load.network.eager_bytes : largest_engine_chunk;
+    choice.raw_chunk_bytes = largest_engine_chunk;
+    // These gain only on slow links, where a rendezvous costs more than many messages do. Full-
+    // precision data hardly shrinks, so that holds for its frames too.
+    if (load.collective == Collective::alltoall ||
+        (algorithm == Algorithm::ring && load.network.slow_rendezvous)) {
+      choice.raw_chunk_bytes = load.network.eager_bytes;
+      choice.chunk_bytes = std::min(choice.chunk_bytes, load.network.eager_bytes);
     }
   }
   return choice;
