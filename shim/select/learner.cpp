@@ -118,6 +118,10 @@ Learner::Turn Learner::begin_sampled(Kind kind, const Call& call, bool compressi
   return {race.next(), nullptr, cell.calls_between_samples, &cell};
 }
 
+void Learner::sample_again_after(const Turn& turn, std::uint64_t calls) {
+  if (turn.settled != nullptr) turn.settled->calls_between_samples = calls;
+}
+
 std::optional<Path> Learner::winner(Kind kind, std::uint64_t bytes) const {
   // A call's smaller edges were timed with its largest. Failing that, the next class below will do.
   std::optional<Path> path;

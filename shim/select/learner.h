@@ -70,6 +70,8 @@ class Learner {
   std::optional<Turn> continue_trial(Kind kind, std::uint64_t own_bytes);
   /// For one of those, once the ranks have agreed on its size and its data.
   Turn begin_sampled(Kind kind, const Call& call, bool compressible, Team& team);
+  /// They may agree again sooner than that turn asks, and then its race has rested less.
+  static void sample_again_after(const Turn& turn, std::uint64_t calls);
   /// What has won for calls of about this size, if anything.
   [[nodiscard]] std::optional<Path> winner(Kind kind, std::uint64_t bytes) const;
 

@@ -45,7 +45,7 @@ void Selection::compare_edges(RouteCache::Unsized& state) {
     // Calls of other sizes may come between those of the race.
     if (route_.turn.trial != nullptr) state.probe.watch(8);
   }
-  state.probe.back_off(gap);
+  Learner::sample_again_after(route_.turn, state.probe.back_off(gap));
 }
 
 /// In Gatherv and Scatterv the root holds the race alone, and grants a path for some calls to each

@@ -39,9 +39,11 @@ class SizeProbe {
   bool take_missed() { return std::exchange(missed_, false); }
 
   /// After a comparison: the next is further away than this one was, but at most `most` calls.
-  void back_off(std::uint64_t most = longest_gap) {
+  /// Gives that distance.
+  std::uint64_t back_off(std::uint64_t most = longest_gap) {
     gap_ = watched_calls_ > 0 ? 1 : std::min(2 * gap_, most);
     calls_to_skip_ = staggered(gap_, comparisons_++) - 1;
+    return calls_to_skip_ + 1;
   }
 
   /// The ranks compare on each of the next `calls` calls.

@@ -224,6 +224,27 @@ TEST_CASE("Timing never chooses whether an Alltoallv's pair is lossy", "[routes]
   for (int call = 0; call < 8; ++call) REQUIRE(check(comm, trial).changed == (comm.rank < 2));
 }
 
+TEST_CASE("A race of short calls that are routed by edge rests after its verdict", "[pair]") {
+  use_rule({.chunk_bytes = 0});
+  const Pretend machine({.nodes = {0, 1}});
+  const Communicator comm = everyone();
+  std::vector<int> sent(2000);
+  std::vector<int> received(sent.size());
+  const std::array counts{1000, 1000};
+  const std::array offsets{0, 1000};
+  const auto trials_in = [&](int calls) {
+    const auto exchange = [&] {
+      for (int call = 0; call < calls; ++call) {
+        MPI_Alltoallv(sent.data(), counts.data(), offsets.data(), MPI_INT, received.data(),
+                      counts.data(), offsets.data(), MPI_INT, comm.handle);
+      }
+    };
+    return traffic_of(exchange).trials;
+  };
+  REQUIRE(trials_in(110) > 0);
+  REQUIRE(trials_in(290) == 0);
+}
+
 TEST_CASE("A sparse Alltoallv is raced by the size that routes it", "[routes]") {
   use_policy(default_policy);
   const Pretend machine({.nodes = {0, 1, 2, 3}});
