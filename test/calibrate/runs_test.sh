@@ -5,26 +5,13 @@ set -euo pipefail
 launcher=$(dirname "$(readlink -f "$0")")/launcher
 venturi=$(realpath "$2")
 [[ $# == 2 ]] || program=$(realpath "$4")
+# shellcheck source=test/expect.sh
+source "$(dirname "$(readlink -f "$0")")/../expect.sh"
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 exec </dev/null
 unset "${!VENTURI_@}"
-
-fail() {
-  printf 'line %s: %s\n%s\n' "${BASH_LINENO[*]}" "$1" "$output" >&2
-  exit 1
-}
-
-# expect STATUS TEXT COMMAND...
-expect() {
-  local status=0
-  output=$("${@:3}" 2>&1) || status=$?
-  [[ $status == "$1" ]] || fail "exit status $status, not $1"
-  also "$2"
-}
-also() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
-never() { [[ $output != *"$1"* ]] || fail "unwanted: $1"; }
 
 usual=("$venturi" calibrate --launcher "'$launcher'" --answer 'E = (\S+)' --tolerance 1e-8)
 # calibrate SCRIPT FLAG...

@@ -7,25 +7,12 @@ library=$(realpath "$2")
 policy=$3/test/config/data/version-1.toml
 report=$3/test/report/data/version-1.json
 examples=("$3"/config/policies/*.toml)
+# shellcheck source=test/expect.sh
+source "$(dirname "$(readlink -f "$0")")/../expect.sh"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset "${!VENTURI_@}" LD_PRELOAD
-
-fail() {
-  printf 'line %s: %s\n%s\n' "${BASH_LINENO[-2]}" "$1" "$output" >&2
-  exit 1
-}
-
-# expect STATUS TEXT COMMAND...
-expect() {
-  local status=0
-  output=$("${@:3}" 2>&1) || status=$?
-  [[ $status == "$1" ]] || fail "exit status $status, not $1"
-  also "$2"
-}
-also() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
-never() { [[ $output != *"$1"* ]] || fail "unwanted: $1"; }
 
 expect 0 'venturi ' "$venturi" --version
 expect 1 Subcommands "$venturi"
