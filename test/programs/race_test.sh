@@ -3,19 +3,12 @@
 # shellcheck disable=SC2317 # The functions are called by name.
 set -euo pipefail
 tools=$(dirname "$(readlink -f "$0")")/../../tools
+# shellcheck source=test/expect.sh
+source "$tools/../test/expect.sh"
 TMPDIR=$(mktemp -d)
 export TMPDIR
 trap 'rm -r "$TMPDIR"' EXIT
 cd "$TMPDIR"
-
-# expect STATUS TEXT COMMAND...
-expect() {
-  local status=0
-  output=$("${@:3}" 2>&1) || status=$?
-  [[ $status == "$1" ]] || { echo "exit status $status, not $1: $output" && exit 1; }
-  also "$2"
-}
-also() { [[ $output == *"$1"* ]] || { echo "no '$1' in: $output" && exit 1; }; }
 
 # Each argument is a run, with commas for tabs.
 judge() { printf '%s\n' "$@" | tr , '\t' | awk -v title=P -f "$tools/bench/applications/judge.awk"; }
