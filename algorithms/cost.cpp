@@ -127,6 +127,9 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     choice.chunk_bytes = choice.raw_chunk_bytes =
         std::min(chunk, largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
   }
+  if (!load.shares_nodes() && is_routed_by_edge(load.collective) && load.network.slow_rendezvous) {
+    choice.chunk_bytes = std::min(choice.chunk_bytes, load.network.eager_bytes);
+  }
   // Here every link is busy from the start, so only a codec gains from small chunks. The two ends
   // of an edge must cut it alike, although each sender chooses its own codec.
   if (!load.shares_nodes() && !is_routed_by_edge(load.collective) &&
