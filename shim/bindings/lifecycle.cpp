@@ -2,11 +2,10 @@
 
 #include <unistd.h>
 
-#include <climits>
-
 #include "compress/float_environment.h"
 #include "shim/bindings/point_to_point_setup.h"
 #include "shim/bindings/unseen_fortran.h"
+#include "shim/comm/first_rank_where.h"
 #include "shim/comm/handshake.h"
 #include "shim/log.h"
 #include "shim/requests/nonblocking/service.h"
@@ -39,13 +38,12 @@ Settings agree_on_settings() {
 }
 
 bool all_calls_arrive(const std::string& unseen) {
-  int speaker = unseen.empty() ? INT_MAX : job_rank();
-  check_raised(PMPI_Allreduce(MPI_IN_PLACE, &speaker, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+  const std::optional<int> speaker = first_rank_where(!unseen.empty(), MPI_COMM_WORLD);
   if (speaker == job_rank()) {
     say("the Fortran bindings in " + unseen +
         " reach the MPI past this library; all calls go to the MPI unchanged");
   }
-  return speaker == INT_MAX;
+  return !speaker;
 }
 
 void configure_sends(Runtime& runtime) {

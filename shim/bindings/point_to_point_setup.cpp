@@ -7,6 +7,7 @@
 
 #include "shim/bindings/point_to_point.h"
 #include "shim/bindings/timed_calls.h"
+#include "shim/comm/first_rank_where.h"
 #include "shim/comm/link_speed.h"
 #include "shim/log.h"
 #include "shim/requests/freed_requests.h"
@@ -29,10 +30,9 @@ std::string take_over_calls(bool observes) {
 /// Frames may travel only if every rank would recognise them.
 bool agree_on_frames(const std::string& obstacle, const Job& job) {
   const int rank = job.world().rank;
-  int speaker = obstacle.empty() ? INT_MAX : rank;
-  check(PMPI_Allreduce(MPI_IN_PLACE, &speaker, 1, MPI_INT, MPI_MIN, job.comm()));
+  const std::optional<int> speaker = first_rank_where(!obstacle.empty(), job.comm());
   if (speaker == rank) say(fmt::format("sends stay native: on rank {}, {}", rank, obstacle));
-  if (speaker != INT_MAX) return false;
+  if (speaker) return false;
 
   Mark& mark = process.mark;
   std::random_device source;

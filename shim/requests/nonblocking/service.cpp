@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 
 #include "compress/float_environment.h"
+#include "shim/comm/first_rank_where.h"
 #include "shim/loader/environment.h"
 #include "shim/log.h"
 #include "shim/select/dispatch.h"
@@ -56,16 +56,15 @@ void raise_on_world(MPI_Comm* /*comm*/, int* error, ...) {
 bool all_ranks_have_threads(const Job& job) {
   int level = MPI_THREAD_SINGLE;
   check_raised(PMPI_Query_thread(&level));
-  int first_without = wants_threads() && level == MPI_THREAD_MULTIPLE ? INT_MAX : job.world().rank;
-  check(PMPI_Allreduce(MPI_IN_PLACE, &first_without, 1, MPI_INT, MPI_MIN, job.comm()));
-  if (first_without == job.world().rank) {
+  const bool has_threads = wants_threads() && level == MPI_THREAD_MULTIPLE;
+  const std::optional<int> speaker = first_rank_where(!has_threads, job.comm());
+  if (const int rank = job.world().rank; speaker == rank) {
     say("nonblocking collectives stay native, since " +
         (wants_threads()
-             ? fmt::format("MPI did not give rank {} MPI_THREAD_MULTIPLE", first_without)
-             : fmt::format("rank {} could not read the policy file before MPI_Init",
-                           first_without)));
+             ? fmt::format("MPI did not give rank {} MPI_THREAD_MULTIPLE", rank)
+             : fmt::format("rank {} could not read the policy file before MPI_Init", rank)));
   }
-  return first_without == INT_MAX;
+  return !speaker;
 }
 
 int call_mpi(const Arguments& arguments, const Initiation& initiation) {
