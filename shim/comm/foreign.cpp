@@ -2,6 +2,9 @@
 
 /// Open MPI's count of the communicators that reach into another job.
 extern "C" [[gnu::weak, gnu::visibility("default")]] int ompi_comm_num_dyncomm;
+/// In MPICH since 4.2, and so perhaps in the running MPI but not in our headers.
+// NOLINTNEXTLINE(readability-identifier-naming,readability-redundant-declaration)
+extern "C" [[gnu::weak, gnu::visibility("default")]] int PMPIX_Comm_test_threadcomm(MPI_Comm, int*);
 
 namespace venturi {
 namespace {
@@ -29,6 +32,14 @@ bool has_outsiders(int (*group_of)(MPI_Comm, MPI_Group*), MPI_Comm comm) {
 }
 
 }  // namespace
+
+bool is_thread_communicator(MPI_Comm comm) {
+  if (PMPIX_Comm_test_threadcomm == nullptr || comm == MPI_COMM_WORLD || comm == MPI_COMM_NULL) {
+    return false;
+  }
+  int answer = 0;
+  return PMPIX_Comm_test_threadcomm(comm, &answer) == MPI_SUCCESS && answer != 0;
+}
 
 bool joins_other_jobs(const Membership& user) {
   if (user.comm == MPI_COMM_WORLD) return false;
