@@ -17,6 +17,21 @@ struct Forward {
   }
 };
 
+std::atomic<bool> session_was_opened{false};
+
+void call_in_backend(const char* name) {
+  if (void* function = find_in_backend(name)) reinterpret_cast<void (*)()>(function)();
+}
+
+template <Symbol symbol>
+struct SessionInit {
+  template <class...>
+  static void* find() {
+    session_was_opened = true;
+    return require(find_next(symbol), symbol);
+  }
+};
+
 /// Each form goes to the next definition of its own name. So a profiler's still runs, and forms
 /// that call each other get one step nearer to the MPI each time.
 template <Symbol symbol>
@@ -36,7 +51,8 @@ struct Init {
     if (void* hook = find_in_backend("forget_targets")) {
       *static_cast<void (**)()>(hook) = forget_targets;
     }
-    if (void* start = find_in_backend("start")) reinterpret_cast<void (*)()>(start)();
+    if (session_was_opened) call_in_backend("note_session");
+    call_in_backend("start");
     level.hide();
     return result;
   }
@@ -107,6 +123,8 @@ EXPORT_FREE(MPI_Comm_disconnect)
 EXPORT_FREE(PMPI_Comm_disconnect)
 
 // A profiler ahead of this library calls the PMPI forms.
+EXPORT(MPI_Session_init, (SessionInit<"MPI_Session_init">{}), info, error_handler, session)
+EXPORT(PMPI_Session_init, (SessionInit<"PMPI_Session_init">{}), info, error_handler, session)
 EXPORT_INIT(MPI_Init, argc, argv)
 EXPORT_INIT(PMPI_Init, argc, argv)
 EXPORT_INIT(MPI_Init_thread, argc, argv, required, provided)

@@ -8,6 +8,7 @@
 #include "shim/loader/backend.h"
 #include "shim/loader/narrowing.h"
 #include "shim/loader/symbols.h"
+#include "shim/loader/visibility.h"
 
 namespace venturi::loader {
 
@@ -117,7 +118,13 @@ struct LargeCount {
 #define EXPORT(name, entry, ...)                                                  \
   extern "C" [[gnu::visibility("default")]] Word name(WORDS(Word, __VA_ARGS__)) { \
     return jump<decltype(entry)>(WORDS(, __VA_ARGS__));                           \
-  }
+  }                                                                               \
+  [[gnu::section("venturi_exports"), gnu::used,                                   \
+    gnu::aligned(alignof(Export))]] constinit Export export_of_##name{            \
+      #name, [] {                                                                 \
+        Word (*const function)(WORDS(Word, __VA_ARGS__)) = jump<decltype(entry)>; \
+        return resolve_export(#name, reinterpret_cast<void*>(function));          \
+      }};
 
 #define EXPORT_PLAIN(name, in_backend, ...) EXPORT(name, (Plain<#name, #in_backend>{}), __VA_ARGS__)
 

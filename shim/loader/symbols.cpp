@@ -5,12 +5,10 @@
 #include <cstdio>
 
 #include "shim/loader/loaded_objects.h"
+#include "shim/loader/object_kinds.h"
 
 namespace venturi::loader {
 namespace {
-
-/// Every release exports this, and no MPI or profiler does.
-constexpr const char* hallmark = "MPI_BCAST_F08";
 
 bool is_outside_venturi(const void* definition) {
   return own_definition(object_of(definition).dli_fname, hallmark) == nullptr;
