@@ -18,7 +18,7 @@ using Clock = Recorder::Clock;
 /// A call that needs more than a jump to native MPI: it is accelerated, timed or recorded.
 class Execution {
  public:
-  Execution(Runtime& runtime, const Invocation& call, const Route& route)
+  Execution(Runtime& runtime, const Invocation& call, const CallRoute& route)
       : runtime_(runtime), call_(call), route_(route) {}
 
   int run() {
@@ -90,13 +90,13 @@ class Execution {
 
   Runtime& runtime_;
   const Invocation& call_;
-  const Route& route_;
+  const CallRoute& route_;
   int result_ = MPI_SUCCESS;
   Outcome outcome_;
   double largest_error_ = 0;
 };
 
-[[gnu::noinline]] int execute(Runtime& runtime, const Invocation& call, const Route& route,
+[[gnu::noinline]] int execute(Runtime& runtime, const Invocation& call, const CallRoute& route,
                               Clock::time_point start) {
   Execution execution(runtime, call, route);
   const int result = execution.run();
@@ -109,7 +109,7 @@ std::optional<int> take(Runtime& runtime, const Arguments& arguments) {
   const bool recording = runtime.recorder().recording();
   const Clock::time_point start = recording ? Clock::now() : Clock::time_point();
   const Invocation call(arguments, runtime.job());
-  const Route route = select_route(call, runtime.job(), runtime.configuration());
+  const CallRoute route = select_route(call, runtime.job(), runtime.configuration());
   if (route.reason != Reason::accelerated && route.turn.trial == nullptr && !recording) {
     return std::nullopt;
   }

@@ -170,13 +170,14 @@ std::vector<std::int64_t> Selection::compare_block_sizes(std::uint64_t& bytes) {
   return own;
 }
 
-Route select_route(const Invocation& call, const Job& job,
-                   const std::shared_ptr<const Configuration>& configuration) {
+CallRoute select_route(const Invocation& call, const Job& job,
+                       const std::shared_ptr<const Configuration>& configuration) {
   if (!call.valid) return {Reason::invalid_argument};
   const std::uint64_t floor = configuration->job_floor(call.collective(), call.user.inter);
   const bool known_small = call.size_known_to() == SizeKnownTo::all && call.bytes < floor;
   if (known_small || floor == Configuration::never) return {Reason::small};
-  Route route{.cache = &Attribute<RouteCache>::get(call.user.comm, job, call.user, configuration)};
+  CallRoute route{.cache =
+                      &Attribute<RouteCache>::get(call.user.comm, job, call.user, configuration)};
   if (const std::optional<int> rule = route.cache->native_calls().repeat(call)) {
     return {Reason::native_is_faster, *rule, route.cache};
   }

@@ -7,7 +7,7 @@
 
 namespace venturi {
 
-struct Route {
+struct CallRoute {
   /// `small` stands for every cause for which the policy takes no call of this size.
   Reason reason = Reason::small;
   int rule = Decision::no_rule;
@@ -19,8 +19,8 @@ struct Route {
 };
 
 /// A call that all ranks know to be small costs no message, and touches nothing that is kept.
-[[gnu::hot]] Route select_route(const Invocation& call, const Job& job,
-                                const std::shared_ptr<const Configuration>& configuration);
+[[gnu::hot]] CallRoute select_route(const Invocation& call, const Job& job,
+                                    const std::shared_ptr<const Configuration>& configuration);
 
 /// The call as a rule sees it. Where the nodes are not known yet, as many as there can be.
 Call describe_call(const Invocation& call, const Job& job, RouteCache* cache);

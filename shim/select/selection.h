@@ -8,7 +8,7 @@ namespace venturi {
 
 class Selection {
  public:
-  Selection(const Invocation& call, const Job& job, RouteCache& cache, Route& route)
+  Selection(const Invocation& call, const Job& job, RouteCache& cache, CallRoute& route)
       : call_(call),
         collective_(call.collective()),
         job_(job),
@@ -48,7 +48,7 @@ class Selection {
   RouteCache& cache_;
   Context& context_;
   const Policy& policy_;
-  Route& route_;
+  CallRoute& route_;
   Decision decision_;
   Countdowns countdowns_;
 };
