@@ -67,9 +67,8 @@ TEST_CASE("No communicator is made and no error handler is set after MPI_Init", 
   REQUIRE(library_intrusions() == before);
 }
 
-TEST_CASE("The sender of a small block need not wait for its receiver", "[invisible]") {
-  // In MPICH 5 it waits natively too.
-  if (is_mpich && MPI_VERSION >= 5) return;
+TEST_CASE("The sender of a small block need not wait for its receiver", "[eager]") {
+  if (is_mpich && MPI_VERSION >= 5) skip_job("in MPICH 5 it waits natively too");
   use_policy(GENERATE("version = 1", "[[rule]]\nmin_bytes = '64KiB'\nrange_error = 1e-7"));
   const Pretend machine({.nodes = {0, 1}});
   const Communicator comm = everyone();
@@ -102,7 +101,7 @@ TEST_CASE("Short strings may be gathered into longer slots", "[invisible]") {
       MPI_Gatherv(own.c_str(), length, MPI_CHAR, all.data(), counts.data(), offsets.data(),
                   MPI_CHAR, 0, MPI_COMM_WORLD);
     }
-    if (world_rank() == 0) REQUIRE(std::string(all[1].data()) == "rank 1");
+    REQUIRE(std::string(all[1].data()) == (world_rank() == 0 ? "rank 1" : ""));
   }
 }
 

@@ -11,6 +11,7 @@ shim_jobs = {
   'cliques': {'ranks': 5, 'only': 'mpich', 'variables': ['MPIR_CVAR_NUM_CLIQUES=2']},
   'neighbours': {'ranks': 8},
   'invisible': {'ranks': 2},
+  'eager': {'ranks': 2},
   'pending': {'ranks': 3},
   'routes': {'ranks': 4},
   'state': {'ranks': 4},
