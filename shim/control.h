@@ -38,6 +38,8 @@ struct Control {
   bool (*use_policy)(const char* toml);
   /// Maps the job's nodes again, as MPI_Init did. Collective, and under the same conditions.
   void (*map_nodes)();
+  /// How long a call makes no progress before it says so.
+  void (*set_stall_time)(std::chrono::milliseconds time);
 };
 
 /// Null unless libventuri.so is preloaded and MPI has been initialised through it.

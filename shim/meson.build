@@ -54,6 +54,7 @@ backend_sources = files(
   'transport/mpi_transport.cpp',
   'transport/node_segment.cpp',
   'transport/scratch_pool.cpp',
+  'transport/stall.cpp',
   'transport/tag_space.cpp',
 )
 

@@ -10,6 +10,7 @@
 #include "shim/log.h"
 #include "shim/requests/nonblocking/service.h"
 #include "shim/select/runtime.h"
+#include "shim/transport/stall.h"
 
 namespace venturi {
 namespace {
@@ -110,6 +111,7 @@ const Control& control() {
             runtime.map_nodes(runtime.configuration()->settings);
             configure_sends(runtime);
           },
+      .set_stall_time = set_stall_time,
   };
   return instance;
 }

@@ -5,6 +5,8 @@
 
 #include "shim/comm/foreign.h"
 #include "shim/datatype/device.h"
+#include "shim/transport/revocation.h"
+#include "shim/transport/stall.h"
 
 namespace venturi {
 namespace {
@@ -43,8 +45,7 @@ Context::Context(const Job& job, const Membership& user) : job_(job), user_(user
   if (!is_world || !job.scratch()) return;
   std::vector<Endpoint> endpoints(user.size);
   for (int rank = 0; rank < user.size; ++rank) endpoints[rank].job_rank = rank;
-  channel_ =
-      std::make_unique<Channel>(job, user, endpoints, 0, TagSpace::of_world(), job.scratch());
+  open_channel(endpoints, 0, TagSpace::of_world(), job.scratch());
   any_device_driver_ = job.any_device_driver();
 }
 
@@ -53,7 +54,12 @@ bool Context::foreign() {
   return *foreign_;
 }
 
-std::int64_t Context::maximum_of(std::int64_t own) const {
+NativeWait Context::watch(Collective in_call, Awaited awaited) const {
+  return {{.collective = in_call, .ranks = user_.all_ranks()}, awaited, job_.world().rank};
+}
+
+std::int64_t Context::maximum_of(Collective in_call, std::int64_t own) const {
+  const NativeWait wait = watch(in_call, Awaited::set_up);
   // A group hears only the other's maximum; in a second round that comes back with its own.
   for (int round = 0; round < (user_.inter ? 2 : 1); ++round) {
     std::int64_t heard = 0;
@@ -63,7 +69,8 @@ std::int64_t Context::maximum_of(std::int64_t own) const {
   return own;
 }
 
-void Context::set_up(bool with_channel) {
+void Context::set_up(Collective in_call, bool with_channel) {
+  const NativeWait wait = watch(in_call, Awaited::set_up);
   std::shared_ptr scratch = with_channel ? ScratchReservation::make() : nullptr;
   std::optional<TagSpace> tags = scratch ? TagSpace::take() : std::nullopt;
   std::vector<Member> members =
@@ -86,8 +93,16 @@ void Context::set_up(bool with_channel) {
   driver_confirmed_ = true;
   nodes_ = count_nodes(*job_.node_map(), endpoints);
   if (!all_ready || !tags) return;
-  channel_ = std::make_unique<Channel>(job_, user_, endpoints, first_local, std::move(*tags),
+  open_channel(endpoints, first_local, std::move(*tags), std::move(scratch));
+}
+
+void Context::open_channel(std::span<const Endpoint> endpoints, int first_local, TagSpace tags,
+                           std::shared_ptr<ScratchReservation> scratch) {
+  // Ranks may send to one that has revoked the communicator, which never receives those messages.
+  if (can_revoke()) tags.retire();
+  channel_ = std::make_unique<Channel>(job_, user_, endpoints, first_local, std::move(tags),
                                        std::move(scratch));
+  channel_->transport().fail_when([comm = user_.comm] { return is_revoked(comm); });
 }
 
 void Context::confirm_device_driver() {

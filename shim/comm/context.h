@@ -27,11 +27,14 @@ class Context {
   /// If so, nothing below may be called.
   [[nodiscard]] bool foreign();
 
+  /// To be held during a native collective that we make inside the program's call.
+  [[nodiscard]] NativeWait watch(Collective in_call, Awaited awaited) const;
+
   /// Collective, and needs no channel.
-  [[nodiscard]] std::int64_t maximum_of(std::int64_t own) const;
+  [[nodiscard]] std::int64_t maximum_of(Collective in_call, std::int64_t own) const;
 
   /// Collective. Finds the nodes and, `with_channel`, opens the channel if all ranks can.
-  void set_up(bool with_channel);
+  void set_up(Collective in_call, bool with_channel);
   void close_channel() { channel_ = nullptr; }
 
   /// Collective on a channel. Programs load a GPU driver after MPI_Init, so a channel that was
@@ -39,6 +42,9 @@ class Context {
   void confirm_device_driver();
 
  private:
+  void open_channel(std::span<const Endpoint> endpoints, int first_local, TagSpace tags,
+                    std::shared_ptr<ScratchReservation> scratch);
+
   const Job& job_;
   Membership user_;
   std::optional<bool> foreign_;

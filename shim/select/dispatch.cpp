@@ -6,6 +6,7 @@
 #include "shim/collectives/native.h"
 #include "shim/collectives/verify.h"
 #include "shim/comm/attribute.h"
+#include "shim/comm/foreign.h"
 #include "shim/select/call_team.h"
 #include "shim/select/route.h"
 #include "shim/select/runtime.h"
@@ -57,6 +58,11 @@ class Execution {
   [[nodiscard]] bool on_trial() const { return route_.turn.trial != nullptr; }
   [[nodiscard]] Channel& channel() const { return *route_.cache->context().channel(); }
 
+  void call_for_the_rest(const Arguments& rest) const {
+    const NativeWait wait = route_.cache->context().watch(call_.collective(), Awaited::agreement);
+    check_raised(call_native(rest));
+  }
+
   void accelerate() {
     const TransferSpec& spec = *route_.spec;
     Transfer transfer(call_, channel());
@@ -71,9 +77,9 @@ class Execution {
       }
       verification->after_native_calls(channel());
     } else if (is_routed_by_edge(call_.collective())) {
-      check_raised(call_native(without_edges(call_, spec.edges)));
+      call_for_the_rest(without_edges(call_, spec.edges));
     } else if (call_.has_bystanders()) {
-      check_raised(call_native(call_for_bystanders(call_)));
+      call_for_the_rest(call_for_bystanders(call_));
     }
     outcome_ = transfer.run(spec);
     runtime_.count_call(outcome_);
@@ -138,6 +144,7 @@ std::optional<int> dispatch(const Arguments& arguments) {
   Runtime* const runtime = Runtime::running();
   if (runtime == nullptr) note_missing_init();
   if (runtime == nullptr || arguments.comm == MPI_COMM_NULL) return std::nullopt;
+  if (is_thread_communicator(arguments.comm)) return std::nullopt;
   int error = MPI_SUCCESS;
   try {
     return take(*runtime, arguments);

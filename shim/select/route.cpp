@@ -8,6 +8,7 @@
 #include "shim/datatype/predefined.h"
 #include "shim/select/call_team.h"
 #include "shim/select/selection.h"
+#include "shim/transport/revocation.h"
 
 namespace venturi {
 
@@ -25,6 +26,7 @@ Reason Selection::select() {
     const Reason reason = size_seen_here() < floor() ? Reason::small : decide_for(size_seen_here());
     return reason == Reason::accelerated ? cache_.why_no_channel() : reason;
   }
+  channel().transport().serve(collective_, Form::blocking);
   return is_routed_by_edge(collective_) ? select_edges() : select_whole_call();
 }
 
@@ -176,6 +178,8 @@ CallRoute select_route(const Invocation& call, const Job& job,
   const std::uint64_t floor = configuration->job_floor(call.collective(), call.user.inter);
   const bool known_small = call.size_known_to() == SizeKnownTo::all && call.bytes < floor;
   if (known_small || floor == Configuration::never) return {Reason::small};
+  // Native MPI gives the error.
+  if (is_revoked(call.user.comm)) return {Reason::invalid_argument};
   CallRoute route{.cache =
                       &Attribute<RouteCache>::get(call.user.comm, job, call.user, configuration)};
   if (const std::optional<int> rule = route.cache->native_calls().repeat(call)) {

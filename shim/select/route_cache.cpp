@@ -59,7 +59,8 @@ void RouteCache::carry_unsized(Collective collective, std::uint64_t bytes) {
   Unsized& state = unsized(collective);
   if (bytes >= floor(collective)) state.carried_bytes += bytes;
   if (!state.probe.due(false)) return;
-  const auto carried = std::uint64_t(context_.maximum_of(std::int64_t(state.carried_bytes)));
+  const auto carried =
+      std::uint64_t(context_.maximum_of(collective, std::int64_t(state.carried_bytes)));
   state.probe.back_off(floor(collective) == 1 ? 1 : longest_gap);
   if (carried > 0) set_up_if_repaid(collective, carried);
   if (context_.channel() != nullptr) unsized(collective).probe.watch(1);
@@ -70,7 +71,7 @@ void RouteCache::set_up_if_repaid(Collective collective, std::uint64_t carried_b
                                2 * bytes_at_failure_)) {
     return;
   }
-  context_.set_up(settings().mode != Mode::observe);
+  context_.set_up(collective, settings().mode != Mode::observe);
   floors_ = {};
   if (std::all_of(collectives.begin(), collectives.end(),
                   [this](Collective c) { return floor(c) == Configuration::never; })) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "shim/errors.h"
+#include "shim/transport/revocation.h"
 
 namespace venturi {
 namespace {
@@ -14,12 +15,14 @@ int count_of(const auto& span) { return static_cast<int>(span.size()); }
 
 MpiTransport::MpiTransport(MPI_Comm comm, std::span<const Endpoint> endpoints, int rank,
                            TagSpace tags)
-    : comm_(comm), job_rank_(endpoints[rank].job_rank), tags_(std::move(tags)), peers_(endpoints) {}
+    : comm_(comm), job_rank_(endpoints[rank].job_rank), tags_(std::move(tags)), peers_(endpoints) {
+  call_.ranks = count_of(endpoints);
+}
 
 void MpiTransport::post_send(int peer, int tag, ConstBytes message, Ticket ticket,
                              bool synchronous) {
   const Endpoint to = peers_.endpoint(peer);
-  posted_.push_back({ticket, false});
+  posted_.push_back({ticket, false, tag >= TagSpace::note_tag, to.job_rank});
   check((synchronous ? PMPI_Issend : PMPI_Isend)(message.data(), count_of(message), MPI_BYTE,
                                                  to.job_rank, to.first_tag + tag, comm_,
                                                  &requests_.emplace_back(MPI_REQUEST_NULL)));
@@ -32,42 +35,63 @@ void MpiTransport::send(int peer, int number, ConstBytes message, Ticket ticket)
 }
 
 void MpiTransport::receive(int peer, int number, Bytes room, Ticket ticket) {
-  posted_.push_back({ticket, true});
-  check(PMPI_Irecv(room.data(), count_of(room), MPI_BYTE, peers_.endpoint(peer).job_rank,
-                   tags_.first() + number, comm_, &requests_.emplace_back(MPI_REQUEST_NULL)));
+  const int from = peers_.endpoint(peer).job_rank;
+  posted_.push_back({ticket, true, number >= TagSpace::note_tag, from});
+  check(PMPI_Irecv(room.data(), count_of(room), MPI_BYTE, from, tags_.first() + number, comm_,
+                   &requests_.emplace_back(MPI_REQUEST_NULL)));
 }
 
 std::span<const Completion> MpiTransport::poll(bool wait) {
-  if (wait && pause_) {
-    const auto since = std::chrono::steady_clock::now();
-    while (poll(false).empty() && !requests_.empty()) pause_(since);
-    return completions_;
+  test();
+  if (!wait || !completions_.empty()) return completions_;
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point since = pause_ ? Clock::now() : Clock::time_point();
+  for (StallTimer timer; completions_.empty() && !requests_.empty(); test()) {
+    if (pause_) pause_(since);
+    if (!timer.check_is_due()) continue;
+    if (revoked_ && revoked_()) fail_as_revoked();
+    if (timer.expires()) describe_stall();
   }
-  // On a node of 128 ranks a window of chunks has thousands of messages. A poll looks at some of
+  return completions_;
+}
+
+void MpiTransport::test() {
+  // On a node of 128 ranks a window of chunks has thousands of messages. A test looks at some of
   // them, and the next goes on from there.
   constexpr std::size_t most_tested = 256;
   completions_.clear();
   const std::size_t pending = requests_.size();
-  for (std::size_t tested = 0; pending > most_tested && tested < pending;) {
-    if (cursor_ >= pending) cursor_ = 0;
-    const std::size_t count = std::min(most_tested, pending - cursor_);
-    complete_some(cursor_, count, false);
-    cursor_ += count - completions_.size();
-    tested += count;
-    if (!wait || !completions_.empty()) return completions_;
-  }
-  complete_some(0, pending, wait);
-  return completions_;
+  if (cursor_ >= pending || pending <= most_tested) cursor_ = 0;
+  const std::size_t count = std::min(most_tested, pending - cursor_);
+  complete_some(cursor_, count);
+  cursor_ += count - completions_.size();
 }
 
-void MpiTransport::complete_some(std::size_t first, std::size_t count, bool wait) {
+void MpiTransport::describe_stall() const {
+  const auto receive = std::ranges::find_if(posted_, &Posted::is_receive);
+  const Posted& awaited = receive != posted_.end() ? *receive : posted_.front();
+  report_stall(call_, awaited.is_note ? Awaited::agreement : Awaited::data, job_rank_,
+               awaited.job_rank);
+}
+
+/// The program goes on with other communicators, so no late message may land in the scratch memory.
+void MpiTransport::fail_as_revoked() {
+  for (std::size_t i = 0; i < requests_.size(); ++i) {
+    if (!posted_[i].is_receive) continue;
+    PMPI_Cancel(&requests_[i]);
+    PMPI_Wait(&requests_[i], MPI_STATUS_IGNORE);
+  }
+  throw MpiError(error_revoked);
+}
+
+void MpiTransport::complete_some(std::size_t first, std::size_t count) {
   if (indices_.size() < count) {
     indices_.resize(requests_.capacity());
     statuses_.resize(requests_.capacity());
   }
   int done = 0;
-  const int code = (wait ? PMPI_Waitsome : PMPI_Testsome)(
-      static_cast<int>(count), requests_.data() + first, &done, indices_.data(), statuses_.data());
+  const int code = PMPI_Testsome(static_cast<int>(count), requests_.data() + first, &done,
+                                 indices_.data(), statuses_.data());
   for (int i = 0; code == MPI_ERR_IN_STATUS && i < done; ++i) check(statuses_[i].MPI_ERROR);
   check(code);
 

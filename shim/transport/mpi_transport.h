@@ -10,6 +10,7 @@
 
 #include "algorithms/engine/transport.h"
 #include "shim/transport/peer_table.h"
+#include "shim/transport/stall.h"
 #include "shim/transport/tag_space.h"
 
 namespace venturi {
@@ -28,6 +29,14 @@ class MpiTransport final : public Transport {
   /// From now on it waits by calling `pause` between tests, with the time at which the wait began.
   using Pause = std::function<void(std::chrono::steady_clock::time_point since)>;
   void pause_with(Pause pause) { pause_ = std::move(pause); }
+
+  /// Names the call that the next messages belong to, in case it gets stuck.
+  void serve(Collective collective, Form form) {
+    call_.collective = collective;
+    call_.form = form;
+  }
+  /// A long wait asks now and then whether the user's communicator is `revoked`, and then fails.
+  void fail_when(std::function<bool()> revoked) { revoked_ = std::move(revoked); }
 
   /// After a failure: keeps MPI from writing to the user's buffers later, as far as it can be kept.
   void abandon() noexcept;
@@ -49,16 +58,23 @@ class MpiTransport final : public Transport {
   struct Posted {
     Ticket ticket;
     bool is_receive;
+    bool is_note;
+    int job_rank;
   };
 
   void post_send(int peer, int tag, ConstBytes message, Ticket ticket, bool synchronous);
   /// Adds to `completions_` from `count` requests.
-  void complete_some(std::size_t first, std::size_t count, bool wait);
+  void complete_some(std::size_t first, std::size_t count);
+  void test();
+  void describe_stall() const;
+  [[noreturn]] void fail_as_revoked();
 
   MPI_Comm comm_;
   int job_rank_;
   TagSpace tags_;
   Pause pause_;
+  std::function<bool()> revoked_;
+  Call call_;
   PeerTable peers_;
   std::vector<MPI_Request> requests_;
   std::vector<Posted> posted_;

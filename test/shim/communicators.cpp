@@ -2,10 +2,23 @@
 #include <list>
 
 #include "test/catch.h"
+#include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
 namespace venturi::test {
 namespace {
+
+TEST_CASE("Calls on a communicator whose ranks are threads stay native", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  {
+    const Pretend threads({.thread_communicator = comm.handle});
+    for (const Collective collective : collectives) {
+      check(comm, {.collective = collective, .route = Route::native});
+    }
+  }
+  check(comm, {});
+}
 
 TEST_CASE("A pending wildcard receive gets none of the library's messages", "[state]") {
   use_rule({.codec = Codec::lz4, .more = GENERATE("", "min_bytes = '1KiB'")});

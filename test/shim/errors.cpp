@@ -187,5 +187,25 @@ TEST_CASE("An error inside a call reaches the handler that is set now", "[state]
   REQUIRE(error.comm == comm.handle);
 }
 
+TEST_CASE("Revoking a communicator ends a call that waits on it, and no other", "[state]") {
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  const Communicator survivor = everyone();
+  const Collective collective =
+      GENERATE(Collective::allreduce, Collective::allgather, Collective::alltoallv);
+  {
+    const Pretend fault_tolerance({.revoked = MPI_COMM_SELF});
+    check(comm, {.collective = collective});
+  }
+  MPI_Comm_set_errhandler(comm.handle, MPI_ERRORS_RETURN);
+  // Rank 0 stands for the one that revokes it, and never comes.
+  if (comm.rank != 0) {
+    constexpr int error_revoked = 77;
+    const Pretend fault({.revoked = comm.handle});
+    REQUIRE(invoke(ValidCall(comm, collective).arguments, Entry::plain) == error_revoked);
+  }
+  check(survivor, {.collective = collective});
+}
+
 }  // namespace
 }  // namespace venturi::test

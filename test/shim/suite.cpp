@@ -28,6 +28,7 @@
 #include "test/shim/scatter_gather.cpp"
 #include "test/shim/settings.cpp"
 #include "test/shim/special_values.cpp"
+#include "test/shim/stalls.cpp"
 #include "test/shim/sums.cpp"
 #include "test/shim/threads.cpp"
 #include "test/shim/workloads.cpp"

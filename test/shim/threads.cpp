@@ -84,6 +84,8 @@ TEST_CASE("Codec threads change no bit of a result", "[pair]") {
     return std::pair{prints, running_threads()};
   };
   use_rule({});
+  // This starts the thread that reports a stuck set-up.
+  set_up(everyone());
   const std::ptrdiff_t at_rest = running_threads();
   for (const TestRule& rule :
        {TestRule{.codec = Codec::quant, .bound = coarse},
