@@ -12,7 +12,7 @@ constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 
 /// Calls that share their thresholds.
-enum class Family : std::uint8_t { inter, move, reduce, pairwise, scatterv, reduce_scatter };
+enum class Family : std::uint8_t { inter, move, reduce, pairwise, reduce_scatter };
 
 struct Threshold {
   std::string_view name;
@@ -25,14 +25,11 @@ struct Threshold {
 
 // No race can hand a floating sum back to native MPI, so a lossless one starts where it wins even
 // on a network so fast that only the processors count.
-constexpr std::array<Threshold, 9> thresholds{{
+constexpr std::array<Threshold, 8> thresholds{{
     {"default-inter", Family::inter, 64 * kib, 64 * kib},
     {"default-move", Family::move, 64 * kib, 64 * kib},
     {"default-reduce", Family::reduce, 4 * mib, 256 * kib},
     {"default-pairwise", Family::pairwise, 32 * kib, 16 * kib},
-    // Many programs give Scatterv the size of their receive buffer instead of their block's, which
-    // works natively. The block's two ends would then choose different routes.
-    {"default-scatterv", Family::scatterv, 1024 * mib, 16 * kib},
     {"default-reduce-scatter-4", Family::reduce_scatter, 4 * mib, 256 * kib, 4},
     {"default-reduce-scatter-16", Family::reduce_scatter, 16 * mib, 1 * mib, 16},
     {"default-reduce-scatter-256", Family::reduce_scatter, 256 * mib, 16 * mib, 256},
@@ -40,7 +37,6 @@ constexpr std::array<Threshold, 9> thresholds{{
 }};
 
 Family family_of(Collective collective) {
-  if (collective == Collective::scatterv) return Family::scatterv;
   if (is_direct(collective)) return Family::pairwise;
   if (!is_reduction(collective)) return Family::move;
   return has_one_vector(collective) ? Family::reduce : Family::reduce_scatter;
@@ -54,7 +50,7 @@ Match match_for(const Threshold& threshold, bool bounded) {
     match.collectives = collectives_that(
         [&](Collective collective) { return family_of(collective) == threshold.family; });
   }
-  const bool by_pair = threshold.family == Family::pairwise || threshold.family == Family::scatterv;
+  const bool by_pair = threshold.family == Family::pairwise;
   (by_pair ? match.pair_bytes : match.bytes).min = bounded ? threshold.bounded : threshold.lossless;
   return match;
 }

@@ -19,6 +19,17 @@ inline Decision decide_for_sender(const Policy& policy, const Call& own,
   return decision.rule == Decision::no_rule && by_pair ? largest_edge : decision;
 }
 
+/// Whether the policy has no threshold for such calls, or takes the `smallest` of them by a rule of
+/// the user's that names the collective. Only then may we make its small calls wait for other
+/// ranks.
+inline bool is_asked_for(const Policy& policy, const Call& smallest) {
+  if (smallest.bytes == 1) return true;
+  const Decision decision = decide(policy, smallest);
+  if (!decision.accelerated()) return false;
+  const Rule& rule = policy.rules.at(std::size_t(decision.rule));
+  return !rule.built_in && rule.match.collectives.bits != NameSet::any;
+}
+
 /// Both ends of an edge must cut it alike, whatever else they exchange, so the rule for the
 /// smallest accelerated edge sets the chunks of all.
 inline std::uint64_t edge_chunk_bytes(const Policy& policy, Call call, const Network& network) {

@@ -1,6 +1,8 @@
 #include "shim/collectives/gathering.h"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
 namespace venturi {
 
@@ -33,20 +35,42 @@ std::vector<std::int64_t> exchange_block_sizes(const Invocation& call, Channel& 
   return own;
 }
 
-void describe_gathering(const Invocation& call, const Channel& channel,
-                        std::span<const std::int64_t> own_blocks, Shape& shape) {
-  const Membership& user = call.user;
-  Blocks received(user.peers, [&](int position) {
-    return call.receive.bytes_of(channel.peers().ranks()[position] - channel.first_peer());
-  });
-  (user.inter ? shape.remote_blocks : shape.blocks) = std::move(received);
-  if (!user.inter) return;
-  if (std::uint64_t(own_blocks[user.rank]) != call.send.bytes) {
-    throw MpiError(MPI_ERR_TRUNCATE);
+GatheredBlocks agree_on_blocks(const Invocation& call, Channel& channel,
+                               std::span<const std::int64_t> own_blocks) {
+  std::vector<std::int64_t> bytes(call.user.all_ranks());
+  std::ranges::copy(own_blocks, bytes.begin() + channel.first_local());
+  for (int peer = 0; peer < call.user.peers; ++peer) {
+    bytes[channel.first_peer() + peer] = std::int64_t(call.receive.bytes_of(peer));
   }
-  shape.blocks = Blocks(user.size, [&](int position) -> std::uint64_t {
-    return own_blocks[channel.local().ranks()[position] - channel.first_local()];
-  });
+  // The counts are nearly always exact, which a fingerprint shows without sending them all.
+  const auto sent = std::int64_t(call.send.bytes);
+  const auto fingerprint = std::int64_t(std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(bytes.data()), std::span(bytes).size_bytes()}));
+  std::array<std::int64_t, 3> largest{fingerprint, ~fingerprint,
+                                      bytes[channel.rank()] != sent ? 1 : 0};
+  channel.agree_on_maximum(nullptr, largest);
+  if (largest[0] == ~largest[1] && largest[2] == 0) return {std::move(bytes)};
+
+  std::ranges::fill(bytes, 0);
+  bytes[channel.rank()] = sent;
+  channel.agree_on_maximum(nullptr, bytes);
+  for (int peer = 0; peer < call.user.peers; ++peer) {
+    if (std::uint64_t(bytes[channel.first_peer() + peer]) > call.receive.bytes_of(peer)) {
+      throw MpiError(MPI_ERR_TRUNCATE);
+    }
+  }
+  return {std::move(bytes), true};
+}
+
+Blocks rooms_of(const Invocation& call, const Channel& channel) {
+  return {call.user.peers, [&](int position) {
+            return call.receive.bytes_of(channel.peers().ranks()[position] - channel.first_peer());
+          }};
+}
+
+Blocks blocks_of(const GatheredBlocks& gathered, const Group& group) {
+  return {group.size(),
+          [&](int position) { return std::uint64_t(gathered.bytes[group.ranks()[position]]); }};
 }
 
 }  // namespace venturi

@@ -87,7 +87,7 @@ Invocation::Invocation(const Arguments& call_arguments, const Job& job)
   const CollectiveTraits& kind = traits(collective());
   valid = find_blocks() && resolve_in_place() && measure(send, kind.signature, job.comm()) &&
           measure(receive, kind.signature, job.comm()) &&
-          (is_routed_by_edge(collective()) || own_block_fits());
+          (is_routed_by_edge(collective()) || own_block_fits() || gathers_into_room());
 
   bytes = std::max(send.bytes, receive.bytes);
   if (is_neighbourhood(collective()) || (is_direct(collective()) && kind.root != Root::none)) {
@@ -159,6 +159,10 @@ bool Invocation::own_block_fits() const {
   if (user.inter || is_reduction(collective()) || is_neighbourhood(collective())) return true;
   return send.blocks == 0 || receive.blocks == 0 ||
          send.bytes_of(user.rank) == receive.bytes_of(user.rank);
+}
+
+bool Invocation::gathers_into_room() const {
+  return collective() == Collective::allgatherv && send.bytes < receive.bytes_of(user.rank);
 }
 
 std::uint64_t Invocation::largest_edge_size() const {

@@ -55,8 +55,8 @@ struct Invocation {
   /// The size of this rank's largest block, as a rule sees an edge.
   [[nodiscard]] std::uint64_t largest_edge_size() const;
 
-  /// Whether this rank's own block is as large where it is sent as where it is received. Where
-  /// edges are routed one by one, a call that fails this still counts as `valid`.
+  /// Whether this rank's own block is as large where it is sent as where it is received. With
+  /// a list of counts, a call that fails this can still count as `valid`.
   [[nodiscard]] bool own_block_fits() const;
 
   /// Whether MPI accepts the buffers and types. It raises nothing, but is too slow for small calls.
@@ -76,6 +76,7 @@ struct Invocation {
  private:
   bool find_blocks();
   bool resolve_in_place();
+  [[nodiscard]] bool gathers_into_room() const;
 };
 
 }  // namespace venturi

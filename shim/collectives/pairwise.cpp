@@ -8,10 +8,9 @@
 namespace venturi {
 namespace {
 
-Edges::OneWay find_one_way(const Invocation& call, const Layout& layout, std::span<const int> order,
-                           const auto& takes) {
+Edges::OneWay find_one_way(const Invocation& call, const Layout& layout,
+                           std::span<const int> order) {
   Edges::OneWay found;
-  if (layout.bytes == 0) return found;
   const bool shared = layout.kind == BlockCount::one;
   const Blocks blocks(layout.blocks, [&](int block) { return layout.bytes_of(block); });
   const int count = layout.neighbours.empty() ? layout.blocks : int(layout.neighbours.size());
@@ -20,13 +19,28 @@ Edges::OneWay find_one_way(const Invocation& call, const Layout& layout, std::sp
     const int block = shared ? 0 : index;
     int peer = shared ? call.arguments.root : index;
     if (!layout.neighbours.empty()) peer = layout.neighbours[index];
-    if (peer == MPI_PROC_NULL || blocks[block].bytes == 0 || !takes(peer, blocks[block].bytes)) {
-      continue;
-    }
-    found.edges.push_back({peer, blocks[block]});
-    found.blocks.push_back(block);
+    if (peer == MPI_PROC_NULL || (peer == call.user.rank && layout.neighbours.empty())) continue;
+    found.add({peer, blocks[block]}, block);
   }
   return found;
+}
+
+void keep_where(Edges::OneWay& way, const auto& holds) {
+  Edges::OneWay kept;
+  for (std::size_t i = 0; i < way.edges.size(); ++i) {
+    if (holds(way.edges[i])) kept.add(way.edges[i], way.blocks[i]);
+  }
+  way = std::move(kept);
+}
+
+/// Keeps the edges in the order of their peers.
+void insert_own_block(const Layout& layout, int rank, Edges::OneWay& way) {
+  const int block = layout.kind == BlockCount::one ? 0 : rank;
+  std::uint64_t offset = 0;
+  for (int before = 0; before < block; ++before) offset += layout.bytes_of(before);
+  const auto place = std::ranges::lower_bound(way.edges, rank, {}, &Edge::peer) - way.edges.begin();
+  way.edges.insert(way.edges.begin() + place, {rank, {offset, layout.bytes_of(block)}});
+  way.blocks.insert(way.blocks.begin() + place, block);
 }
 
 /// Takes the data of the blocks that we carry out of one side of the native call.
@@ -86,22 +100,46 @@ std::vector<int> find_pairing(const Invocation& call) {
   return {theirs, theirs + call.receive.blocks};
 }
 
-Edges find_edges(const Invocation& call, std::span<const int> pairing,
-                 const std::function<bool(int, std::uint64_t)>& takes) {
-  // In place a rank's own block stays, and if its two sizes differ, native MPI deals with that.
-  const int rank = call.user.rank;
-  const bool takes_own_block = is_neighbourhood(call.collective()) ||
-                               (!call.in_place && call.send.blocks > 0 && call.receive.blocks > 0 &&
-                                call.send.bytes_of(rank) == call.receive.bytes_of(rank));
-  const auto takes_edge = [&](int peer, std::uint64_t bytes) {
-    return (peer != rank || takes_own_block) && takes(peer, bytes);
-  };
+void Edges::OneWay::remove(std::span<const int> peers) {
+  keep_where(*this,
+             [&](const Edge& edge) { return !std::ranges::binary_search(peers, edge.peer); });
+}
+
+bool may_have_room(const Invocation& call) {
+  // In place, a rank also sends as much as it has room for.
+  return has_listed_counts(call.collective()) && (is_rooted(call.collective()) || !call.in_place);
+}
+
+Edges all_edges(const Invocation& call, std::span<const int> pairing) {
   std::vector<int> as_sent(pairing.size());
   std::iota(as_sent.begin(), as_sent.end(), 0);
   std::stable_sort(as_sent.begin(), as_sent.end(),
                    [&](int a, int b) { return pairing[a] < pairing[b]; });
-  return {find_one_way(call, call.send, {}, takes_edge),
-          find_one_way(call, call.receive, as_sent, takes_edge)};
+  return {find_one_way(call, call.send, {}), find_one_way(call, call.receive, as_sent)};
+}
+
+void add_own_block(const Invocation& call, Edges& edges, const EdgeFilter& takes) {
+  const int rank = call.user.rank;
+  if (is_neighbourhood(call.collective()) || call.in_place || call.send.blocks == 0 ||
+      call.receive.blocks == 0 || !call.own_block_fits()) {
+    return;
+  }
+  if (const std::uint64_t bytes = call.send.bytes_of(rank); bytes == 0 || !takes(rank, bytes)) {
+    return;
+  }
+  insert_own_block(call.send, rank, edges.sent);
+  insert_own_block(call.receive, rank, edges.received);
+}
+
+Edges find_edges(const Invocation& call, std::span<const int> pairing, const EdgeFilter& takes) {
+  Edges edges = all_edges(call, pairing);
+  for (Edges::OneWay* way : {&edges.sent, &edges.received}) {
+    keep_where(*way, [&](const Edge& edge) {
+      return edge.range.bytes > 0 && takes(edge.peer, edge.range.bytes);
+    });
+  }
+  add_own_block(call, edges, takes);
+  return edges;
 }
 
 OwnedArguments without_edges(const Invocation& call, const Edges& edges) {

@@ -1,10 +1,10 @@
 #include "shim/collectives/transfer.h"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "compress/float_environment.h"
-#include "shim/collectives/gathering.h"
 #include "shim/collectives/reducing.h"
 #include "shim/collectives/rooted.h"
 #include "shim/log.h"
@@ -62,7 +62,8 @@ std::shared_ptr<const Plan> Transfer::find_plan(const TransferSpec& spec) const 
 
   Shape shape = planner.shape_of(request);
   if (gathers_to_all(collective)) {
-    describe_gathering(call_, channel_, spec.own_blocks, shape);
+    shape.blocks = blocks_of(gathered_, channel_.local());
+    if (call_.user.inter) shape.remote_blocks = blocks_of(gathered_, channel_.peers());
   } else if (spec.reduction) {
     shape.blocks = Blocks(call_.user.size, [&](int rank) { return call_.send.bytes_of(rank); });
   } else {
@@ -79,6 +80,22 @@ bool Transfer::overlaps() const {
 }
 
 Outcome Transfer::run(const TransferSpec& spec) {
+  if (output_by_node_) return move_data(spec, *output_by_node_);
+  if (call_.collective() == Collective::allgatherv) {
+    gathered_ = agree_on_blocks(call_, channel_, spec.own_blocks);
+  }
+  if (!had_room()) return move_data(spec, output_);
+
+  // The rule was chosen by the room, so its bound was not meant for messages of this size.
+  TransferSpec lossless = spec;
+  lossless.action = {.algorithm = spec.action.algorithm, .threads = spec.action.threads};
+  lossless.call.bytes = std::reduce(gathered_.bytes.begin(), gathered_.bytes.end());
+  if (lossless.call.bytes == 0) return {};
+  return move_data(lossless, FilledBlocks(output_, rooms_of(call_, channel_),
+                                          blocks_of(gathered_, channel_.peers())));
+}
+
+Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
   const Action& action = spec.action;
   const Element element = input_.size() > 0 ? input_.element() : output_.element();
   const Bound bound = bound_for(action, element, spec.call.op);
@@ -89,13 +106,12 @@ Outcome Transfer::run(const TransferSpec& spec) {
 
   const bool calls_mpi =
       input_.calls_mpi() || output_.calls_mpi() || (spec.reduction && spec.reduction->calls_mpi);
-  const Work work{
-      .input = &input_,
-      .output = output_by_node_ ? static_cast<const Stream*>(&*output_by_node_) : &output_,
-      .overlapping = overlaps(),
-      .encoding = {action.codec, element, bound},
-      .reduction = spec.reduction ? &*spec.reduction : nullptr,
-      .threads = calls_mpi ? 1 : action.threads};
+  const Work work{.input = &input_,
+                  .output = &output,
+                  .overlapping = overlaps(),
+                  .encoding = {action.codec, element, bound},
+                  .reduction = spec.reduction ? &*spec.reduction : nullptr,
+                  .threads = calls_mpi ? 1 : action.threads};
   try {
     const ScratchLease scratch;
     return {plan->algorithm, codec_in_use(work.encoding), bound,

@@ -6,6 +6,8 @@
 #include "algorithms/engine/blocks_by_node.h"
 #include "algorithms/engine/engine.h"
 #include "config/decide.h"
+#include "shim/collectives/filled_blocks.h"
+#include "shim/collectives/gathering.h"
 #include "shim/collectives/pairwise.h"
 #include "shim/comm/channel.h"
 
@@ -40,8 +42,11 @@ class Transfer {
   [[nodiscard]] const UserBuffer& output() const { return output_; }
 
   Outcome run(const TransferSpec& spec);
+  /// Whether the last run was an Allgatherv into blocks that are longer than their messages.
+  [[nodiscard]] bool had_room() const { return gathered_.with_room; }
 
  private:
+  Outcome move_data(const TransferSpec& spec, const Stream& output);
   [[nodiscard]] std::shared_ptr<const Plan> find_plan(const TransferSpec& spec) const;
   [[nodiscard]] bool overlaps() const;
 
@@ -50,6 +55,7 @@ class Transfer {
   UserBuffer input_;
   UserBuffer output_;
   std::optional<BlocksByNode> output_by_node_;
+  GatheredBlocks gathered_;
 };
 
 }  // namespace venturi

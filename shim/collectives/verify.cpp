@@ -157,16 +157,16 @@ void Verification::find_parts(Channel& channel) {
 
 /// Each edge came under its sender's rule.
 void Verification::ask_senders_for_bounds(Channel& channel) {
-  using Note = std::array<std::int64_t, sizeof(Bound) / sizeof(std::int64_t)>;
+  using BoundWords = std::array<std::int64_t, sizeof(Bound) / sizeof(std::int64_t)>;
   const auto peers_of = [](const Edges::OneWay& way) {
     std::vector<int> peers;
     peers.reserve(way.edges.size());
     for (const Edge& edge : way.edges) peers.push_back(edge.peer);
     return peers;
   };
-  std::vector<std::int64_t> replies(parts_.size() * Note().size());
+  std::vector<std::int64_t> replies(parts_.size() * BoundWords().size());
   channel.transport().exchange_notes(peers_of(spec_.edges.sent),
-                                     std::bit_cast<Note>(spec_.action.bound),
+                                     std::bit_cast<BoundWords>(spec_.action.bound),
                                      peers_of(spec_.edges.received), replies);
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     parts_[i].bound = real_at<Bound>(std::as_bytes(std::span(replies)), i);
@@ -174,7 +174,8 @@ void Verification::ask_senders_for_bounds(Channel& channel) {
 }
 
 double Verification::judge() const {
-  if (native_is_wrong_) return 0;
+  // MPIs overwrite the room of an Allgatherv, or misplace its blocks.
+  if (native_is_wrong_ || transfer_.had_room()) return 0;
   const FloatEnvironment standard;
   const std::vector<std::byte> actual = contents_of(transfer_.output());
   double largest = 0;

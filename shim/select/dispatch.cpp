@@ -29,7 +29,8 @@ class Execution {
     } else {
       result_ = call_native(call_.arguments);
     }
-    if (on_trial()) finish_trial(Clock::now() - start);
+    if (route_.announcements != nullptr) route_.announcements->accept_offers();
+    if (on_trial()) finish_trial(Clock::now() - start + route_.time_for_notes);
     return result_;
   }
 
@@ -116,7 +117,8 @@ std::optional<int> take(Runtime& runtime, const Arguments& arguments) {
   const Clock::time_point start = recording ? Clock::now() : Clock::time_point();
   const Invocation call(arguments, runtime.job());
   const CallRoute route = select_route(call, runtime.job(), runtime.configuration());
-  if (route.reason != Reason::accelerated && route.turn.trial == nullptr && !recording) {
+  if (route.reason != Reason::accelerated && route.turn.trial == nullptr &&
+      route.announcements == nullptr && !recording) {
     return std::nullopt;
   }
   return execute(runtime, call, route, start);

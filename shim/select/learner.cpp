@@ -88,6 +88,11 @@ bool Learner::repeat_native(Cell& cell) {
   return true;
 }
 
+bool Learner::repeat_native(Kind kind, std::uint64_t bytes) {
+  const auto found = cells_.find({kind, size_class(bytes)});
+  return found != cells_.end() && repeat_native(found->second);
+}
+
 std::optional<Learner::Turn> Learner::continue_trial(Kind kind, std::uint64_t own_bytes) {
   for (auto entry = cells_.lower_bound({kind, 0});
        entry != cells_.end() && entry->first.first == kind; ++entry) {
@@ -140,13 +145,15 @@ std::optional<RaceResult> Learner::finish(const Turn& turn, Race::Duration time,
   Cell& cell = *turn.trial;
   cell.trial_time += time;
   if (cell.trial_calls_left > 0) return std::nullopt;
-  std::array<std::int64_t, 2> slowest{cell.trial_time.count(),
-                                      static_cast<std::int64_t>(cell.trial_bytes)};
+  // The ranks of an Allgatherv with room in its counts see different sizes.
+  std::array<std::int64_t, 3> slowest{cell.trial_time.count(),
+                                      static_cast<std::int64_t>(cell.trial_bytes),
+                                      static_cast<std::int64_t>(cell.model.bytes)};
   team.agree_on_maximum(slowest);
   // Sizes in a class differ by up to a factor of two, and each path may meet only one of them.
   constexpr std::int64_t unit = 1024;
   Race& race = cell.race();
-  const auto model_bytes = static_cast<std::int64_t>(cell.model.bytes) * race.calls_per_trial();
+  const auto model_bytes = slowest[2] * race.calls_per_trial();
   race.record(Race::Duration(slowest[0] * unit / (slowest[1] * unit / model_bytes)));
   if (!race.settled()) return std::nullopt;
   cell.pass_on();

@@ -65,6 +65,7 @@ class Learner {
   Turn begin(Kind kind, const Call& call, Team& team);
   /// Does what `begin` would, if that is to give native MPI without the team.
   static bool repeat_native(Cell& cell);
+  bool repeat_native(Kind kind, std::uint64_t bytes);
 
   /// For one whose size they do not: goes on with a trial of several calls, if one is under way.
   std::optional<Turn> continue_trial(Kind kind, std::uint64_t own_bytes);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "config/edges.h"
 #include "shim/collectives/gathering.h"
 #include "shim/collectives/rooted.h"
 #include "shim/comm/attribute.h"
@@ -40,13 +41,9 @@ Call Selection::call_of_size(std::uint64_t bytes) const {
   return sized;
 }
 
-/// Only a policy without small calls, or one that names this collective, lets its ranks meet once.
+/// Set-up makes all ranks wait, which the small calls of Gatherv and Scatterv natively do not.
 bool Selection::asks_for_set_up() const {
-  if (context_.channel() != nullptr) return false;
-  const Decision decision = decide(policy_, call_of_size(floor()));
-  if (floor() == 1 || !decision.accelerated()) return floor() == 1;
-  const Rule& rule = policy_.rules.at(decision.rule);
-  return !rule.built_in && rule.match.collectives.bits != NameSet::any;
+  return context_.channel() == nullptr && is_asked_for(policy_, call_of_size(floor()));
 }
 
 /// Fills in the spec for a call of this size, and tells what keeps it from running, if anything.
@@ -128,7 +125,7 @@ Reason Selection::select_whole_call() {
     const bool needs_no_message =
         call_.size_known_to() == SizeKnownTo::all && !context_.any_device_driver();
     if (needs_no_message && route_.turn.path == Path::native && route_.turn.settled != nullptr) {
-      cache_.native_calls().remember(call_, route_.rule, {route_.turn.settled});
+      cache_.native_calls().remember(call_, route_.rule, *route_.turn.settled);
     }
   } else if (const Learner::Kind lossless{collective_, true, root};
              bounded && !reduced && bound_is_void(lossless, team)) {

@@ -16,6 +16,10 @@ struct CallRoute {
   /// Unless the call is small.
   std::unique_ptr<TransferSpec> spec;
   Learner::Turn turn;
+  /// What a trial's path has cost before the call runs.
+  Race::Duration time_for_notes{};
+  /// If not null, it must accept its offers after the native call.
+  Announcements* announcements = nullptr;
 };
 
 /// A call that all ranks know to be small costs no message, and touches nothing that is kept.

@@ -25,7 +25,7 @@ RouteCache::RouteCache(const Job& job, const Membership& user,
 RouteCache::Unsized& RouteCache::unsized(Collective collective) {
   std::unique_ptr<Unsized>& state = unsized_.at(std::size_t(collective));
   if (!state) {
-    state = std::make_unique<Unsized>();
+    state = std::make_unique<Unsized>(floor(collective));
     state->on_device = context_.any_device_driver();
     if (floor(collective) == 1) state->probe.watch(1);
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shim/comm/context.h"
+#include "shim/select/announcements.h"
 #include "shim/select/configuration.h"
 #include "shim/select/learner.h"
 #include "shim/select/native_calls.h"
@@ -16,17 +17,30 @@
 
 namespace venturi {
 
+/// The path that the root of a Gatherv has chosen for a sender.
+struct Grant {
+  Path path = Path::native;
+  std::int64_t calls_left = 0;
+};
+
 class RouteCache {
  public:
   /// For a collective whose size some rank does not know.
   struct Unsized {
+    explicit Unsized(std::uint64_t floor) : announcements(floor) {}
+
     SizeProbe probe;
+    Announcements announcements;
     /// In large calls, as this rank sees them.
     std::uint64_t carried_bytes = 0;
     /// Some rank's buffers were on a GPU when the ranks last compared, or may be until they do.
     bool on_device = false;
+    /// This rank has had an edge for us since the ranks last compared.
+    bool wanted_any = false;
+    /// Native MPI has won, so until the ranks next compare no edge is even looked at.
+    bool all_native = false;
     std::optional<std::vector<int>> pairing;
-    /// What the root has chosen for an edge, by its peer and size class. Both ends keep it.
+    /// By root and size class.
     std::map<std::pair<int, int>, Grant> grants;
   };
 

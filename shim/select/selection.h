@@ -38,9 +38,14 @@ class Selection {
   std::vector<std::int64_t> compare_block_sizes(std::uint64_t& bytes);
 
   Reason select_edges();
-  [[nodiscard]] std::optional<Path> path_by_policy(std::uint64_t size) const;
-  void compare_edges(RouteCache::Unsized& state);
-  void hear_from_root(RouteCache::Unsized& state);
+  [[nodiscard]] std::optional<Path> path_by_policy(std::uint64_t size);
+  [[nodiscard]] std::uint64_t size_of_edge(std::uint64_t bytes) const;
+  bool compare_edges(RouteCache::Unsized& state);
+  Path choose_edges(RouteCache::Unsized& state);
+  void begin_race_at_root();
+  Path path_of_scatterv(const Announcements& announcements);
+  void answer_senders(std::span<const int> askers);
+  Path await_grant(Grant& grant);
 
   const Invocation& call_;
   Collective collective_;
@@ -50,7 +55,9 @@ class Selection {
   const Policy& policy_;
   CallRoute& route_;
   Decision decision_;
-  Countdowns countdowns_;
+  /// The last answer of `path_by_policy`.
+  std::uint64_t judged_size_ = 0;
+  std::optional<Path> judged_path_;
 };
 
 }  // namespace venturi

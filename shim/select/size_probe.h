@@ -33,8 +33,6 @@ class SizeProbe {
     return false;
   }
 
-  [[nodiscard]] bool due_next() const { return calls_to_skip_ == 0; }
-
   /// Whether a call that mattered to this rank has passed since the last comparison.
   bool take_missed() { return std::exchange(missed_, false); }
 

@@ -145,4 +145,29 @@ void MpiTransport::exchange_notes(std::span<const int> readers, std::span<const 
   throw;
 }
 
+void MpiTransport::exchange_edge_notes(std::span<const Note> sent, std::span<Note> received,
+                                       std::span<const Note> offers) try {
+  for (Note& note : received) {
+    receive(note.peer, TagSpace::note_tag, std::as_writable_bytes(std::span(note.words)), 0);
+  }
+  for (const Note& note : sent) {
+    post_send(note.peer, TagSpace::note_tag, std::as_bytes(std::span(note.words)), 0, false);
+  }
+  for (const Note& offer : offers) {
+    post_send(offer.peer, TagSpace::offer_tag, std::as_bytes(std::span(offer.words)), 0, true);
+  }
+  while (!requests_.empty()) poll(true);
+} catch (...) {
+  abandon();
+  throw;
+}
+
+MPI_Request MpiTransport::listen_for(Note& offer) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(PMPI_Irecv(offer.words.data(), sizeof offer.words, MPI_BYTE,
+                   peers_.endpoint(offer.peer).job_rank, tags_.first() + TagSpace::offer_tag, comm_,
+                   &request));
+  return request;
+}
+
 }  // namespace venturi

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -14,6 +15,12 @@
 #include "shim/transport/tag_space.h"
 
 namespace venturi {
+
+/// A short message about one edge, to or from `peer`.
+struct Note {
+  int peer = 0;
+  std::array<std::int64_t, 2> words{};
+};
 
 class MpiTransport final : public Transport {
  public:
@@ -48,6 +55,12 @@ class MpiTransport final : public Transport {
   /// `replies` with one of equal length from each of `writers`.
   void exchange_notes(std::span<const int> readers, std::span<const std::int64_t> note,
                       std::span<const int> writers, std::span<std::int64_t> replies);
+
+  /// Likewise for notes that differ. It also waits until the peers' listeners have the `offers`.
+  void exchange_edge_notes(std::span<const Note> sent, std::span<Note> received,
+                           std::span<const Note> offers = {});
+  /// For OfferListeners.
+  [[nodiscard]] MPI_Request listen_for(Note& offer) const;
 
  private:
   static int advance(std::uint16_t& number) {

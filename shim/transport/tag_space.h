@@ -17,7 +17,8 @@ class TagSpace {
  public:
   /// The engine's numbers come first.
   static constexpr int note_tag = Transport::number_span;
-  static constexpr int copy_tag = note_tag + 1;
+  static constexpr int offer_tag = note_tag + 1;
+  static constexpr int copy_tag = offer_tag + 1;
   static constexpr int tags = copy_tag + 1;
 
   /// The same on all ranks, and kept for MPI_COMM_WORLD.

@@ -13,6 +13,7 @@ shim_jobs = {
   'invisible': {'ranks': 2},
   'eager': {'ranks': 2},
   'pending': {'ranks': 3},
+  'room': {'ranks': 3},
   'routes': {'ranks': 4},
   'state': {'ranks': 4},
   'pair': {'ranks': 2},

@@ -38,10 +38,16 @@ TEST_CASE("The default policy takes large calls between nodes, without loss", "[
   const Pretend machine({.nodes = {0, 1, 2, 2}});
   const Communicator comm = everyone();
   for (const Collective collective : collectives) {
-    if (collective == Collective::scatterv) continue;
     // The ranks first compare the sizes of these on the fourth call.
     for (int call = 0; call < 3 && is_neighbourhood(collective); ++call) {
       check(comm, {.collective = collective, .values = 1, .route = Route::native});
+    }
+    // A sender's first large block only tells its receiver to expect more.
+    if (collective == Collective::gatherv || collective == Collective::scatterv) {
+      check(comm, {.collective = collective,
+                   .block = [](int, int) { return mebibyte_of_doubles; },
+                   .root = 3,
+                   .route = Route::native});
     }
     const bool whole = collective == Collective::reduce || collective == Collective::allreduce;
     check(comm, {.collective = collective,
@@ -97,6 +103,10 @@ TEST_CASE("The first rule that matches a call's facts wins", "[routes]") {
     for (int call = 0; call < 4; ++call) {
       check(comm, {.collective = collective, .values = 1, .route = Route::native});
     }
+    check(comm, {.collective = collective,
+                 .values = least,
+                 .block = [&](int, int) { return least; },
+                 .route = Route::either});
     for (const std::size_t values : {least - 1, least, 2 * least, 2 * least + 1}) {
       const bool within = values == least || values == 2 * least;
       check(comm, {.collective = collective,

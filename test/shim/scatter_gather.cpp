@@ -23,7 +23,9 @@ TEST_CASE("Only the large blocks of a Gatherv or Scatterv are taken", "[routes]"
               .block = [](int owner, int) -> std::size_t { return owner == 2 ? 40000 : owner; },
               .root = 1,
               .scattered = true,
-              .route = takes_part ? Route::accelerated : Route::native};
+              .route = Route::native};
+  check(comm, trial);
+  trial.route = takes_part ? Route::accelerated : Route::native;
   check(comm, trial);
   trial.route = takes_part ? Route::either : Route::native;
   for (int call = 0; call < 30; ++call) {

@@ -24,6 +24,7 @@
 #include "test/shim/nodes.cpp"
 #include "test/shim/ops.cpp"
 #include "test/shim/reduce.cpp"
+#include "test/shim/room.cpp"
 #include "test/shim/routes.cpp"
 #include "test/shim/scatter_gather.cpp"
 #include "test/shim/settings.cpp"
