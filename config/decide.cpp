@@ -59,13 +59,29 @@ std::string name(const Call& call) {
   return std::string(call.form == Form::nonblocking ? "i" : "").append(name(call.collective));
 }
 
-bool holds_for(const Rule& rule, std::optional<std::string_view> program) {
-  const auto& names = rule.programs;
-  return !names || std::find(names->begin(), names->end(), program) != names->end();
+bool holds_for(const Rule& rule, const Program& program) {
+  return !rule.programs || std::ranges::any_of(*rule.programs, [&](const std::string& name) {
+    return name == program.executable || name == program.script;
+  });
 }
 
-Policy for_program(Policy policy, std::optional<std::string_view> program) {
+Policy for_program(Policy policy, const Program& program) {
   std::erase_if(policy.rules, [&](const Rule& rule) { return !holds_for(rule, program); });
+  return policy;
+}
+
+bool lists(const Policy& policy, int job_size) {
+  return std::ranges::any_of(policy.rules, [=](const Rule& rule) { return rule.lists(job_size); });
+}
+
+Policy for_job_size(Policy policy, int job_size) {
+  const auto is_for_others = [=](const Rule& r) { return r.is_for_other_sizes(job_size); };
+  if (lists(policy, job_size)) std::erase_if(policy.rules, is_for_others);
+  for (Rule& rule : policy.rules) {
+    if (!is_for_others(rule) || rule.has_variables_bound) continue;
+    rule.abs_error = rule.rel_error = rule.range_error = std::nullopt;
+    rule.action.bound = {};
+  }
   return policy;
 }
 

@@ -1,6 +1,7 @@
 #include "config/keys.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>
@@ -23,15 +24,6 @@ constexpr std::array<Text, 14> lossy_type_names{
     "float", "double", "float32", "float64",          "f32",    "f64",   "fp32", "fp64",
     "real4", "real8",  "real",    "double_precision", "single", "real*8"};
 constexpr std::uint32_t float_name_bits = 0x55555555;
-
-std::string toml_string(Text text) {
-  std::string result = "\"";
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result + '"';
-}
 
 std::string toml_list(const std::vector<std::string>& members) {
   return members.size() == 1 ? members[0] : fmt::format("[{}]", fmt::join(members, ", "));
@@ -99,19 +91,43 @@ void set_programs(Rule& rule, Text text) {
     if (name.find_first_of("*?") != Text::npos) {
       throw ConfigError(in_quotes(name) + " is a pattern: list the names, or leave the key out");
     }
-    names.emplace(name);
+    names.insert(printable(unescaped(name)));
   }
   if (names.empty()) throw ConfigError("the list is empty: name something, or leave the key out");
   // A variable must not give one program's bound to another.
-  std::erase_if(names, [&](const std::string& name) { return !holds_for(rule, name); });
+  std::erase_if(names, [&](const std::string& name) { return !holds_for(rule, {name}); });
   rule.programs.emplace(names.begin(), names.end());
 }
 
 std::string show_programs(const Rule& rule) {
   if (!rule.programs) return {};
-  std::vector<std::string> members(rule.programs->size());
-  std::transform(rule.programs->begin(), rule.programs->end(), members.begin(), toml_string);
+  std::vector<std::string> members;
+  for (const std::string& name : *rule.programs) {
+    // What `set_programs` would take for a separator or a pattern, or would trim.
+    members.push_back(toml_string(escaped(name, trim(name) == name ? ",;*?" : ",;*? ")));
+  }
   return toml_list(members);
+}
+
+void set_job_ranks(Rule& rule, Text text) {
+  std::set<int> sizes;
+  for (const Text item : split(text, ",; \t\n")) {
+    const int size = int(parse_count(item, INT_MAX));
+    if (size == 0 || item.starts_with('0') || item.ends_with(".000")) {
+      throw ConfigError(in_quotes(text) +
+                        " is no list of job sizes: write them from 1, without separators of "
+                        "thousands, as in [8, 1024]");
+    }
+    sizes.insert(size);
+  }
+  if (sizes.empty()) throw ConfigError("the list is empty: give a size, or leave the key out");
+  // A variable must not give a bound to a size on which it was not tried.
+  if (rule.job_ranks) std::erase_if(sizes, [&](int size) { return !rule.lists(size); });
+  rule.job_ranks.emplace(sizes.begin(), sizes.end());
+}
+
+std::string show_job_ranks(const Rule& rule) {
+  return rule.job_ranks ? fmt::format("[{}]", fmt::join(*rule.job_ranks, ", ")) : "";
 }
 
 template <NameSet Match::*set, const auto& names>
@@ -195,8 +211,11 @@ void set_chunk_bytes(Rule& rule, Text text) {
 }
 
 constexpr std::array keys{
-    Key{"program", "NAMES", "Only jobs in which every rank runs the same one of these executables",
+    Key{"program", "NAMES",
+        "Only jobs in which every rank runs the same one of these executables or scripts",
         set_programs, show_programs},
+    Key{"job_ranks", "COUNTS", "The sizes of job in which a bound applies; others are lossless",
+        set_job_ranks, show_job_ranks},
     Key{"collective", "NAMES", "Only these collectives", set_collectives, show_collectives},
     form_key<Form::nonblocking>("nonblocking", "Also nonblocking and persistent collectives"),
     form_key<Form::send>("point_to_point", "Also large sends between nodes"),

@@ -12,7 +12,7 @@ namespace venturi {
 
 struct Key {
   std::string_view name;
-  /// What its value is, such as "SIZE". Only "NAMES" takes a list.
+  /// What its value is, such as "SIZE". See `is_list`.
   std::string_view kind;
   std::string_view meaning;
   /// Throws ConfigError with the cause. Never loosens a bound that the rule has.
@@ -20,6 +20,8 @@ struct Key {
   /// The value as TOML, the same for every spelling; empty where it is the default.
   std::string (*show)(const Rule& rule);
 };
+
+constexpr bool is_list(std::string_view kind) { return kind == "NAMES" || kind == "COUNTS"; }
 
 std::span<const Key> rule_keys();
 

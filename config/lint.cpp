@@ -52,9 +52,19 @@ Box box_of(const Match& match, Form form) {
 }
 
 bool holds_wherever(const Rule& rule, const Rule& other) {
+  // A size that `other` lists has rules of its own, and `rule` is not among them.
+  if (rule.job_ranks && other.job_ranks &&
+      !std::ranges::includes(*rule.job_ranks, *other.job_ranks)) {
+    return false;
+  }
   if (!other.programs) return !rule.programs;
   return std::all_of(other.programs->begin(), other.programs->end(),
-                     [&](const std::string& program) { return holds_for(rule, program); });
+                     [&](const std::string& program) { return holds_for(rule, {program}); });
+}
+
+bool share_a_job_size(const Rule& rule, const Rule& other) {
+  return !rule.job_ranks || !other.job_ranks ||
+         std::ranges::any_of(*rule.job_ranks, [&](int size) { return other.lists(size); });
 }
 
 bool holds_no_call(const Box& box) {
@@ -176,6 +186,13 @@ std::string why_bound_is_idle(const Rule& rule, std::span<const Kind> kinds) {
   if (rule.match.bytes.max < smallest_bounded_bytes) {
     return fmt::format("calls under {} are always lossless", exact_size(smallest_bounded_bytes));
   }
+  if (const auto is_too_small =
+          [&](std::uint64_t size) {
+            return size < std::max(rule.match.ranks.min, rule.match.nodes.min);
+          };
+      rule.job_ranks && std::ranges::all_of(*rule.job_ranks, is_too_small)) {
+    return "no size in job_ranks reaches min_ranks and min_nodes";
+  }
   const bool may_lose =
       std::any_of(kinds.begin(), kinds.end(), [](Kind kind) { return may_be_lossy(kind.op); });
   return may_lose ? "" : "of the reductions only sum, min and max can be lossy";
@@ -193,6 +210,7 @@ std::string why_nothing_is_timed(const Rule& rule) {
 
 std::vector<std::string> lint_last(std::span<const Rule> rules) {
   const Rule& rule = rules.back();
+  if (rule.only_lists_sizes()) return {};
   const std::span<const Rule> earlier = rules.first(rules.size() - 1);
   std::vector<Kind> kinds = kinds_of(rule.match, Form::blocking);
   const std::string why_not_blocking = why_unreachable(rule, Form::blocking, kinds, earlier);
@@ -227,13 +245,15 @@ std::vector<std::string> lint_last(std::span<const Rule> rules) {
     findings.emplace_back("states min_pair_bytes, but none of its calls is a pairwise exchange");
   }
   for (const std::string& program : rule.programs.value_or(std::vector<std::string>())) {
-    if (program.find_first_of(" \t") == std::string::npos) continue;
+    // With job_ranks, the name is the one that `venturi calibrate` saw.
+    if (rule.job_ranks || program.find(' ') == std::string::npos) continue;
     findings.push_back(fmt::format(
         "takes {} for the name of one program: give no arguments, and put commas between names",
         in_quotes(program)));
   }
-  const auto namesake = std::find_if(earlier.begin(), earlier.end(),
-                                     [&](const Rule& other) { return other.name == rule.name; });
+  const auto namesake = std::find_if(earlier.begin(), earlier.end(), [&](const Rule& other) {
+    return other.name == rule.name && share_a_job_size(rule, other);
+  });
   if (namesake != earlier.end()) {
     findings.push_back(fmt::format(
         "has the name of the rule at line {}, so reports cannot tell them apart", namesake->line));

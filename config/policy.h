@@ -1,12 +1,14 @@
 // A policy: rules that are tried in order, the built-in ones last.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "config/decide.h"
+#include "config/program.h"
 
 namespace venturi {
 
@@ -68,17 +70,31 @@ struct Rule {
   std::string name;
   Action action;
   Match match;
-  /// Base names of executables; none for any. `for_program` heeds them, and `decide` does not.
+  /// Of executables or scripts; none for any. `for_program` heeds them, and `decide` does not.
   std::optional<std::vector<std::string>> programs;
+  /// Sizes of MPI_COMM_WORLD in rising order; none for any. `for_job_size` heeds them.
+  std::optional<std::vector<int>> job_ranks;
   /// As the user gave them; `action.bound` is what comes of them.
   std::optional<double> abs_error;
   std::optional<double> rel_error;
   std::optional<double> range_error;
+  /// A variable's bound is for jobs of any size, and the rule's own can then only tighten it.
+  bool has_variables_bound = false;
   bool built_in = false;
   /// Where it starts in the policy file.
   int line = 0;
 
   [[nodiscard]] bool is_native() const { return action.algorithm == Algorithm::native; }
+  [[nodiscard]] bool lists(int job_size) const {
+    return job_ranks && std::binary_search(job_ranks->begin(), job_ranks->end(), job_size);
+  }
+  [[nodiscard]] bool is_for_other_sizes(int job_size) const {
+    return job_ranks && !lists(job_size);
+  }
+  /// Such a rule only records that its `job_ranks` were tried and need no rule.
+  [[nodiscard]] bool only_lists_sizes() const {
+    return job_ranks && match.collectives.bits == 0 && !match.forms.has(Form::send);
+  }
   [[nodiscard]] bool states_bound() const { return abs_error || rel_error || range_error; }
   /// All bounds hold, so one that is zero allows no loss.
   [[nodiscard]] bool states_zero_bound() const {
@@ -93,11 +109,18 @@ struct Policy {
   std::vector<Rule> rules;
 };
 
-/// Whether the rule holds in a job of this program. None: the ranks run different ones.
-bool holds_for(const Rule& rule, std::optional<std::string_view> program);
+/// Whether the rule holds in a job of this program.
+bool holds_for(const Rule& rule, const Program& program);
 
 /// The rules in force in such a job.
-Policy for_program(Policy policy, std::optional<std::string_view> program);
+Policy for_program(Policy policy, const Program& program);
+
+/// Whether any of a program's rules lists this size in `job_ranks`.
+bool lists(const Policy& policy, int job_size);
+
+/// A program's rules in a job of this size. Those for other sizes are lossless, or are left out if
+/// this size has rules of its own.
+Policy for_job_size(Policy policy, int job_size);
 
 /// The first of a rule's conditions that a call fails, named as its key is.
 enum class Mismatch : std::uint8_t {

@@ -26,9 +26,6 @@ namespace {
 
 using Position = toml::source_position;
 
-/// toml++ recurses once for each part of a dotted key.
-constexpr std::size_t most_key_parts = 100;
-
 std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {
@@ -103,7 +100,7 @@ void check_version(std::string_view text) {
 void take_value(std::string_view name, const toml::node& value, Rule& rule) {
   try {
     const Key* const key = find_key(name);
-    const std::string text = value_text(value, key != nullptr && key->kind == "NAMES");
+    const std::string text = value_text(value, key != nullptr && is_list(key->kind));
     if (key != nullptr) key->set(rule, text);
     if (name == "name") rule.name = trim(text);
     if (name == "version") check_version(text);
@@ -175,34 +172,103 @@ Rule read_rule(const toml::table& table) {
   return rule;
 }
 
-std::vector<Rule> read_rules(const Entry& entry) {
+const toml::array& tables_of(const Entry& entry) {
   const toml::array* tables = entry.value->as_array();
   if (tables == nullptr || !(tables->empty() || tables->is_array_of_tables())) {
-    fail(entry, "start each rule with [[rule]], in double brackets");
+    fail(entry, fmt::format("start each {0} with [[{0}]], in double brackets", entry.name));
   }
-  if (tables->size() > max_rules) {
-    throw Fault((*tables)[max_rules].source().begin,
-                fmt::format("{} rules are more than the limit of {}", tables->size(), max_rules));
+  return *tables;
+}
+
+/// The column counts characters, not bytes.
+std::size_t offset_of(Position at, std::span<const std::string_view> lines, const char* file) {
+  const std::string_view line = lines[std::min<std::size_t>(at.line, lines.size()) - 1];
+  std::size_t byte = 0;
+  for (toml::source_index column = 1; byte < line.size(); ++byte) {
+    const bool starts_character = (line[byte] & 0xc0) != 0x80;
+    if (starts_character && column++ == at.column) break;
+  }
+  return std::size_t(line.data() - file) + byte;
+}
+
+RuleSource source_of(const toml::table& rule, std::span<const std::string_view> lines,
+                     const char* file) {
+  const auto between = [&](Position begin, Position end) {
+    const std::size_t start = offset_of(begin, lines, file);
+    return Excerpt{start, offset_of(end, lines, file) - start};
+  };
+  RuleSource source;
+  for (const Entry& entry : entries(rule)) {
+    const toml::source_region& value = entry.value->source();
+    if (entry.name == "job_ranks") source.job_ranks = between(value.begin, value.end);
+    source.table = between(rule.source().begin, value.end);
+  }
+  return source;
+}
+
+std::vector<Rule> read_rules(const Entry& entry) {
+  const toml::array& tables = tables_of(entry);
+  if (tables.size() > max_rules) {
+    throw Fault(tables[max_rules].source().begin,
+                fmt::format("{} rules are more than the limit of {}", tables.size(), max_rules));
   }
   std::vector<Rule> rules;
-  for (const toml::node& table : *tables) {
+  for (const toml::node& table : tables) {
     rules.push_back(read_rule(*table.as_table()));
     if (rules.back().name.empty()) rules.back().name = fmt::format("rule-{}", rules.size());
   }
   return rules;
 }
 
-std::vector<Rule> read_document(const toml::table& document) {
-  const std::vector<Entry> top = entries(document);
+void read_value(const toml::node& node, std::string& text) { text = unescaped(scalar_text(node)); }
+
+void read_value(const toml::node& node, std::optional<double>& number) {
+  number = parse_number(scalar_text(node));
+}
+
+void read_value(const toml::node& node, std::vector<std::string>& texts) {
+  if (!node.is_array()) return read_value(node, texts.emplace_back());
+  for (const toml::node& item : *node.as_array()) read_value(item, texts.emplace_back());
+}
+
+Calibration read_calibration(const toml::table& table) {
+  Calibration calibration;
+  for (const Entry& entry : entries(table)) {
+    const auto* const key = std::ranges::find(calibration_keys, entry.name, &CalibrationKey::name);
+    if (key == calibration_keys.end()) {
+      std::vector<std::string_view> known;
+      known.reserve(calibration_keys.size());
+      for (const CalibrationKey& other : calibration_keys) known.push_back(other.name);
+      fail(entry, is_rule_key(entry.name)
+                      ? fmt::format("{} belongs to a rule: move it {}", entry.name, below_a_rule)
+                      : fmt::format("unknown key {} (a calibration's keys are: {})",
+                                    in_quotes(*entry.key), fmt::join(known, ", ")));
+    }
+    try {
+      std::visit([&](auto member) { read_value(*entry.value, calibration.*member); }, key->member);
+    } catch (const ConfigError& error) {
+      throw Fault(entry.value->source().begin, fmt::format("{}: {}", entry.name, error.what()));
+    }
+  }
+  return calibration;
+}
+
+/// Without the sources.
+PolicyDocument read_document(const toml::table& table) {
+  const std::vector<Entry> top = entries(table);
   Rule trial = open_rule();
   // A newer format is the cause of whatever else looks wrong.
   for (const Entry& entry : top) {
     if (entry.name == "version") take_value(entry.name, *entry.value, trial);
   }
-  std::vector<Rule> rules;
+  PolicyDocument document;
   for (const Entry& entry : top) {
     if (entry.name == "rule") {
-      rules = read_rules(entry);
+      document.rules = read_rules(entry);
+    } else if (entry.name == "calibration") {
+      for (const toml::node& calibration : tables_of(entry)) {
+        document.calibrations.push_back(read_calibration(*calibration.as_table()));
+      }
     } else if (is_rule_key(entry.name)) {
       take_value(entry.name, *entry.value, trial);
       fail(entry, fmt::format("{} belongs to a rule: move it {}", entry.name, below_a_rule));
@@ -210,7 +276,7 @@ std::vector<Rule> read_document(const toml::table& document) {
       refuse_key(entry, top, Place::top);
     }
   }
-  return rules;
+  return document;
 }
 
 std::optional<toml::table> as_toml(std::string_view text) {
@@ -243,15 +309,20 @@ std::string syntax_advice(std::string_view before, std::string_view line, Positi
   return syntax_hint(line);
 }
 
-toml::table parse(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  const std::vector<std::string_view> lines = split_lines(text);
+toml::table parse(std::string_view text, std::span<const std::string_view> lines) {
   for (toml::source_index i = 0; i < lines.size(); ++i) {
+    // A comment would swallow all the lines that follow it.
+    if (const std::size_t end = lines[i].find('\r');
+        end != std::string_view::npos &&
+        (end + 1 < lines[i].size() || &lines[i][end] == &text.back())) {
+      throw Fault({i + 1, toml::source_index(end + 1)},
+                  "this line ends in a carriage return alone: save the file with LF or CRLF line "
+                  "ends");
+    }
     const std::string_view line = trim(lines[i]);
     if (!line.starts_with('#') &&
-        std::size_t(std::count(line.begin(), line.end(), '.')) > most_key_parts) {
-      throw Fault({i + 1, 1}, fmt::format("more than {} dots in one line", most_key_parts));
+        std::size_t(std::count(line.begin(), line.end(), '.')) > most_dots_in_a_line) {
+      throw Fault({i + 1, 1}, fmt::format("more than {} dots in one line", most_dots_in_a_line));
     }
   }
   try {
@@ -271,9 +342,21 @@ toml::table parse(std::string_view text) {
 
 }  // namespace
 
-std::vector<Rule> parse_rules(std::string_view toml, std::string_view origin) {
+PolicyDocument parse_policy(std::string_view toml, std::string_view origin) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  const std::string_view text =
+      toml.substr(toml.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  const std::vector<std::string_view> lines = split_lines(text);
   try {
-    return read_document(parse(toml));
+    const toml::table table = parse(text, lines);
+    PolicyDocument document = read_document(table);
+    for (const Entry& entry : entries(table)) {
+      if (entry.name != "rule") continue;
+      for (const toml::node& rule : tables_of(entry)) {
+        document.sources.push_back(source_of(*rule.as_table(), lines, toml.data()));
+      }
+    }
+    return document;
   } catch (const Fault& fault) {
     throw ConfigError(fmt::format("{}:{}:{}: {}", printable(origin), fault.at.line, fault.at.column,
                                   fault.what()));

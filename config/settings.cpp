@@ -97,7 +97,7 @@ void apply_variables(const Environment& environment, Rule& rule) {
 Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mode) {
   if (mode == Mode::observe) {
     // An observed run is to show what these keys would bring.
-    const Policy written = for_program({rules}, std::nullopt);
+    const Policy written = for_program({rules}, {});
     if (!takes(written, Form::nonblocking)) environment.assume("nonblocking", "true");
     if (!takes(written, Form::send)) environment.assume("point_to_point", "true");
   }
@@ -114,7 +114,11 @@ Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mo
     rules.push_back(std::move(rule));
   }
   if (variables_alone.match.forms.has(Form::send)) rules.push_back(built_in_send_rule());
-  for (Rule& rule : rules) apply_variables(environment, rule);
+  for (Rule& rule : rules) {
+    rule.has_variables_bound =
+        variables_alone.stated_bound().allows_loss() && !variables_alone.job_ranks;
+    apply_variables(environment, rule);
+  }
   return {std::move(rules)};
 }
 
@@ -138,15 +142,16 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml,
   environment.with("policy", [&](auto text) { settings.policy_path = text; });
 
   const bool is_known = known != nullptr && known->path == settings.policy_path;
-  std::vector<Rule> rules;
+  PolicyDocument document;
   if (toml) {
-    rules = parse_rules(*toml, "policy");
+    document = parse_policy(*toml, "policy");
   } else if (const std::string& path = settings.policy_path; !path.empty()) {
     settings.policy_text =
         is_known ? known->text : read_text_file(path, "policy", max_policy_bytes);
-    rules = parse_rules(settings.policy_text, path);
+    document = parse_policy(settings.policy_text, path);
   }
-  settings.policy = complete_policy(std::move(rules), environment, settings.mode);
+  settings.policy = complete_policy(std::move(document.rules), environment, settings.mode);
+  settings.calibrations = std::move(document.calibrations);
 
   std::error_code either_is_missing;
   if (!is_known &&
@@ -156,7 +161,48 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml,
   return settings;
 }
 
+bool has_own_rules(const Policy& policy) {
+  return !std::ranges::all_of(policy.rules, &Rule::built_in);
+}
+
+bool has_bound_for_some_sizes(const Rule& rule) {
+  return rule.job_ranks && rule.action.bound.allows_loss() && !rule.has_variables_bound;
+}
+
+std::string untried_size_warning(const Settings& settings, int job_size) {
+  // Only the variable gives the key to a built-in rule, and those come last.
+  if (settings.policy.rules.back().built_in && settings.policy.rules.back().job_ranks) {
+    return fmt::format(
+        "this job is lossless, since VENTURI_JOB_RANKS or job_ranks lacks its size, {}", job_size);
+  }
+  return fmt::format(
+      "the bounds of {} were not tried on {} ranks, so their rules are lossless in this job. To "
+      "try them: {}",
+      printable(settings.policy_path), job_size,
+      confirm_command(settings.policy_path, settings.calibrations, settings.program, job_size));
+}
+
 }  // namespace
+
+void Settings::resolve(Program common_program, std::optional<int> job_size) {
+  program = std::move(common_program);
+  const bool had_own_rules = has_own_rules(policy);
+  policy = for_program(std::move(policy), program);
+  if (!job_size) return;
+  const bool warns = mode != Mode::off;
+  if (warns && had_own_rules && !has_own_rules(policy)) {
+    warnings.push_back(fmt::format(
+        "the policy {} matches no call of this job, since no rule is for {}",
+        printable(policy_path),
+        program.executable ? in_quotes(program.name()) : "ranks that run different programs"));
+  }
+  // One rank sends nothing, and cannot be calibrated.
+  if (warns && *job_size > 1 && !lists(policy, *job_size) &&
+      std::ranges::any_of(policy.rules, has_bound_for_some_sizes)) {
+    warnings.push_back(untried_size_warning(*this, *job_size));
+  }
+  policy = for_job_size(std::move(policy), *job_size);
+}
 
 std::string Variable::environment_name() const { return std::string(prefix) + upper_case(name); }
 
@@ -194,6 +240,9 @@ std::string describe_agreement(const Settings& settings) {
     for (const Key& key : rule_keys()) {
       const std::string value = key.show(rules[i]);
       facts += fmt::format("rule {}: {} = {}\n", rule, key.name, value.empty() ? "(unset)" : value);
+    }
+    if (rules[i].job_ranks && rules[i].has_variables_bound) {
+      facts += fmt::format("rule {}: a variable gives a bound for every job size\n", rule);
     }
   }
   return facts;

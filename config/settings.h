@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/calibration.h"
 #include "config/error.h"
 #include "config/policy.h"
 
@@ -42,18 +43,17 @@ struct Settings {
   /// Empty if there is no policy file.
   std::string policy_path;
   std::string policy_text;
+  std::vector<Calibration> calibrations;
   /// Absolute, since the program may change its directory; empty if no report is wanted.
   std::string report_path;
   /// To be printed once a job, such as a misspelt variable.
   std::vector<std::string> warnings;
   /// What every rank runs, once that is known.
-  std::optional<std::string> program;
+  Program program;
 
-  /// Leaves only the rules for this program. None: the ranks run different ones.
-  void resolve(std::optional<std::string> common_program) {
-    program = std::move(common_program);
-    policy = for_program(std::move(policy), program);
-  }
+  /// Leaves only the rules for this job, and warns if that makes the policy idle or lossless.
+  /// Before MPI has started the size is unknown, and the rules for all sizes stay.
+  void resolve(Program common_program, std::optional<int> job_size);
 };
 
 /// From NAME=VALUE strings ending in null, like `environ`. Throws ConfigError.

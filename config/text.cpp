@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 namespace venturi {
@@ -50,6 +52,17 @@ bool abbreviates(std::string_view word, std::string_view candidate) {
   return word.size() >= 3 && candidate.starts_with(word);
 }
 
+constexpr std::size_t escape_length = 4;
+
+/// The byte of the `\xNN` that `text` starts with.
+std::optional<char> leading_escape(std::string_view text) {
+  if (text.size() < escape_length || !text.starts_with("\\x")) return std::nullopt;
+  unsigned char byte = 0;
+  const char* const end = text.data() + escape_length;
+  if (std::from_chars(text.data() + 2, end, byte, 16).ptr != end) return std::nullopt;
+  return static_cast<char>(byte);
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -61,6 +74,57 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result;
+}
+
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (special.find(text.front()) != std::string_view::npos || leading_escape(text)) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    } else {
+      result += text.front();
+    }
+  }
+  return printable(result);
+}
+
+std::string unescaped(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const std::optional<char> byte = leading_escape(text);
+    result += byte.value_or(text.front());
+    text.remove_prefix(byte ? escape_length : 1);
+  }
+  return result;
+}
+
+std::string toml_string(std::string_view text) {
+  const std::string shown = printable(text);
+  // In single quotes a regular expression looks as it was typed.
+  if (shown.find('\\') != std::string::npos && shown.find('\'') == std::string::npos) {
+    return '\'' + shown + '\'';
+  }
+  std::string result = "\"";
+  for (const char c : shown) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result + '"';
+}
+
+std::string join_words(const std::vector<std::string>& words) {
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
+  };
+  std::string line;
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), is_plain);
+    std::string inside;
+    for (const char c : word) inside += c == '\'' ? "'\\''" : std::string(1, c);
+    line += (line.empty() ? "" : " ") + (plain ? word : '\'' + inside + '\'');
+  }
+  return printable(line);
 }
 
 std::string in_quotes(std::string_view text) {

@@ -14,6 +14,16 @@ namespace venturi {
 /// Valid UTF-8 on one line: control characters and stray bytes become `\xNN`.
 std::string printable(std::string_view text);
 
+/// `printable`, with `\xNN` also for the characters of `special`, so that `unescaped` undoes it.
+std::string escaped(std::string_view text, std::string_view special);
+std::string unescaped(std::string_view text);
+
+/// `printable`, as a string of TOML.
+std::string toml_string(std::string_view text);
+
+/// One printable line from which a shell gets the words back.
+std::string join_words(const std::vector<std::string>& words);
+
 /// `printable`, in double quotes, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 

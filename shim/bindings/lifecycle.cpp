@@ -27,11 +27,14 @@ Settings agree_on_settings() {
   };
   // A file system would take long to serve the policy to every rank of a large job.
   if (job_rank() == 0) load();
-  compare_settings("version = " VENTURI_VERSION "\n", problem);
+  Program common;
+  common.executable =
+      compare_settings("version = " VENTURI_VERSION "\n", problem, this_program().executable);
   const PolicyFile of_rank_0{text_of_rank_0(settings.policy_path),
                              text_of_rank_0(settings.policy_text)};
   if (job_rank() != 0) load(of_rank_0);
-  settings.resolve(compare_settings(describe_agreement(settings), problem));
+  common.script = compare_settings(describe_agreement(settings), problem, this_program().script);
+  settings.resolve(common.executable ? common : Program(), Membership::of(MPI_COMM_WORLD).size);
   if (job_rank() == 0) {
     for (const std::string& warning : settings.warnings) say(warning);
   }
@@ -62,7 +65,8 @@ bool use_policy(const char* toml) {
   if (runtime == nullptr) return false;
   try {
     Settings settings = load_settings(environ, toml);
-    settings.resolve(runtime->configuration()->settings.program);
+    settings.policy_path.clear();
+    settings.resolve(runtime->configuration()->settings.program, runtime->job().world().size);
     runtime->configure(std::move(settings));
     configure_sends(*runtime);
     return true;

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <bit>
-#include <cerrno>
 #include <chrono>
 #include <climits>
 #include <sstream>
@@ -74,12 +73,11 @@ std::string text_of_rank_0(std::string text) {
   return text;
 }
 
-std::optional<std::string> compare_settings(const std::string& settings,
-                                            const std::string& problem) {
-  const std::string program = program_invocation_short_name;
+std::optional<std::string> compare_settings(const std::string& settings, const std::string& problem,
+                                            const std::optional<std::string>& name) {
+  const std::int64_t named = fingerprint(name.value_or(""));
   std::array<std::int64_t, 5> largest{fingerprint(settings), -fingerprint(settings),
-                                      problem.empty() ? 0 : 1, fingerprint(program),
-                                      -fingerprint(program)};
+                                      problem.empty() ? 0 : 1, named, -named};
   // Nonblocking, so that a rank without the library cannot take it for a collective of its own.
   MPI_Request request = MPI_REQUEST_NULL;
   check_raised(PMPI_Iallreduce(MPI_IN_PLACE, largest.data(), largest.size(), MPI_INT64_T, MPI_MAX,
@@ -87,7 +85,7 @@ std::optional<std::string> compare_settings(const std::string& settings,
   wait_for_all_ranks(request);
   const bool any_problem = largest[2] != 0;
   if (!any_problem && largest[0] == -largest[1]) {
-    return largest[3] == -largest[4] ? std::optional(program) : std::nullopt;
+    return largest[3] == -largest[4] ? name : std::nullopt;
   }
 
   const std::string complaint =

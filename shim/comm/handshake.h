@@ -7,9 +7,9 @@
 namespace venturi {
 
 /// Stops the job, with one message, if any rank has a `problem` or the ranks' `settings` differ.
-/// Returns the name of the executable, unless the ranks run different ones.
-std::optional<std::string> compare_settings(const std::string& settings,
-                                            const std::string& problem);
+/// Returns `name` if all ranks have the same.
+std::optional<std::string> compare_settings(const std::string& settings, const std::string& problem,
+                                            const std::optional<std::string>& name);
 
 /// Collective, and only after `compare_settings` has shown that all ranks have the library.
 std::string text_of_rank_0(std::string text);

@@ -23,10 +23,6 @@ double seconds(std::chrono::nanoseconds time) {
   return std::chrono::duration<double>(time).count();
 }
 
-std::string rule_name(const Rule& rule) {
-  return printable(rule.name.substr(0, longest_rule_name));
-}
-
 template <class Row, class Key>
 void name_calls(Row& row, const Key& key, Activity activity = Activity::other) {
   row.collective = name(Call{.collective = key.collective, .form = key.form, .activity = activity});
@@ -88,7 +84,8 @@ std::vector<RowReport> row_reports(const RunSummary& job, const Policy& policy,
   statistics.rows().for_each([&](const RowKey& key, const Counters& counters) {
     RowReport& row = rows.emplace_back(row_report(counters, job));
     name_calls(row, key, key.activity);
-    if (std::size_t(key.rule) < policy.rules.size()) row.rule = rule_name(policy.rules[key.rule]);
+    if (std::size_t(key.rule) < policy.rules.size())
+      row.rule = name_in_report(policy.rules[key.rule]);
     row.reason = name(key.reason);
     row.algorithm = name(key.algorithm);
     for (std::size_t codec = 0; codec < codec_names.size(); ++codec) {
@@ -114,6 +111,10 @@ bool holds_other_data(const std::string& path) {
 
 }  // namespace
 
+std::string name_in_report(const Rule& rule) {
+  return printable(rule.name.substr(0, longest_rule_name));
+}
+
 Report make_report(const RunSummary& job, const Settings& settings, const Statistics& statistics) {
   const FloatEnvironment standard_rounding;
   Report report{.venturi = VENTURI_VERSION,
@@ -126,7 +127,7 @@ Report make_report(const RunSummary& job, const Settings& settings, const Statis
                 .rows = row_reports(job, settings.policy, statistics),
                 .machine = job.machine};
   for (const Rule& rule : settings.policy.rules) {
-    report.rules.push_back({rule_name(rule), describe(rule)});
+    report.rules.push_back({name_in_report(rule), describe(rule)});
   }
   statistics.race_results().for_each([&](const RaceKey& key, const LatestResult& latest) {
     const RaceResult& result = latest.result;

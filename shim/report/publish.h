@@ -20,6 +20,9 @@ struct RunSummary {
   MachineReport machine;
 };
 
+/// Printable, and cut short if it is long.
+std::string name_in_report(const Rule& rule);
+
 Report make_report(const RunSummary& job, const Settings& settings, const Statistics& statistics);
 
 /// Why a report could not be written at `path`, as a whole message; empty if it could. Changes

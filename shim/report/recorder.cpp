@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <utility>
 
 #include "compress/float_environment.h"
@@ -121,8 +120,7 @@ void Recorder::publish(const NodeMap& nodes) noexcept {
     if (job_rank() != 0) return;
     int ranks = 0;
     check(PMPI_Comm_size(job_, &ranks));
-    const RunSummary run{
-        program_invocation_short_name, mpi_name(), ranks, ranks, wall_time, machine};
+    const RunSummary run{this_program().name(), mpi_name(), ranks, ranks, wall_time, machine};
     // Observing or verifying is of no use unless something is said of it.
     if (settings_.log != LogLevel::warn || settings_.report_path.empty()) {
       write_lines(summary_table(run, settings_, *statistics_));

@@ -35,6 +35,7 @@ Send::Send(const Message& message, Kind kind) : message_(message) {
   const bool between_nodes = !peer || nodes[*peer] != nodes[runtime->job().world().rank];
   record_.call = send_call(*bytes, between_nodes, comm_->user().all_ranks(), comm_->user().inter);
   decision_ = decide(settings.policy, record_.call);
+  configuration_->note_match(decision_.rule);
   if (!decision_.accelerated()) return;
 
   decision_.reason = [&] {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "config/settings.h"
 #include "shim/select/learner.h"
@@ -39,10 +40,21 @@ struct Configuration {
                        [](auto floors) { return floors[0] == never && floors[1] == never; });
   }
 
+  /// `rule` is that of a `Decision`.
+  void note_match(int rule) const {
+    // The policy file's rules come first.
+    if (rule != Decision::no_rule && rule < own_rules) {
+      own_rule_matched.store(true, std::memory_order_relaxed);
+    }
+  }
+
   std::array<std::array<std::uint64_t, 2>, collectives.size()> job_floors{};
   Settings settings;
+  std::ptrdiff_t own_rules = std::ranges::count(settings.policy.rules, false, &Rule::built_in);
   /// What has been learnt under these settings.
   mutable RaceHistory history;
+  /// Whether a rule of the policy file has matched a call of this rank.
+  mutable std::atomic<bool> own_rule_matched = false;
 };
 
 }  // namespace venturi

@@ -183,6 +183,7 @@ CallRoute select_route(const Invocation& call, const Job& job,
     return {Reason::native_is_faster, *rule, route.cache};
   }
   route.reason = Selection(call, job, *route.cache, route).select();
+  configuration->note_match(route.rule);
   return route;
 }
 

@@ -42,6 +42,8 @@ class Runtime {
  private:
   Runtime(const Settings& settings, Recorder::Clock::time_point start);
 
+  void note_idle_policy() const noexcept;
+
   static inline std::atomic<Runtime*> running_;
   static inline std::atomic<bool> forwards_all_;
 

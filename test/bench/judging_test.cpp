@@ -210,6 +210,30 @@ TEST_CASE("tuning from a policy changes the bound of no call") {
   CHECK(tuned_policy({}, cells, start).find("# Calibrated.") != std::string::npos);
 }
 
+TEST_CASE("tuning keeps the job sizes of each bound, and what --confirm needs") {
+  const StartingPolicy start = StartingPolicy::parse(R"(
+    [[calibration]]
+    tolerance = 1e-6
+    [[rule]]
+    job_ranks = [2]
+    range_error = 1e-4
+    [[rule]]
+    job_ranks = [8]
+    range_error = 1e-8)",
+                                                     "start");
+  std::vector<Cell> cells{Cell({.size = 1U << 20}, start, 8, 4)};
+  enter(cells[0], 0, std::vector(4, 0.5));
+  confirm(cells[0], 0.5, 0.5);
+  const Policy policy = tuned(cells, start);
+  const Call call{.bytes = 1U << 20, .ranks = 8, .nodes = 4};
+  const Rule first = for_job_size(policy, 8).rules.front();
+  CHECK(first.name.starts_with("tuned-"));
+  CHECK(first.range_error == 1e-8);
+  CHECK_FALSE(decide(for_job_size(policy, 16), call).action.bound.allows_loss());
+  CHECK(StartingPolicy::parse(tuned_policy({}, cells, start), "").calibrations.at(0).tolerance ==
+        1e-6);
+}
+
 TEST_CASE("tuning tries every algorithm of a collective") {
   for (const Collective collective : collectives) {
     Cell cell({.collective = collective, .size = 1U << 20});

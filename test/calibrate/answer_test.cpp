@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "config/text.h"
 #include "test/catch.h"
 #include "tools/calibrate/process.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 TEST_CASE("a pattern gives its group in the last match") {
   const std::string output = std::string("E = 1\n\0 e: -2.5e+3, <7>\nE = 3 E = 4\nsum\n 9\n", 43);
-  const auto found = [&](const char* text) { return Pattern(text).last_match(output); };
+  const auto found = [&](const char* text) { return Pattern(text).matches(output).last; };
   CHECK(found(R"(E += +(\S+))") == "4");
   CHECK(found(R"(^E = (\d))") == "3");
   CHECK(found(R"((?:f|e):\s*([\d\.e+\-]+))") == "-2.5e+3");
@@ -18,6 +19,7 @@ TEST_CASE("a pattern gives its group in the last match") {
   CHECK(found(R"(sum\n *(\w+))") == "9");
   CHECK(found(R"((\d*))") == "9");
   CHECK_FALSE(found("F = (.*)"));
+  CHECK(Pattern(R"(E = (\d+))").matches(output).count == 3);
   for (const char* bad : {"E", "(", "([a)", "(.*?)", "(?i)(e)", "(a)\\1", "(a)\\", "\\(a\\)"}) {
     CHECK_THROWS(Pattern(bad));
   }
@@ -25,7 +27,7 @@ TEST_CASE("a pattern gives its group in the last match") {
 
 TEST_CASE("a long line does not overflow the stack") {
   const std::string line = "E = " + std::string(1 << 20, 'x') + " 12\n";
-  CHECK(Pattern(R"(E = .* (\S+))").last_match(line) == "12");
+  CHECK(Pattern(R"(E = .* (\S+))").matches(line).last == "12");
 }
 
 TEST_CASE("numbers are read as C and Fortran print them") {
@@ -36,6 +38,14 @@ TEST_CASE("numbers are read as C and Fortran print them") {
   for (const char* bad : {"", "NaN", "-inf", "*****", "1.5,", "1e999", "2026-12"}) {
     CHECK_FALSE(read_number(bad));
   }
+}
+
+TEST_CASE("NaNs and infinities are counted, and words that resemble them are not") {
+  NonFinite found;
+  found.count_in("E=-nan NaNNaN 1.0NaN (nan+nanj)\n+Infinity -inf\n");
+  found.count_in("nanosecond info infinite finance nan_count\nventuri: nan.toml\n");
+  CHECK(found.nans == 6);
+  CHECK(found.infinities == 2);
 }
 
 TEST_CASE("a number's last digit tells the smallest change that would show") {

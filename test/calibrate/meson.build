@@ -2,7 +2,7 @@ test('calibrate', executable('calibrate_test', 'answer_test.cpp', 'gain_test.cpp
   dependencies: [calibration, gain, catch_main], override_options: quick_build))
 
 calibrate_runs = find_program('runs_test.sh')
-foreach case : ['searching', 'refusing', 'stopping']
+foreach case : ['searching', 'judging', 'confirming', 'refusing', 'stopping']
   test('calibrate, ' + case, calibrate_runs, args: [case, venturi_command], suite: 'calibrate',
     timeout: 120)
 endforeach

@@ -71,6 +71,69 @@ searching() {
   never '<script'
 }
 
+judging() {
+  # Under a bound on the Alltoall, an earlier line is the last that matches.
+  local late='echo E = 1; if [ $ALLTOALL = 0 ]; then echo E = 1; else'
+  expect 0 'matches of "E = (\S+)": 1, and natively 2' calibrate "$late :; fi" --max-runs 5
+  never 'With range_error'
+  expect 0 'more NaNs' calibrate "$late echo E = 1; echo T = -nan >&2; fi" --max-runs 5
+  never 'With range_error'
+  expect 0 'With range_error' calibrate 'echo T = NaN; seq -f "%g E = 1" $RUN' --max-runs 5
+  expect 0 "any_count = 'E = (\S+)'" cat calibrated.toml
+
+  PROGRAM='my app, too' expect 0 'With range_error' calibrate "$moving" --max-runs 5
+  local explain=("$venturi" explain alltoall --bytes 1m --ranks 4 --policy calibrated.toml)
+  expect 0 'Bound:     range_error' "${explain[@]}" --program 'my app, too'
+  expect 0 'no bound is given' "${explain[@]}" --program too
+  PROGRAM=python3 expect 1 'would hold for every script' calibrate "$moving"
+}
+
+# confirm RANKS SCRIPT FLAG...
+confirm() {
+  "$venturi" calibrate --confirm calibrated.toml --launcher "'$launcher' -n $1" "${@:3}" -- sh -c "$2"
+}
+# bound_of RANKS COLLECTIVE
+bound_of() {
+  "$venturi" explain "$2" --bytes 16m --job-ranks "$1" --policy calibrated.toml --program app
+}
+
+confirming() {
+  expect 0 'range_error 1e-8 on alltoall, 1e-8 on send' calibrate "$moving"
+  expect 0 "job_ranks lacks this job's size, 8" bound_of 8 alltoall
+  sed -i 's/^job_ranks.*/& # Größe/; s/^range_error.*/&\nthreads = 2/' calibrated.toml
+  sed -i 's/$/\r/' calibrated.toml
+  cp calibrated.toml edited.toml
+  expect 0 'keeps its answer on 8 ranks' confirm 8 "$moving"
+  also 'Run 2,'
+  never 'Run 3,'
+  sed 's/^job_ranks = \[4, 8\]/job_ranks = [4]/' calibrated.toml |
+    cmp -n "$(wc -c <edited.toml)" - edited.toml || fail 'more than the sizes changed'
+  expect 0 'Bound:     range_error 1e-08' bound_of 8 alltoall
+
+  # On 16 ranks the sends bear no error.
+  expect 0 'do not hold on 16 ranks' confirm 16 "[ \$SEND = 0 ] || exit 1; $moving"
+  also 'With range_error 1e-8 on alltoall,'
+  expect 0 'Bound:     range_error 1e-08' bound_of 16 alltoall
+  expect 0 'it needs job_ranks = [4, 8]' bound_of 16 send
+  expect 0 'Bound:     range_error 1e-08' bound_of 8 send
+
+  # A listed size loses a bound that no longer holds, and gets no advice to confirm it.
+  expect 0 'Nothing gains here' confirm 16 "[ \$ALLTOALL\$SEND = 00 ] || exit 1; $moving" --max-runs 6
+  expect 0 'no bound is given' bound_of 16 alltoall
+  expect 0 '0 warnings' "$venturi" check --strict calibrated.toml
+  ! grep -qv $'\r$' calibrated.toml || fail 'the line ends are mixed'
+
+  cp calibrated.toml before.toml
+  expect 1 'the native run fails' confirm 32 'exit 1'
+  PROGRAM=other expect 1 'no rule with job_ranks for "other"' confirm 32 "$moving"
+  cmp calibrated.toml before.toml
+  expect 1 'was edited during the runs' confirm 8 "echo '#' >>calibrated.toml; $moving"
+  printf '[[rule]]\nrange_error = 1e-7\n' >calibrated.toml
+  expect 1 'Calibrate again' confirm 8 "$moving"
+  echo 'job_ranks = [4]' >>calibrated.toml
+  expect 1 'stores no answer for this command: give --answer' confirm 8 "$moving"
+}
+
 refusing() {
   expect 1 'nothing matches' calibrate 'echo E'
   expect 1 'exit status 3' calibrate 'echo E = 1; exit 3'
@@ -150,6 +213,17 @@ job() {
   expect 0 '["alltoall","ialltoall","send"]' jq -c \
     '[.rows[] | select(.range_error > 0 and .wire_bytes < .raw_bytes / 2).collective] | unique' \
     "${reports[-1]}"
+
+  # As if it had been calibrated on 3 ranks: the job is lossless, and its advice gives it the bound.
+  sed -i 's/^job_ranks = .*/job_ranks = [3]/' calibrated.toml
+  expect 0 'not tried on 2 ranks' timeout 60 "$3" -n 2 "$venturi" run --policy calibrated.toml \
+    --ranks-as-nodes --report untried.json -- "$program"
+  [[ $(grep -c ^venturi: <<<"$output") == 1 ]] || fail 'not one line'
+  local advice
+  advice=$(sed -n 's/.*To try them: venturi //p' <<<"$output")
+  expect 0 '[0]' jq -c '[.rows[] | select(.rule == "alltoall").range_error] | unique' untried.json
+  expect 0 'With the stored bounds' eval "'$venturi' ${advice/ -- / --timeout 60 -- }"
+  expect 0 'job_ranks = [2, 3]' cat calibrated.toml
 }
 
 observing() {

@@ -84,26 +84,66 @@ TEST_CASE("a bound that reached no call, or saves no time, is not kept") {
   const Program idle = [](const Trial&) { return Outcome{true, 0, 10, false}; };
   CHECK(search({{prospect(0.5)}, 10, -7}, idle).conclusion.kind == Result::lossless);
   const Program slow = [](const Trial&) { return Outcome{true, 0, 10}; };
-  CHECK(search({{prospect(0.5)}, 10, -7}, slow).conclusion.kind == Result::bound_no_faster);
-  CHECK(search({{prospect(0.5)}, 10, -7, false}, slow).conclusion.kind == Result::bounded);
+  CHECK(search({{prospect(0.5)}, 10, -7, {10, 10}}, slow).conclusion.kind ==
+        Result::bound_no_faster);
+  CHECK(search({{prospect(0.5)}, 10, -7}, slow).conclusion.kind == Result::bounded);
 }
 
-TEST_CASE("whatever the runs say, a kept policy was confirmed by the last one, within the limit") {
+/// The lossless runs, and the confirming ones, take these times in turn.
+Conclusion timed(const std::vector<double>& native, const std::vector<double>& lossless,
+                 const std::vector<double>& bounded) {
+  std::size_t lossless_runs = 0;
+  std::size_t confirming_runs = 0;
+  const Program program = [&](const Trial& trial) {
+    Outcome outcome{true, 0, 1};
+    if (trial.purpose == Purpose::lossless) outcome.seconds = lossless.at(lossless_runs++);
+    if (trial.purpose == Purpose::confirm) outcome.seconds = bounded.at(confirming_runs++);
+    return outcome;
+  };
+  return search({{prospect(0.5)}, 10, -7, native}, program).conclusion;
+}
+
+TEST_CASE("a gain within the spread of the runs is no gain") {
+  for (const Conclusion& tie : {timed({10, 12}, {9}, {8.5}), timed({10, 10}, {10, 10}, {9, 10.1}),
+                                timed({10, 10}, {9, 10.1}, {10, 10})}) {
+    CHECK(tie.kind == Result::bound_no_faster);
+    CHECK_FALSE(tie.speedup);
+  }
+  const Conclusion lossless = timed({10, 10}, {8, 8.1}, {8, 7.9});
+  CHECK(lossless.kind == Result::bound_no_faster);
+  CHECK(lossless.speedup == 1.25);
+  const Conclusion bounded = timed({10, 10.1}, {10, 10}, {8, 8.1});
+  CHECK(bounded.kind == Result::bounded);
+  CHECK(bounded.speedup == 1.25);
+}
+
+TEST_CASE("a run that accelerated no call shows no gain") {
+  const Program native = [](const Trial&) {
+    return Outcome{.kept_answer = true, .seconds = 5, .accelerated = false};
+  };
+  CHECK_FALSE(search({{}, 10, -7, {10, 10}}, native).conclusion.speedup);
+}
+
+TEST_CASE("whatever the runs say, a kept policy was confirmed by its last run, within the limit") {
   std::mt19937 random(1);
   int bounded = 0;
   for (int round = 0; round < 2000; ++round) {
     const int runs = Search::fewest_runs + int(random() % 10);
-    Outcome last;
-    const Course course = search(
-        {std::vector(random() % 5, prospect(0.2)), runs, -int(random() % 20)}, [&](const Trial&) {
-          return last = {random() % 4 != 0, std::pow(10, int(random() % 9) - 4),
-                         1.0 + random() % 9};
-        });
+    std::optional<Powers> confirmed;
+    const Program program = [&](const Trial& trial) {
+      const Outcome outcome{random() % 4 != 0, std::pow(10, int(random() % 9) - 4),
+                            1.0 + random() % 9};
+      if (trial.purpose != Purpose::lossless) confirmed.reset();
+      if (trial.purpose == Purpose::confirm && outcome.kept_answer) confirmed = trial.powers;
+      return outcome;
+    };
+    const Course course = search({std::vector(random() % 5, prospect(0.2)), runs,
+                                  -int(random() % 20), std::vector(random() % 3, 9.0)},
+                                 program);
     REQUIRE(course.trials.size() <= std::size_t(runs));
     if (course.conclusion.kind != Result::bounded) continue;
     ++bounded;
-    REQUIRE((last.kept_answer && course.trials.back().purpose == Purpose::confirm));
-    REQUIRE(course.trials.back().powers == course.conclusion.powers);
+    REQUIRE(confirmed == course.conclusion.powers);
   }
   CHECK(bounded > 200);
 }

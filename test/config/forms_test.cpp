@@ -110,9 +110,9 @@ TEST_CASE("observe mode assumes the keys that were left out") {
 
 TEST_CASE("a rule for a program holds only in jobs of that program") {
   const Policy policy = policy_of("program = ['pw.x', 'My App']\nabs_error = 1");
-  const auto is_lossy = [&](std::optional<std::string_view> program) {
+  const auto is_lossy = [&](const std::optional<std::string>& program) {
     const Call call{.bytes = 1 << 20, .ranks = 4, .nodes = 4};
-    const Decision decision = decide(for_program(policy, program), call);
+    const Decision decision = decide(for_program(policy, {program}), call);
     REQUIRE(decision.accelerated());
     return decision.action.bound.allows_loss();
   };
@@ -127,10 +127,11 @@ TEST_CASE("a rule for a program holds only in jobs of that program") {
 
 TEST_CASE("a variable never gives a program the rule of another") {
   const Policy policy = policy_of("program = 'pw.x'", {"VENTURI_PROGRAM=lmp,pw.x"});
-  CHECK(for_program(policy, "pw.x").rules.front().name == "rule-1");
-  CHECK(for_program(policy, "lmp").rules.front().built_in);
-  CHECK(for_program(policy, "other").rules.empty());
-  CHECK(for_program(policy_of("program = 'pw.x'", {"VENTURI_PROGRAM=lmp"}), "pw.x").rules.empty());
+  CHECK(for_program(policy, {"pw.x"}).rules.front().name == "rule-1");
+  CHECK(for_program(policy, {"lmp"}).rules.front().built_in);
+  CHECK(for_program(policy, {"other"}).rules.empty());
+  CHECK(
+      for_program(policy_of("program = 'pw.x'", {"VENTURI_PROGRAM=lmp"}), {"pw.x"}).rules.empty());
 }
 
 TEST_CASE("a mistaken program or form is named with its remedy") {

@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, warmup, repetitions, seconds, sample_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, tune, keys, cases_file, timing, seed, link_rate, peer,
-                                   output, force, tune_seconds)
+                                   output, force, tune_seconds, starting_policy)
 
 namespace {
 

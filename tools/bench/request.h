@@ -33,6 +33,8 @@ struct Request {
   std::string output;
   bool force = false;
   double tune_seconds = 120;
+  /// The file that tuning starts from. As VENTURI_POLICY it would be taken for this job's own.
+  std::string starting_policy;
 };
 
 std::string serialise(const Request& request);

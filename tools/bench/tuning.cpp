@@ -67,6 +67,7 @@ std::string format_rule(const Configuration& job, const Rule& origin, const Cell
   }
   rule.name = fmt::format("tuned-{}-{}", name(c.collective), exact_size(c.size));
   rule.programs = origin.programs;
+  rule.job_ranks = origin.job_ranks;
   const Range sizes{smaller != nullptr ? border(*smaller, cell, job.ranks) + 1
                                        : std::min(best->rule_bytes, rule_size(cell, job.ranks)),
                     larger != nullptr ? border(cell, *larger, job.ranks) : UINT64_MAX};
@@ -101,7 +102,9 @@ std::string format_rules(const Configuration& job, std::span<const Cell> cells,
 }  // namespace
 
 StartingPolicy StartingPolicy::parse(std::string_view toml, std::string_view origin) {
-  StartingPolicy start{.rules = parse_rules(toml, origin)};
+  PolicyDocument document = parse_policy(toml, origin);
+  StartingPolicy start{.rules = std::move(document.rules),
+                       .calibrations = std::move(document.calibrations)};
   for (const std::string_view line : venturi::split(toml, "\n")) {
     if (!line.starts_with('#')) break;
     start.comments += printable(line) + '\n';
@@ -128,7 +131,14 @@ Cell::Cell(Case c, const StartingPolicy& start, int ranks, int nodes)
                   ranks,
                   nodes,
                   is_reduction(case_.collective) ? std::optional(case_.op) : std::nullopt};
-  const int index = decide(Policy{start.rules}, call).rule;
+  Policy policy{start.rules};
+  if (lists(policy, ranks)) {
+    // As `for_job_size` would, but each rule keeps its index.
+    for (Rule& rule : policy.rules) {
+      if (rule.is_for_other_sizes(ranks)) rule.match.collectives.bits = 0;
+    }
+  }
+  const int index = decide(policy, call).rule;
   if (index == Decision::no_rule) return;
   origin_ = std::size_t(index);
   default_ = start.rules[*origin_];
@@ -166,6 +176,7 @@ std::string Cell::trial_policy(const Action& candidate) const {
   rule.action = candidate;
   rule.match = {};
   rule.programs.reset();
+  rule.job_ranks.reset();
   return fmt::format("version = {}\n{}", policy_version, to_toml(rule));
 }
 
@@ -214,6 +225,7 @@ std::string tuned_policy(const Configuration& configuration, std::span<const Cel
   if (!start.comments.empty())
     text += comment("The policy that it started from said:") + start.comments;
   text += fmt::format("version = {}\n", policy_version);
+  for (const Calibration& calibration : start.calibrations) text += '\n' + to_toml(calibration);
   for (std::size_t index = 0; index < start.rules.size(); ++index) {
     const Rule& rule = start.rules[index];
     text += format_rules(configuration, cells, index, rule) + '\n' + to_toml(rule);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/calibration.h"
 #include "config/policy.h"
 #include "tools/bench/result.h"
 
@@ -16,6 +17,7 @@ struct StartingPolicy {
   /// The comments at the head of its file.
   std::string comments;
   std::vector<Rule> rules;
+  std::vector<Calibration> calibrations;
 
   static StartingPolicy parse(std::string_view toml, std::string_view origin);
 };

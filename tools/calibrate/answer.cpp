@@ -120,6 +120,36 @@ class Translation {
   std::size_t groups_ = 0;
 };
 
+void count_non_finite(std::string_view line, NonFinite& total) {
+  const auto is_letter = [](char c) { return c == '_' || (is_letter_or_digit(c) && !is_digit(c)); };
+  for (const auto* end = line.begin(); end != line.end();) {
+    const auto* const start = std::find_if(end, line.end(), is_letter);
+    end = std::find_if_not(start, line.end(), is_letter);
+    const std::string word = canonical({start, end});
+    std::string_view rest = word;
+    const auto take = [&](std::string_view name) {
+      const bool found = rest.starts_with(name);
+      if (found) rest.remove_prefix(name.size());
+      return found;
+    };
+    // Fortran's fields may touch, as in NaNNaN.
+    NonFinite in_word;
+    while (true) {
+      if (take("nanq") || take("nan")) {
+        ++in_word.nans;
+      } else if (take("infinity") || take("inf")) {
+        ++in_word.infinities;
+      } else {
+        break;
+      }
+    }
+    // A complex number's second part ends in i, j or im.
+    if (!rest.empty() && rest != "i" && rest != "j" && rest != "im") continue;
+    total.nans += in_word.nans;
+    total.infinities += in_word.infinities;
+  }
+}
+
 }  // namespace
 
 Pattern::Pattern(const std::string& text) try : text_(text) {
@@ -141,8 +171,8 @@ Pattern::Pattern(const std::string& text) try : text_(text) {
   throw std::runtime_error(fmt::format("--answer {}: {}", in_quotes(text), error.what()));
 }
 
-std::optional<std::string> Pattern::last_match(const std::string& output) const {
-  std::optional<std::string> last;
+Pattern::Matches Pattern::matches(const std::string& output) const {
+  Matches found;
   std::vector<regmatch_t> groups(group_ + 1);
   for (regoff_t from = 0; std::size_t(from) < output.size();) {
     groups[0] = {from, regoff_t(output.size())};
@@ -150,10 +180,19 @@ std::optional<std::string> Pattern::last_match(const std::string& output) const 
       break;
     }
     const auto [start, end] = groups.back();
-    if (start < end) last = output.substr(std::size_t(start), std::size_t(end - start));
+    if (start < end) {
+      found = {found.count + 1, output.substr(std::size_t(start), std::size_t(end - start))};
+    }
     from = std::max(groups[0].rm_eo, groups[0].rm_so + 1);
   }
-  return last;
+  return found;
+}
+
+void NonFinite::count_in(std::string_view output) {
+  for (const std::string_view line : split(output, "\n")) {
+    // Our own messages name files, such as nan.toml.
+    if (!line.starts_with("venturi:")) count_non_finite(line, *this);
+  }
 }
 
 std::optional<double> read_number(std::string_view text) {

@@ -19,8 +19,12 @@ class Pattern {
   explicit Pattern(const std::string& text);
 
   [[nodiscard]] const std::string& text() const { return text_; }
-  /// What the first group holds in the last match.
-  [[nodiscard]] std::optional<std::string> last_match(const std::string& output) const;
+  struct Matches {
+    std::size_t count = 0;
+    /// What the first group holds in the last match.
+    std::optional<std::string> last;
+  };
+  [[nodiscard]] Matches matches(const std::string& output) const;
 
  private:
   std::string text_;
@@ -33,6 +37,15 @@ std::optional<double> read_number(std::string_view text);
 
 /// What 1 in the last digit of such a number is worth; zero for a whole number, which is exact.
 double last_digit(std::string_view text);
+
+/// How often an output shows numbers that are not finite, as C, Fortran, Python or Julia print
+/// them.
+struct NonFinite {
+  std::size_t nans = 0;
+  std::size_t infinities = 0;
+
+  void count_in(std::string_view output);
+};
 
 /// An answer may move by the larger of the two.
 struct Tolerance {

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 
 #include "config/files.h"
+#include "config/keys.h"
 #include "config/settings.h"
 #include "config/text.h"
 #include "tools/calibrate/findings.h"
+#include "tools/calibrate/stored_policy.h"
 #include "tools/command/launch.h"
 #include "tools/command/report.h"
 
@@ -31,7 +34,8 @@ void check_output(const std::string& path, const Request& request) {
   if (path.empty()) return;
   std::string problem = write_problem(path);
   if (problem.empty() && same_file(path, request.answer_file)) problem = "it is the answer file";
-  if (problem.empty() && !request.force && std::filesystem::is_regular_file(path)) {
+  const bool is_extended = same_file(path, request.confirmed_path);
+  if (problem.empty() && !request.force && !is_extended && std::filesystem::is_regular_file(path)) {
     problem = "it exists; --force replaces it";
   }
   require(problem.empty(), fmt::format("cannot write {}: {}", printable(path), problem));
@@ -47,12 +51,14 @@ void check_request(const Request& request) {
   } else {
     require(has_tolerance, "say how far the answer may move: give --tolerance or --abs-tolerance");
   }
-  constexpr int fewest_runs = native_runs + Search::fewest_runs;
+  const int fewest_runs =
+      native_runs + Search::fewest_runs + (request.confirmed_path.empty() ? 0 : 1);
   require(request.max_runs >= fewest_runs,
           fmt::format("--max-runs must be {} or more", fewest_runs));
   require(request.timeout_seconds != 0.0, "--timeout must be above zero");
   require(!request.policy_path.empty(), "--output needs a file name");
-  require(!same_file(request.policy_path, request.html_path),
+  require(!same_file(request.policy_path, request.html_path) &&
+              !same_file(request.confirmed_path, request.html_path),
           "the page and the policy need a file each");
   check_output(request.policy_path, request);
   check_output(request.html_path, request);
@@ -86,22 +92,21 @@ void require_answer(const Run& run, std::string_view which, std::string_view if_
       printable(run.folder.string())));
 }
 
-void run_natively(Runner& runner, Findings& findings) {
-  for (int i = 0; i < native_runs; ++i) {
-    const Run& run = keep(findings, runner.observe());
-    require_answer(run, "the native run", "two native runs already differ");
-    require(run.report->ranks > 1,
-            "the job has one rank: give --launcher the program's own mpiexec, with -n 2 or more");
-    if (i > 0 || run.report->machine.nodes > 1) continue;
+const Report& run_natively(Runner& runner, Findings& findings) {
+  const Run& run = keep(findings, runner.observe());
+  require_answer(run, "the native run", "two native runs already differ");
+  const Report& report = run.report.value();
+  require(report.ranks > 1,
+          "the job has one rank: give --launcher the program's own mpiexec, with -n 2 or more");
+  require(!report.program.empty() && !is_interpreter(report.program),
+          fmt::format("a rule for {} would hold for every script: put the code in a file",
+                      in_quotes(report.program)));
+  if (findings.runs.size() == 1 && report.machine.nodes < 2) {
     say("All ranks are on one node, so each now counts as a node, and times say nothing.");
     runner.treat_ranks_as_nodes();
     findings.timed = false;
   }
-  const Report& first = findings.runs.front().report.value();
-  const Report& second = findings.runs.back().report.value();
-  findings.kinds = find_kinds(
-      findings.timed && first.wall_seconds < second.wall_seconds ? first : second, findings.timed);
-  say(kinds_line(findings));
+  return report;
 }
 
 /// Errors mostly cancel, so an answer tends to bear a bound above its own tolerance.
@@ -115,19 +120,31 @@ int first_power(const Findings& findings) {
   return int(std::lround(std::log10(std::isnormal(relative) ? relative : usual_tolerance))) + 1;
 }
 
-void search(Runner& runner, Findings& findings) {
+/// The whole policy, given the rules for this job.
+using PolicyWith = std::function<std::string(std::vector<Rule>)>;
+
+/// After the first native run.
+void search(Runner& runner, Findings& findings, const PolicyWith& policy_with) {
+  const Report& second = run_natively(runner, findings);
+  const Report& first = findings.runs.front().report.value();
+  findings.kinds = find_kinds(
+      findings.timed && first.wall_seconds < second.wall_seconds ? first : second, findings.timed);
+  say(kinds_line(findings));
+
   Search::Options options{
-      {}, findings.request.max_runs - native_runs, first_power(findings), findings.timed};
+      {}, findings.request.max_runs - int(findings.runs.size()), first_power(findings)};
+  if (findings.timed) options.native_seconds = native_seconds(findings);
   for (const Kind& kind : findings.kinds) options.prospects.push_back(kind.prospect);
   Search search(std::move(options));
   while (const std::optional<Trial> trial = search.next()) {
-    const Run& run = keep(findings, runner.run(*trial, policy_text(findings.kinds, trial->powers)));
+    const Run& run =
+        keep(findings, runner.run(*trial, policy_with(rules_with(findings.kinds, trial->powers))));
     Outcome outcome{.kept_answer = run.failure.empty()};
     if (run.deviation) outcome.tolerances = run.deviation->tolerances;
-    if (run.report) outcome.seconds = run.report->wall_seconds;
-    // A bound must beat native MPI too.
-    if (trial->purpose == Purpose::lossless) {
-      outcome.seconds = std::min(outcome.seconds, native_seconds(findings));
+    if (run.report) {
+      outcome.seconds = run.report->wall_seconds;
+      outcome.accelerated =
+          std::ranges::count(run.report->rows, name(Reason::accelerated), &RowReport::reason) > 0;
     }
     if (run.report && trial->purpose == Purpose::search) {
       outcome.bound_applied = had_bound(findings.kinds.at(trial->kind), *run.report);
@@ -135,37 +152,149 @@ void search(Runner& runner, Findings& findings) {
     search.record(outcome);
   }
   findings.conclusion = search.conclusion();
-  if (findings.conclusion.kind == Conclusion::Kind::lossless_fails) {
+  if (search.conclusion().kind == Conclusion::Kind::lossless_fails) {
     require_answer(findings.runs.back(), "the lossless run",
                    "another order of additions alone moves the answer");
   }
 }
 
-/// The copy in the runs' folder keeps the result if the file has appeared in the meantime.
+std::string new_policy(const std::string& tables, const std::vector<Rule>& rules) {
+  std::string text = fmt::format("version = {}\n{}", policy_version, tables);
+  for (const Rule& rule : rules) text += '\n' + to_toml(rule);
+  return text;
+}
+
+std::string calibrate_anew(Runner& runner, Findings& findings) {
+  const std::string program = run_natively(runner, findings).program;
+  search(runner, findings, [](const std::vector<Rule>& rules) { return new_policy("", rules); });
+  const Request& request = findings.request;
+  const Calibration calibration{.program = program,
+                                .launcher = request.launcher,
+                                .command = runner.command_line(),
+                                .answers = request.answers,
+                                .any_count = runner.any_count(),
+                                .answer_file = request.answer_file,
+                                .tolerance = request.tolerance.relative,
+                                .abs_tolerance = request.tolerance.absolute,
+                                .check = request.check};
+  return "# Written by `venturi calibrate`.\n" + comments(findings) +
+         new_policy("\n# For `venturi calibrate --confirm`.\n" + to_toml(calibration),
+                    concluded_rules(findings));
+}
+
+/// Fills in what the flags leave open. Returns the program that this was stored for, if any.
+std::string judge_as_stored(Request& request, const StoredPolicy& stored) {
+  const Calibration* const calibration = stored.calibration_for(request.program);
+  const std::string path = printable(request.confirmed_path);
+  require(stored.has_calibrations() || stored.has_job_ranks(),
+          path +
+              " has no job_ranks and stores no answer, like those that Venturi 0.2 wrote, so "
+              "its bounds apply untried to jobs of every size. Calibrate again, with --answer "
+              "and --tolerance and without --confirm");
+  if (calibration == nullptr) {
+    require(!request.answers.empty() || !request.check.empty(),
+            path + " stores no answer for this command: give --answer and --tolerance, or --check");
+    return {};
+  }
+  if (request.answers.empty()) request.answers = calibration->answers;
+  request.any_count = calibration->any_count;
+  if (request.answer_file.empty()) request.answer_file = calibration->answer_file;
+  if (!request.tolerance.relative && !request.tolerance.absolute) {
+    request.tolerance = {calibration->tolerance, calibration->abs_tolerance};
+  }
+  if (request.check.empty()) request.check = calibration->check;
+  if (!request.check.empty()) say("Each run is checked by: " + printable(request.check));
+  return calibration->program;
+}
+
+/// The policy with this job's size added, if its bounds keep the answer.
+std::optional<std::string> try_stored_bounds(Runner& runner, Findings& findings,
+                                             const StoredPolicy& stored, const Job& job) {
+  std::vector<Rule> rules = stored.rules_to_try(job);
+  const auto has_bound = [](const Rule& rule) { return rule.stated_bound().allows_loss(); };
+  if (std::ranges::none_of(rules, has_bound)) {
+    say(fmt::format("The policy has no bound to try on {} ranks. Searching for one.", job.ranks));
+    return std::nullopt;
+  }
+  const Run& run = keep(findings, runner.run({Purpose::stored}, stored.with_size(rules, job)));
+  if (!run.failure.empty()) {
+    say(fmt::format("The stored bounds do not hold on {} ranks. Searching again for that size.",
+                    job.ranks));
+    return std::nullopt;
+  }
+  std::erase_if(rules, [&](const Rule& rule) {
+    if (!has_bound(rule) || had_bound(rule, run.report.value())) return false;
+    say(fmt::format("The bound of rule {} reached no call, so it was not tried on {} ranks.",
+                    in_quotes(rule.name), job.ranks));
+    return true;
+  });
+  require(std::ranges::any_of(rules, has_bound),
+          "no bound reached a call, so nothing was confirmed and no policy was written; an input "
+          "with larger messages may reach them");
+  return stored.with_size(rules, job);
+}
+
+std::string confirm(Runner& runner, Findings& findings, const StoredPolicy& stored,
+                    const std::string& stored_program) {
+  const Report native = run_natively(runner, findings);
+  const Job job{native.program, native.ranks};
+  // A calibration that found no gain has left no rule.
+  require(stored.has_job_ranks(job.program) ||
+              (stored_program == job.program && !stored.has_rules(job.program)),
+          fmt::format("{} has no rule with job_ranks for {}, the program of this job",
+                      printable(findings.request.confirmed_path), in_quotes(job.program)));
+  if (const auto extended = try_stored_bounds(runner, findings, stored, job)) {
+    return stored.with_ending(*extended, comments(findings));
+  }
+  const auto policy_with = [&](std::vector<Rule> rules) {
+    if (rules.empty()) {
+      // It keeps the rules of other sizes, and the advice to confirm them, out of such a job.
+      Rule& none = rules.emplace_back(rule_for_job(native));
+      none.name = "no-rules";
+      none.match.collectives.bits = 0;
+    }
+    return stored.with_own_rules(rules, job);
+  };
+  search(runner, findings, policy_with);
+  return stored.with_ending(policy_with(concluded_rules(findings)), comments(findings));
+}
+
+/// The copy in the runs' folder keeps the result if the file has appeared, or has been edited, in
+/// the meantime.
 void save(const std::string& text, const std::filesystem::path& copy, const std::string& path,
-          const Request& request) {
+          const Request& request, const std::optional<StoredPolicy>& stored) {
   replace_file(copy, text);
   check_output(path, request);
+  require(!stored || !same_file(path, request.confirmed_path) ||
+              read_text_file(path, "policy", max_policy_bytes) == stored->text(),
+          fmt::format("{} was edited during the runs, and is left as it is; the result is in {}",
+                      printable(path), printable(copy.string())));
   replace_file(path, text);
 }
 
 }  // namespace
 
-void calibrate(const Request& request) {
+void calibrate(Request request) {
+  std::optional<StoredPolicy> stored;
+  std::string stored_program;
+  if (const std::string& path = request.confirmed_path; !path.empty()) {
+    stored.emplace(read_text_file(path, "policy", max_policy_bytes), path);
+    stored_program = judge_as_stored(request, *stored);
+  }
   check_request(request);
   drop_variables();
   Runner runner(request);
   say(fmt::format("Each run's output is kept in {}", printable(runner.folder().string())));
   Findings findings{request};
-  run_natively(runner, findings);
-  search(runner, findings);
+  const std::string policy = stored ? confirm(runner, findings, *stored, stored_program)
+                                    : calibrate_anew(runner, findings);
 
   say(fmt::format("\n{}\n{}", to_text(runs_table(findings), ""), verdict(findings)));
   for (const std::string& warning : warnings(findings)) say(warning);
-  save(commented_policy(findings), runner.folder() / "policy.toml", request.policy_path, request);
+  save(policy, runner.folder() / "policy.toml", request.policy_path, request, stored);
   say("Wrote the policy " + printable(request.policy_path));
   if (request.html_path.empty()) return;
-  save(page(findings), runner.folder() / "page.html", request.html_path, request);
+  save(page(findings), runner.folder() / "page.html", request.html_path, request, stored);
   say("Wrote the page " + printable(request.html_path));
 }
 

@@ -12,8 +12,12 @@ namespace venturi::calibrate {
 /// As the user typed it. An empty string was not given.
 struct Request {
   std::string launcher;
+  /// The policy of --confirm.
+  std::string confirmed_path;
   std::vector<std::string> program;
   std::vector<std::string> answers;
+  /// Those of `answers` that a stored calibration found to be printed a varying number of times.
+  std::vector<std::string> any_count;
   std::string answer_file;
   Tolerance tolerance;
   std::string check;
@@ -24,6 +28,6 @@ struct Request {
   bool force = false;
 };
 
-void calibrate(const Request& request);
+void calibrate(Request request);
 
 }  // namespace venturi::calibrate

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "config/text.h"
 #include "shim/report/samples.h"
 #include "tools/command/advice.h"
-#include "tools/command/gain.h"
 #include "tools/command/html.h"
 
 namespace venturi::calibrate {
@@ -16,11 +14,14 @@ namespace {
 
 const Report& observed(const Findings& findings) { return findings.runs.front().report.value(); }
 
-bool gains(const Findings& findings) {
-  return findings.conclusion.seconds < (1 - smallest_gain) * native_seconds(findings);
+bool gains_nothing(const Findings& findings) {
+  return findings.timed && !findings.conclusion.value().speedup;
 }
 
+bool is_for(const Run& run, Purpose purpose) { return run.trial && run.trial->purpose == purpose; }
+
 std::string settings_of(const Findings& findings, const Run& run) {
+  if (is_for(run, Purpose::stored)) return "as stored";
   return run.trial ? bounds_text(findings.kinds, run.trial->powers) : "native";
 }
 
@@ -31,7 +32,7 @@ std::string deviation_of(const Run& run) {
 
 std::string result_of(const Run& run) {
   if (!run.failure.empty()) return "fails: " + run.failure;
-  return run.trial && run.trial->purpose == Purpose::confirm ? "confirmed" : "passes";
+  return is_for(run, Purpose::confirm) || is_for(run, Purpose::stored) ? "confirmed" : "passes";
 }
 
 double bytes_in(const Run& run, std::uint64_t RowReport::*member) {
@@ -55,9 +56,10 @@ std::string wire_of(const Findings& findings, const Run& run) {
 }
 
 std::string why_lossless(const Findings& findings) {
-  if (findings.conclusion.kind == Conclusion::Kind::bound_no_faster) {
-    return fmt::format("range_error {} keeps the answer but saves no more time",
-                       bounds_text(findings.kinds, findings.conclusion.powers));
+  const Conclusion& conclusion = findings.conclusion.value();
+  if (conclusion.kind == Conclusion::Kind::bound_no_faster) {
+    return fmt::format("range_error {} keeps the answer but saves no more time than the runs vary",
+                       bounds_text(findings.kinds, conclusion.powers));
   }
   const auto failed = [](const Run& run) { return !run.failure.empty(); };
   if (std::ranges::any_of(findings.runs, failed)) {
@@ -68,9 +70,7 @@ std::string why_lossless(const Findings& findings) {
   if (std::ranges::none_of(findings.kinds, &Kind::has_floating_data)) {
     return fmt::format("no bound can apply, since {}", why_not_floating);
   }
-  const auto searched = [](const Run& run) {
-    return run.trial && run.trial->purpose == Purpose::search;
-  };
+  const auto searched = [](const Run& run) { return is_for(run, Purpose::search); };
   return std::ranges::any_of(findings.runs, searched) ? "the bound reached none of the calls"
                                                       : "no bound is expected to save time";
 }
@@ -87,9 +87,9 @@ Section evidence(const Findings& findings) {
   const Report& report = observed(findings);
   Section section{.title = "How it was found"};
   section.sentences = {
-      fmt::format("It was found on this input and on {} rank{}, under {}. Calibrate again for a "
-                  "different problem or size.",
-                  report.ranks, report.ranks == 1 ? "" : "s", report.mpi),
+      fmt::format("It was found on this input and on {} ranks, under {}. Calibrate again for a "
+                  "different problem. `venturi calibrate --confirm` adds another size.",
+                  report.ranks, report.mpi),
       "Program: " + join_words(request.program), "Launcher: " + printable(request.launcher)};
   for (std::size_t i = 0; i < request.answers.size(); ++i) {
     section.sentences.push_back(fmt::format(
@@ -99,7 +99,7 @@ Section evidence(const Findings& findings) {
   if (!request.answer_file.empty())
     section.sentences.push_back("Answer file: " + printable(request.answer_file));
   if (!request.check.empty()) section.sentences.push_back("Check: " + printable(request.check));
-  section.sentences.push_back(kinds_line(findings));
+  if (findings.conclusion) section.sentences.push_back(kinds_line(findings));
   for (std::string& warning : warnings(findings)) section.sentences.push_back(std::move(warning));
   return section;
 }
@@ -111,7 +111,7 @@ std::vector<Curve> curves_of(const Findings& findings, Value value) {
   for (const Kind& kind : findings.kinds) curves.push_back({kind.name});
   Curve confirming{"the final policy"};
   for (const Run& run : findings.runs) {
-    if (!run.trial || run.trial->purpose == Purpose::lossless) continue;
+    if (!run.trial || is_for(run, Purpose::lossless) || is_for(run, Purpose::stored)) continue;
     const Powers& powers = run.trial->powers;
     const bool searches = run.trial->purpose == Purpose::search;
     const int power =
@@ -127,10 +127,11 @@ std::string plots(const Findings& findings) {
   const Tolerance& tolerance = findings.request.tolerance;
   const auto deviation = [](const Run& run) { return run.deviation ? run.deviation->amount : 0; };
   const auto seconds = [](const Run& run) { return run.report ? run.report->wall_seconds : 0; };
-  std::vector<Level> times{{"native", native_seconds(findings)}};
-  for (const Run& run : findings.runs) {
-    if (run.trial && run.trial->purpose == Purpose::lossless)
-      times.push_back({"lossless", seconds(run)});
+  std::vector<Level> times{{"native", std::ranges::min(native_seconds(findings))}};
+  const auto is_lossless = [](const Run& run) { return is_for(run, Purpose::lossless); };
+  if (const auto run = std::ranges::find_if(findings.runs, is_lossless);
+      run != findings.runs.end()) {
+    times.push_back({"lossless", seconds(*run)});
   }
   return line_plot({"range_error",
                     "deviation of the answer",
@@ -143,10 +144,10 @@ std::string plots(const Findings& findings) {
 
 }  // namespace
 
-double native_seconds(const Findings& findings) {
-  double seconds = HUGE_VAL;
+std::vector<double> native_seconds(const Findings& findings) {
+  std::vector<double> seconds;
   for (const Run& run : findings.runs) {
-    if (!run.trial) seconds = std::min(seconds, run.report.value().wall_seconds);
+    if (!run.trial) seconds.push_back(run.report.value().wall_seconds);
   }
   return seconds;
 }
@@ -188,18 +189,21 @@ Section runs_table(const Findings& findings) {
 }
 
 std::string verdict(const Findings& findings) {
-  const Conclusion& conclusion = findings.conclusion;
-  const std::string speed = findings.timed
-                                ? fmt::format("runs {:.2f} times as fast as native",
-                                              native_seconds(findings) / conclusion.seconds)
-                                : "";
-  if (findings.timed && !gains(findings)) {
-    return fmt::format("Nothing gains here, so the policy has no rules: {}.",
-                       why_lossless(findings));
+  const Report& report = observed(findings);
+  if (!findings.conclusion) {
+    return fmt::format("With the stored bounds, {} keeps its answer on {} ranks.", report.program,
+                       report.ranks);
+  }
+  const Conclusion& conclusion = *findings.conclusion;
+  const std::string speed =
+      fmt::format("runs {:.2f} times as fast as native", conclusion.speedup.value_or(1));
+  if (gains_nothing(findings)) {
+    return fmt::format("Nothing gains here, so the policy has no rules for {} ranks: {}.",
+                       report.ranks, why_lossless(findings));
   }
   if (conclusion.kind == Conclusion::Kind::bounded) {
     return fmt::format("With range_error {}, {} keeps its answer{}.",
-                       bounds_text(findings.kinds, conclusion.powers), observed(findings).program,
+                       bounds_text(findings.kinds, conclusion.powers), report.program,
                        findings.timed ? " and " + speed : "; one node cannot tell what that gains");
   }
   return fmt::format("The policy is lossless{}: {}.", findings.timed ? ", and " + speed : "",
@@ -208,7 +212,8 @@ std::string verdict(const Findings& findings) {
 
 std::vector<std::string> warnings(const Findings& findings) {
   std::vector<std::string> sentences;
-  if (findings.conclusion.kind != Conclusion::Kind::bounded) return sentences;
+  if (findings.conclusion && findings.conclusion->kind != Conclusion::Kind::bounded)
+    return sentences;
   const Run& native = findings.runs.front();
   for (std::size_t i = 0; i < native.answers.size(); ++i) {
     if (native.last_digits.at(i) <= findings.request.tolerance.around(native.answers[i])) continue;
@@ -220,7 +225,8 @@ std::vector<std::string> warnings(const Findings& findings) {
   const auto moved = [](const Run& run) {
     return !run.failure.empty() || (run.deviation && run.deviation->amount > 0);
   };
-  if (!native.answers.empty() && std::ranges::none_of(findings.runs, moved)) {
+  if (findings.conclusion && !native.answers.empty() &&
+      std::ranges::none_of(findings.runs, moved)) {
     sentences.emplace_back(
         "Warning: no bound moved the answer at all. Make sure that it depends on what the ranks "
         "exchange.");
@@ -228,14 +234,16 @@ std::vector<std::string> warnings(const Findings& findings) {
   return sentences;
 }
 
-std::string commented_policy(const Findings& findings) {
-  const Conclusion& conclusion = findings.conclusion;
+std::string comments(const Findings& findings) {
+  return fmt::format("# {}\n#\n{}#\n{}", verdict(findings), to_text(evidence(findings), "# "),
+                     to_text(runs_table(findings), "# "));
+}
+
+std::vector<Rule> concluded_rules(const Findings& findings) {
+  if (gains_nothing(findings)) return {};
+  const Conclusion& conclusion = findings.conclusion.value();
   const bool bounded = conclusion.kind == Conclusion::Kind::bounded;
-  const bool has_rules = !findings.timed || gains(findings);
-  return fmt::format("# Written by `venturi calibrate`.\n# {}\n#\n{}#\n{}{}", verdict(findings),
-                     to_text(evidence(findings), "# "), to_text(runs_table(findings), "# "),
-                     policy_text(has_rules ? std::span(findings.kinds) : std::span<const Kind>(),
-                                 bounded ? conclusion.powers : Powers(findings.kinds.size())));
+  return rules_with(findings.kinds, bounded ? conclusion.powers : Powers(findings.kinds.size()));
 }
 
 std::string page(const Findings& findings) {
@@ -244,7 +252,7 @@ std::string page(const Findings& findings) {
       "A run with no deviation, or with no answer, has no point in the plot of deviations."};
   const std::array sections{Section{"Verdict", {verdict(findings)}}, runs, evidence(findings)};
   return html_page(observed(findings).program, sections,
-                   [&](const Section&) { return plots(findings); });
+                   [&](const Section&) { return findings.conclusion ? plots(findings) : ""; });
 }
 
 }  // namespace venturi::calibrate

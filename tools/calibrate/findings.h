@@ -12,13 +12,13 @@ struct Findings {
   /// False on one node, where times say nothing of a network.
   bool timed = true;
   std::vector<Kind> kinds;
-  /// The native ones first, each with a report.
+  /// A native one first. Each native one has a report.
   std::vector<Run> runs;
-  Conclusion conclusion;
+  /// None if a stored policy was confirmed, and nothing was searched.
+  std::optional<Conclusion> conclusion;
 };
 
-/// The faster run's, so that a disturbed one does not pass for a gain.
-double native_seconds(const Findings& findings);
+std::vector<double> native_seconds(const Findings& findings);
 
 /// Of the latest run.
 std::string progress_line(const Findings& findings);
@@ -30,7 +30,10 @@ Section runs_table(const Findings& findings);
 std::string verdict(const Findings& findings);
 /// Why the answers may have missed an error.
 std::vector<std::string> warnings(const Findings& findings);
-std::string commented_policy(const Findings& findings);
+/// The verdict, its evidence and the runs, as comments of a policy.
+std::string comments(const Findings& findings);
+/// Those that the conclusion supports.
+std::vector<Rule> concluded_rules(const Findings& findings);
 std::string page(const Findings& findings);
 
 }  // namespace venturi::calibrate

@@ -7,7 +7,7 @@
 
 #include "config/built_in.h"
 #include "config/keys.h"
-#include "config/policy_file.h"
+#include "shim/report/publish.h"
 #include "shim/report/samples.h"
 #include "tools/command/gain.h"
 
@@ -24,7 +24,7 @@ std::string kind_name(Call call) {
 double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_calls); }
 
 /// Copies of the built-in rules that took the rows, each for this kind alone.
-std::vector<Rule> rules_for(const std::string& name, const Rows& rows, const std::string& program) {
+std::vector<Rule> rules_for(const std::string& name, const Rows& rows, const Rule& for_job) {
   std::vector<Rule> built_in = built_in_rules(true);
   built_in.push_back(built_in_send_rule());
   std::vector<Rule> rules;
@@ -43,10 +43,8 @@ std::vector<Rule> rules_for(const std::string& name, const Rows& rows, const std
     rule.name = rules.empty() ? name : fmt::format("{}-{}", name, rules.size() + 1);
     rule.match.forms = forms;
     rule.match.collectives = taken;
-    // The key cannot spell a name with one of these, which the report may also have escaped.
-    if (!program.empty() && program.find_first_of(",;*?/\\ ") == std::string::npos) {
-      rule.programs = std::vector{program};
-    }
+    rule.programs = for_job.programs;
+    rule.job_ranks = for_job.job_ranks;
     rules.push_back(std::move(rule));
   }
   return rules;
@@ -126,7 +124,7 @@ std::vector<Kind> find_kinds(const Report& observed, bool timed) {
   std::vector<Kind> kinds;
   for (const auto& [name, its_rows] : rows) {
     Kind kind = describe_kind(name, its_rows, shares);
-    kind.rules = rules_for(name, its_rows, observed.program);
+    kind.rules = rules_for(name, its_rows, rule_for_job(observed));
     if (kind.share >= smallest_gain) kinds.push_back(std::move(kind));
   }
   std::ranges::stable_sort(kinds, std::greater(),
@@ -134,15 +132,26 @@ std::vector<Kind> find_kinds(const Report& observed, bool timed) {
   return kinds;
 }
 
-bool had_bound(const Kind& kind, const Report& report) {
+Rule rule_for_job(const Report& observed) {
+  Rule rule = open_rule();
+  rule.programs = std::vector{observed.program};
+  rule.job_ranks = std::vector{observed.ranks};
+  return rule;
+}
+
+bool had_bound(const Rule& rule, const Report& report) {
   return std::ranges::any_of(report.rows, [&](const RowReport& row) {
-    const std::optional<Call> call = call_of(row);
-    return call && kind_name(*call) == kind.name && row.range_error > 0;
+    return row.rule == name_in_report(rule) &&
+           Bound{row.abs_error, row.rel_error, row.range_error}.allows_loss();
   });
 }
 
-std::string policy_text(std::span<const Kind> kinds, const Powers& powers) {
-  std::string text = fmt::format("version = {}\n", policy_version);
+bool had_bound(const Kind& kind, const Report& report) {
+  return std::ranges::any_of(kind.rules, [&](const Rule& rule) { return had_bound(rule, report); });
+}
+
+std::vector<Rule> rules_with(std::span<const Kind> kinds, const Powers& powers) {
+  std::vector<Rule> rules;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     if (!powers[i] && !kinds[i].needs_lossless_rule) continue;
     for (Rule rule : kinds[i].rules) {
@@ -153,10 +162,10 @@ std::string policy_text(std::span<const Kind> kinds, const Powers& powers) {
       } else {
         raise_thresholds(rule);
       }
-      text += '\n' + to_toml(rule);
+      rules.push_back(std::move(rule));
     }
   }
-  return text;
+  return rules;
 }
 
 std::string bounds_text(std::span<const Kind> kinds, const Powers& powers) {

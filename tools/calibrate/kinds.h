@@ -27,11 +27,17 @@ struct Kind {
 /// The most promising first. Unless `timed`, a kind is judged by the bytes that it would save.
 std::vector<Kind> find_kinds(const Report& observed, bool timed);
 
+/// Matches every call of the run's program and size.
+Rule rule_for_job(const Report& observed);
+
+/// Whether the rule gave its bound to any call in that run.
+bool had_bound(const Rule& rule, const Report& report);
+
 /// Whether any of the kind's calls in that run had a bound.
 bool had_bound(const Kind& kind, const Report& report);
 
-/// The policy file, without comments.
-std::string policy_text(std::span<const Kind> kinds, const Powers& powers);
+/// The rules that give the kinds these bounds.
+std::vector<Rule> rules_with(std::span<const Kind> kinds, const Powers& powers);
 
 /// Such as "1e-7 on alltoall, 1e-9 on send", or "lossless".
 std::string bounds_text(std::span<const Kind> kinds, const Powers& powers);

@@ -1,5 +1,6 @@
 calibration = declare_dependency(
   link_with: static_library('calibration', 'answer.cpp', 'process.cpp', 'search.cpp',
+    'stored_policy.cpp',
     dependencies: config, override_options: cold_build),
   dependencies: config)
 

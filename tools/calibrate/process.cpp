@@ -162,20 +162,6 @@ std::vector<std::string> split_words(std::string_view text) {
   return words;
 }
 
-std::string join_words(const std::vector<std::string>& words) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) || std::strchr("%+,-./:=@_", c);
-  };
-  std::string line;
-  for (const std::string& word : words) {
-    const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), is_plain);
-    std::string inside;
-    for (const char c : word) inside += c == '\'' ? "'\\''" : std::string(1, c);
-    line += (line.empty() ? "" : " ") + (plain ? word : '\'' + inside + '\'');
-  }
-  return printable(line);
-}
-
 Exit run_to_end(const Command& command) {
   static_cast<void>(std::fflush(nullptr));
   const HeldSignals signals;

@@ -12,9 +12,6 @@ namespace venturi::calibrate {
 /// Quotes and backslashes group words as in a shell, but nothing is expanded.
 std::vector<std::string> split_words(std::string_view text);
 
-/// One printable line from which a shell, or `split_words`, gets the words back.
-std::string join_words(const std::vector<std::string>& words);
-
 struct Command {
   std::vector<std::string> words;
   std::filesystem::path input;

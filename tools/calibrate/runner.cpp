@@ -104,8 +104,16 @@ Runner::Runner(const Request& request)
     : request_(request),
       launcher_(split_words(request.launcher)),
       patterns_(request.answers.begin(), request.answers.end()),
+      any_count_(request.any_count),
       folder_(make_folder(request.policy_path)),
       input_(save_input(folder_)) {}
+
+std::string Runner::command_line() const {
+  std::error_code gone;
+  const fs::path input = fs::canonical("/dev/stdin", gone);
+  const bool is_file = fs::is_regular_file(input, gone);
+  return join_words(request_.program) + (is_file ? " <" + join_words({input}) : "");
+}
 
 Run Runner::begin_run() {
   Run run{.folder = folder_ / std::to_string(++runs_)};
@@ -118,6 +126,8 @@ Run Runner::observe() {
   const Exit exit = launch(run, {"--mode", "observe"}, request_.timeout_seconds);
   slowest_native_seconds_ = std::max(slowest_native_seconds_, exit.seconds);
   if (!reference_) reference_ = run;
+  native_non_finite_ = {std::max(native_non_finite_.nans, run.non_finite.nans),
+                        std::max(native_non_finite_.infinities, run.non_finite.infinities)};
   return run;
 }
 
@@ -146,28 +156,30 @@ Exit Runner::launch(Run& run, const std::vector<std::string>& flags, std::option
 
   const AnswerFile answer_file(request_.answer_file);
   const Exit exit = run_to_end(command);
-  std::vector<std::string> texts;
+  std::vector<std::string> texts{end_of(command.output), end_of(command.errors)};
   if (!request_.answer_file.empty()) {
     replace_file(run.folder / "answer-file", texts.emplace_back(answer_file.new_text()));
-  } else if (!patterns_.empty()) {
-    texts = {end_of(command.output), end_of(command.errors)};
   }
   run.failure = failure_of(exit, command.errors);
   if (!run.failure.empty()) return exit;
   if (fs::exists(report)) run.report = read_report(report);
-  run.failure = judge(run, texts);
+  for (const std::string& text : texts) run.non_finite.count_in(text);
+  run.failure = read_answers(run, std::span(texts).last(request_.answer_file.empty() ? 2 : 1));
+  if (run.failure.empty() && reference_) run.failure = compare_with_native(run);
+  if (run.failure.empty() && !request_.check.empty()) run.failure = run_check(run);
   if (run.failure.empty() && !run.report) {
     run.failure = "no report, which rank 0 writes in MPI_Finalize if it can see this folder";
   }
   return exit;
 }
 
-std::string Runner::judge(Run& run, std::span<const std::string> texts) const {
+std::string Runner::read_answers(Run& run, std::span<const std::string> texts) const {
   for (const Pattern& pattern : patterns_) {
-    std::optional<std::string> match;
+    Pattern::Matches found;
     for (const std::string& text : texts) {
-      if (!match) match = pattern.last_match(text);
+      if (found.count == 0) found = pattern.matches(text);
     }
+    const std::optional<std::string>& match = found.last;
     if (!match) {
       const bool has_brackets = std::ranges::count(pattern.text(), '(') > 1;
       return fmt::format("no answer, since nothing matches {}{}", in_quotes(pattern.text()),
@@ -177,12 +189,39 @@ std::string Runner::judge(Run& run, std::span<const std::string> texts) const {
     if (!number) return fmt::format("no answer, since {} is not a number", in_quotes(*match));
     run.answers.push_back(*number);
     run.last_digits.push_back(last_digit(*match));
+    run.counts.push_back(found.count);
   }
-  if (reference_ && !patterns_.empty()) {
-    run.deviation = deviation(run.answers, reference_->answers, request_.tolerance);
-    if (run.deviation->tolerances > 1) return "beyond the tolerance";
+  return {};
+}
+
+std::string Runner::compare_with_native(Run& run) {
+  if (!patterns_.empty()) {
+    run.deviation = deviation(run.answers, reference_.value().answers, request_.tolerance);
   }
-  return request_.check.empty() ? "" : run_check(run);
+  if (run.trial && run.non_finite.nans > native_non_finite_.nans) {
+    return "it prints more NaNs than a native run";
+  }
+  if (run.trial && run.non_finite.infinities > native_non_finite_.infinities) {
+    return "it prints more infinities than a native run";
+  }
+  if (run.deviation && run.deviation->tolerances > 1) return "beyond the tolerance";
+  return compare_counts(run);
+}
+
+/// A run that stops early leaves an earlier line as its last match.
+std::string Runner::compare_counts(const Run& run) {
+  const bool has_bound = run.trial && run.trial->purpose != Purpose::lossless;
+  for (std::size_t i = 0; i < patterns_.size(); ++i) {
+    const std::string& pattern = patterns_[i].text();
+    const std::size_t native = reference_.value().counts.at(i);
+    if (run.counts.at(i) == native || std::ranges::count(any_count_, pattern) > 0) continue;
+    if (has_bound) {
+      return fmt::format("matches of {}: {}, and natively {}", in_quotes(pattern), run.counts[i],
+                         native);
+    }
+    any_count_.push_back(pattern);
+  }
+  return {};
 }
 
 std::string Runner::run_check(const Run& run) const {

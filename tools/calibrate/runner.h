@@ -19,6 +19,9 @@ struct Run {
   std::vector<double> answers;
   /// Of each answer, as it was printed.
   std::vector<double> last_digits;
+  /// How often each answer was printed.
+  std::vector<std::size_t> counts;
+  NonFinite non_finite;
   std::optional<Deviation> deviation;
   /// None unless the program ended well.
   std::optional<Report> report;
@@ -31,6 +34,11 @@ class Runner {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
+  /// As a shell would take it, with the file that is its standard input.
+  [[nodiscard]] std::string command_line() const;
+  /// The answers that runs without a bound printed a varying number of times.
+  [[nodiscard]] const std::vector<std::string>& any_count() const { return any_count_; }
+
   /// The first of these gives the answers that all later runs are held to.
   Run observe();
   Run run(const Trial& trial, const std::string& policy);
@@ -41,17 +49,22 @@ class Runner {
  private:
   [[nodiscard]] Run begin_run();
   Exit launch(Run& run, const std::vector<std::string>& flags, std::optional<double> limit);
-  [[nodiscard]] std::string judge(Run& run, std::span<const std::string> texts) const;
+  [[nodiscard]] std::string read_answers(Run& run, std::span<const std::string> texts) const;
+  [[nodiscard]] std::string compare_with_native(Run& run);
+  [[nodiscard]] std::string compare_counts(const Run& run);
   [[nodiscard]] std::string run_check(const Run& run) const;
 
   const Request& request_;
   std::vector<std::string> launcher_;
   std::vector<Pattern> patterns_;
+  std::vector<std::string> any_count_;
   std::filesystem::path folder_;
   std::filesystem::path input_;
   int runs_ = 0;
   bool ranks_as_nodes_ = false;
   std::optional<Run> reference_;
+  /// The most that a native run printed.
+  NonFinite native_non_finite_;
   double slowest_native_seconds_ = 0;
 };
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace venturi::calibrate {
 namespace {
 
 /// A smaller share of the run is not worth an error.
 constexpr double smallest_gain = 0.02;
+/// One disturbed run can feign a smaller gain, so such a gain must show twice.
+constexpr double clear_gain = 0.25;
 constexpr double nearly_all = 0.97;
 
 /// Above `loosest_power` if no bound is worth having.
@@ -28,6 +31,15 @@ bool any_bound(const Powers& powers) {
   return std::any_of(powers.begin(), powers.end(), [](auto power) { return power.has_value(); });
 }
 
+double spread(std::span<const double> seconds) {
+  return seconds.empty() ? 0 : std::ranges::max(seconds) - std::ranges::min(seconds);
+}
+
+/// A disturbance only ever slows a run.
+double fastest(std::span<const double> seconds) {
+  return seconds.empty() ? HUGE_VAL : std::ranges::min(seconds);
+}
+
 }  // namespace
 
 Search::Search(Options options)
@@ -41,14 +53,18 @@ void Search::record(const Outcome& outcome) {
   --runs_left_;
   switch (trial.purpose) {
     case Purpose::lossless:
-      lossless_seconds_ = outcome.seconds;
-      conclusion_ = {Conclusion::Kind::lossless, powers_, outcome.seconds};
-      if (outcome.kept_answer) return begin_kind(0);
-      conclusion_.kind = Conclusion::Kind::lossless_fails;
-      return;
+      if (!outcome.kept_answer) {
+        conclusion_ = {Conclusion::Kind::lossless_fails};
+        return;
+      }
+      (outcome.accelerated || options_.native_seconds.empty() ? lossless_seconds_
+                                                              : options_.native_seconds)
+          .push_back(outcome.seconds);
+      return ++lossless_runs_ == 1 ? begin_kind(0) : confirm();
     case Purpose::search:
       return narrow(trial.powers.at(kind_).value(), outcome);
     case Purpose::confirm:
+    case Purpose::stored:
       return judge(outcome);
   }
 }
@@ -96,24 +112,46 @@ void Search::narrow(int power, const Outcome& outcome) {
 }
 
 void Search::confirm() {
-  if (runs_left_ > 0 && any_bound(powers_)) next_ = {Purpose::confirm, powers_};
+  if (runs_left_ == 0 || !any_bound(powers_)) return conclude();
+  next_ = {Purpose::confirm, powers_};
 }
 
 void Search::judge(const Outcome& outcome) {
-  if (!outcome.kept_answer) {
-    conclusion_ = {Conclusion::Kind::lossless, Powers(powers_.size()), lossless_seconds_};
-    for (std::size_t kind = 0; kind < powers_.size(); ++kind) {
-      if (const auto power = powers_[kind]) powers_[kind] = with_margin(kind, *power);
-    }
-    return confirm();
+  if (outcome.kept_answer) {
+    bounded_seconds_.push_back(outcome.seconds);
+    return conclude();
   }
-  if (!options_.timed || outcome.seconds < (1 - smallest_gain) * lossless_seconds_) {
-    conclusion_ = {Conclusion::Kind::bounded, powers_, outcome.seconds};
-    return;
+  bounded_seconds_.clear();
+  for (std::size_t kind = 0; kind < powers_.size(); ++kind) {
+    if (const auto power = powers_[kind]) powers_[kind] = with_margin(kind, *power);
   }
-  conclusion_ = {Conclusion::Kind::bound_no_faster, powers_, lossless_seconds_};
-  // One slow run may be the machine's doing.
-  if (++slow_confirmations_ < 2) confirm();
+  confirm();
+}
+
+void Search::conclude() {
+  const bool confirmed = !bounded_seconds_.empty();
+  conclusion_ = {confirmed ? Conclusion::Kind::bounded : Conclusion::Kind::lossless,
+                 confirmed ? powers_ : Powers(powers_.size())};
+  if (options_.native_seconds.empty()) return;
+
+  const double native = fastest(options_.native_seconds);
+  const double lossless = fastest(lossless_seconds_);
+  const double bounded = fastest(bounded_seconds_);
+  const double noise = std::max({smallest_gain * native, spread(options_.native_seconds),
+                                 spread(lossless_seconds_), spread(bounded_seconds_)});
+  const double without_bound = std::min(native, lossless);
+  const bool bound_gains = without_bound - bounded > noise;
+  if (confirmed && !bound_gains) conclusion_.kind = Conclusion::Kind::bound_no_faster;
+  if (!bound_gains && native - lossless <= noise) return;
+  conclusion_.speedup = native / (bound_gains ? bounded : lossless);
+
+  const double gain = bound_gains ? 1 - bounded / without_bound : 1 - lossless / native;
+  if (gain >= clear_gain || runs_left_ == 0) return;
+  if (lossless_runs_ == 1 && (!bound_gains || runs_left_ > 1)) {
+    next_ = {Purpose::lossless, Powers(powers_.size())};
+  } else if (bound_gains && bounded_seconds_.size() == 1) {
+    next_ = {Purpose::confirm, powers_};
+  }
 }
 
 }  // namespace venturi::calibrate

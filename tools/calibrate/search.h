@@ -28,7 +28,8 @@ class Prospect {
   std::array<double, loosest_power - tightest_power + 1> shares_{};
 };
 
-enum class Purpose : std::uint8_t { lossless, search, confirm };
+/// `stored` is the run of `--confirm`, which comes before any search and has no `powers`.
+enum class Purpose : std::uint8_t { lossless, search, confirm, stored };
 
 struct Trial {
   Purpose purpose = Purpose::lossless;
@@ -44,6 +45,8 @@ struct Outcome {
   double seconds = 0;
   /// Whether the searched bound applied to any call. If not, the run says nothing of it.
   bool bound_applied = true;
+  /// If no call was accelerated, the run was a native one.
+  bool accelerated = true;
 };
 
 struct Conclusion {
@@ -55,7 +58,8 @@ struct Conclusion {
   };
   Kind kind = Kind::lossless;
   Powers powers;
-  double seconds = 0;
+  /// Of the policy to keep, over native MPI. None if the spread of the runs would explain it.
+  std::optional<double> speedup;
 };
 
 /// Runs losslessly, then searches one kind of call after another, each with the earlier ones at
@@ -68,8 +72,8 @@ class Search {
     /// At least `fewest_runs`.
     int runs = 0;
     int first_power = 0;
-    /// Whether the runs' times say anything about a network.
-    bool timed = true;
+    /// Of the native runs. None if times say nothing about a network.
+    std::vector<double> native_seconds;
   };
   static constexpr int fewest_runs = 3;
 
@@ -87,6 +91,7 @@ class Search {
   void narrow(int power, const Outcome& outcome);
   void confirm();
   void judge(const Outcome& outcome);
+  void conclude();
   [[nodiscard]] std::optional<int> with_margin(std::size_t kind, int passed) const;
 
   Options options_;
@@ -94,8 +99,10 @@ class Search {
   std::optional<Trial> next_;
   Conclusion conclusion_;
   Powers powers_;
-  double lossless_seconds_ = 0;
-  int slow_confirmations_ = 0;
+  int lossless_runs_ = 0;
+  std::vector<double> lossless_seconds_;
+  /// Of the runs that confirmed `powers_`.
+  std::vector<double> bounded_seconds_;
 
   // Of the kind that is being searched. Only powers between `passed_` and `failed_` are open.
   std::size_t kind_ = 0;

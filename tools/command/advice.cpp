@@ -200,18 +200,19 @@ Section verdict_section(const Report& report) {
   }
 
   const std::string launcher = fmt::format("mpiexec -n {}", report.ranks);
+  const std::string program = join_words({report.program});
   if (bound_helps) {
     sentences.push_back(
         fmt::format("Next: venturi calibrate --launcher \"{}\" --answer 'RESULT = (\\S+)' "
                     "--tolerance NUMBER -- {} ...",
-                    launcher, report.program));
+                    launcher, program));
   } else if (gains) {
-    sentences.push_back(fmt::format("Next: {} venturi run{} --log info -- {} ...", launcher, flags,
-                                    report.program));
+    sentences.push_back(
+        fmt::format("Next: {} venturi run{} --log info -- {} ...", launcher, flags, program));
   } else if (stays_on_one_node(report)) {
     sentences.push_back(fmt::format(
         "Next, on several nodes: {} venturi run --mode observe --report run.json -- {} ...",
-        launcher, report.program));
+        launcher, program));
   }
   return section;
 }

@@ -193,9 +193,10 @@ void add_tune(CLI::App& app) {
              [&](const std::string& v) { request.tune_seconds = parse_number(v); });
   command->add_option("-o,--output", request.output, "The policy to write (tuned.toml)")
       ->type_name("FILE");
-  const CLI::Option* policy =
-      command->add_option("--policy", "Start from this policy, and keep its rules and bounds")
-          ->type_name("FILE");
+  command
+      ->add_option("--policy", request.starting_policy,
+                   "Start from this policy, and keep its rules and bounds")
+      ->type_name("FILE");
   add_launch_flags(*command, *launch);
 
   std::vector<std::string> ignored;
@@ -207,10 +208,9 @@ void add_tune(CLI::App& app) {
     CLI::Option* option = command->get_option(flag_for(variable.name));
     if (std::count(own.begin(), own.end(), option) == 0) command->remove_option(option);
   }
-  command->callback([launch, ignored, policy] {
+  command->callback([launch, ignored] {
     if (launch->request.output.empty()) throw std::runtime_error("--output needs a file name");
     for (const std::string& name : ignored) unsetenv(name.c_str());
-    if (policy->count() > 0) set_variable("VENTURI_POLICY", policy->as<std::string>());
     start(*launch);
   });
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "config/keys.h"
 #include "config/settings.h"
 #include "config/text.h"
 #include "config/values.h"
@@ -48,7 +49,7 @@ void add_setting_flags(CLI::App& command) {
     CLI::Option* option = command.add_option(flag, set, std::string(variable.meaning))
                               ->type_name(std::string(variable.kind))
                               ->group("Settings, each also a variable such as VENTURI_RANGE_ERROR");
-    if (variable.kind == "NAMES") option->join(',');
+    if (is_list(variable.kind)) option->join(',');
     if (variable.kind == "BOOL") option->expected(0, 1)->default_str("true")->option_text("[BOOL]");
   }
 }
@@ -77,10 +78,12 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
   CLI::App* command = app.add_subcommand(
       "calibrate", "Find the error bound that a program can bear, by its own answer");
   command->footer(
-      "The program and its arguments follow the flags, after --. It is run about ten times.\n\n"
-      "Example:\n"
-      "  venturi calibrate --launcher \"mpiexec -n 8\" --answer 'total energy += +(\\S+)' \\\n"
-      "    --tolerance 1e-8 --output pw.toml -- pw.x -in small.in");
+      "The program and its arguments follow the flags, after --. It is run about ten times,\n"
+      "or twice if --confirm finds that the answers hold.\n\n"
+      "Examples:\n"
+      "  venturi calibrate --launcher \"mpiexec -n 8\" --answer '^! +total energy += +(\\S+)' \\\n"
+      "    --tolerance 1e-8 --output pw.toml -- pw.x -in short.in\n"
+      "  venturi calibrate --confirm pw.toml --launcher \"mpiexec -n 64\" -- pw.x -in short.in");
   const auto request = std::make_shared<calibrate::Request>();
   const auto add_text = [&](const char* flag, const char* kind, std::string& text,
                             const char* help) {
@@ -97,6 +100,8 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
   };
   add_text("--launcher", "WORDS", request->launcher, "What starts the ranks; no shell reads it")
       ->required();
+  add_text("--confirm", "POLICY", request->confirmed_path,
+           "Try this policy at the launcher's job size, and add that size to it");
   // Unlike a vector, a callback gets a value in square brackets as it was typed.
   const auto set_answers = [request](const CLI::results_t& values) {
     request->answers = values;
@@ -113,7 +118,9 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
              "How far an answer may move");
   add_text("--check", "COMMAND", request->check,
            "A shell command that judges a run: $1 is its output, $2 the native one");
-  add_text("-o,--output", "FILE", request->policy_path, "The policy to write (calibrated.toml)");
+  const CLI::Option* output =
+      add_text("-o,--output", "FILE", request->policy_path,
+               "The policy to write (calibrated.toml, or that of --confirm)");
   add_text("--html", "FILE", request->html_path, "Also write a page with plots");
   command->add_option("--max-runs", request->max_runs, "The native ones included (12)")
       ->type_name("COUNT");
@@ -121,7 +128,7 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
              "For each run (four times as long as native)");
   command->add_flag("--force", request->force, "Replace files that exist");
   command->allow_extras();
-  command->callback([command, request, rest = std::move(from_dashes)] {
+  command->callback([command, output, request, rest = std::move(from_dashes)] {
     const std::vector<std::string> extras = command->remaining();
     if (!extras.empty() && extras.front().starts_with('-')) refuse_flag(*command, extras.front());
     if (rest.size() < 2) {
@@ -132,6 +139,10 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
                                " belongs to no flag: put a value with spaces in quotes");
     }
     request->program.assign(rest.begin() + 1, rest.end());
+    if (command->count("--confirm") > 0) {
+      if (request->confirmed_path.empty()) throw std::runtime_error("--confirm needs a policy");
+      if (output->count() == 0) request->policy_path = request->confirmed_path;
+    }
     calibrate::calibrate(*request);
   });
 }
@@ -181,8 +192,10 @@ void add_explain(CLI::App& app) {
   explain->add_option("--communicator", call->communicator, "intra (default) or inter");
   explain->add_option("--op", call->op, "A reduction's operation: sum (default), max, user, ...");
   explain->add_option("--type", call->type, "float, double (default), int or byte");
-  explain->add_option("--program", call->program, "The executable that every rank runs")
+  explain->add_option("--program", call->program, "The executable or script that every rank runs")
       ->type_name("NAME");
+  explain->add_option("--job-ranks", call->job_ranks, "Size of the whole job. Default: --ranks")
+      ->type_name("COUNT");
   add_setting_flags(*explain);
   explain->callback([call] { explain_call(*call); });
 }

@@ -34,7 +34,8 @@ struct Question {
   std::uint64_t buffer_bytes = 0;
   std::string_view op;
   Type type = Type::doubles;
-  std::optional<std::string> program;
+  Program program;
+  int job_ranks = 1;
 
   [[nodiscard]] Element element() const { return elements.at(std::size_t(type)); }
   [[nodiscard]] Scalar scalar() const { return scalars.at(std::size_t(type)); }
@@ -69,7 +70,12 @@ Question read_question(const DescribedCall& described, const Call& named) {
   }
   if (call.form == Form::send) call.nodes = std::min(call.nodes, 2);
   if (!described.program.empty()) {
-    question.program = std::filesystem::path(described.program).filename();
+    question.program = {printable(std::filesystem::path(described.program).filename().string())};
+  }
+  question.job_ranks = count("--job-ranks", described.job_ranks, call.ranks);
+  if (question.job_ranks < call.ranks) {
+    throw ConfigError(fmt::format(
+        "--job-ranks: a job has at least the {} ranks of its call (see --ranks)", call.ranks));
   }
   call.bytes = size_for_rules(call.collective, question.buffer_bytes, call.ranks);
   read_op(described, question);
@@ -78,12 +84,15 @@ Question read_question(const DescribedCall& described, const Call& named) {
 }
 
 /// The first of the rule's conditions that the call fails; empty if it matches.
-std::string unmet_condition(const Rule& rule, const Question& question) {
+std::string unmet_condition(const Rule& rule, const Question& question, bool size_has_rules) {
   const auto stated = [&](std::string_view key) {
     return fmt::format("{} = {}", key, find_key(key)->show(rule));
   };
   if (!holds_for(rule, question.program)) {
-    return stated("program") + (question.program ? "" : " (see --program)");
+    return stated("program") + (question.program.executable ? "" : " (see --program)");
+  }
+  if (size_has_rules && rule.is_for_other_sizes(question.job_ranks)) {
+    return stated("job_ranks") + " (see --job-ranks)";
   }
   const Mismatch failed = mismatch(rule.match, question.call);
   const std::string_view key = mismatch_keys.at(std::size_t(failed));
@@ -100,6 +109,7 @@ std::string unmet_condition(const Rule& rule, const Question& question) {
 
 void print_contest(const Policy& policy, const Question& question) {
   const Form form = question.call.form;
+  const bool size_has_rules = lists(for_program(policy, question.program), question.job_ranks);
   fmt::print("\n");
   for (const Rule& rule : policy.rules) {
     // Sends and collectives each have their own built-in rules.
@@ -107,7 +117,7 @@ void print_contest(const Policy& policy, const Question& question) {
     if (rule.built_in && !rule.match.forms.has(form)) break;
     fmt::print("Rule {} ({}) ", in_quotes(rule.name),
                rule.built_in ? "built in" : fmt::format("line {}", rule.line));
-    const std::string unmet = unmet_condition(rule, question);
+    const std::string unmet = unmet_condition(rule, question, size_has_rules);
     if (unmet.empty()) {
       fmt::print("wins: {}\n", describe(rule));
       return;
@@ -135,6 +145,9 @@ std::string why_lossless(const Policy& policy, const Decision& sender, const Que
   if (!sender.accelerated()) return "no rule accelerates a buffer of the sender's size";
   const Rule& rule = policy.rules.at(std::size_t(sender.rule));
   const Action& action = rule.action;
+  if (rule.is_for_other_sizes(question.job_ranks) && !rule.states_bound()) {
+    return fmt::format("job_ranks lacks this job's size, {} (see --job-ranks)", question.job_ranks);
+  }
   if (!rule.states_bound()) return "no bound is given";
   if (!is_floating(question.element())) return "a bound applies only to float and double";
   if (!(question.type == Type::floats ? action.lossy_types.floats : action.lossy_types.doubles)) {
@@ -281,7 +294,8 @@ void explain(const Settings& settings, const Question& question) {
   }
 
   const bool unsupported = is_reduction(call.collective) && !has_op(question);
-  const Policy policy = for_program(settings.policy, question.program);
+  const Policy policy =
+      for_job_size(for_program(settings.policy, question.program), question.job_ranks);
   Decision decision =
       unsupported ? Decision{.reason = Reason::unsupported_op} : decide(policy, call);
   if (!unsupported && decision.reason != Reason::no_schedule)

@@ -23,6 +23,7 @@ struct DescribedCall {
   std::string op;
   std::string type = "double";
   std::string program;
+  std::string job_ranks;
 };
 
 void explain_call(const DescribedCall& described);

@@ -41,7 +41,7 @@ Need need() {
   static const Need found = [] {
     const FloatEnvironment standard;
     Settings settings = settings_before_init();
-    settings.resolve(program_invocation_short_name);
+    settings.resolve(this_program(), std::nullopt);
     if (settings.mode == Mode::observe) return Need::entry_points;
     return takes(settings.policy, Form::nonblocking) ? Need::threads : Need::nothing;
   }();
@@ -131,6 +131,7 @@ int Service::take(const Arguments& arguments, const Initiation& initiation) {
   const Job& job = runtime_.job();
   const Invocation call(arguments, job);
   StartRoute route = select_start_route(call, job, runtime_.configuration()->settings, obstacle_);
+  runtime_.configuration()->note_match(route.rule);
   const Place place = route.queued ? find_place(call, route, initiation.persistent) : Place{};
   if (route.reason != Reason::accelerated) return leave_native(call, route, place, initiation);
   accelerate(call, std::move(route), place, initiation);

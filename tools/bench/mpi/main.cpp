@@ -68,7 +68,7 @@ bool run_bench(const Arena& arena, const Configuration& configuration,
   Policy policy;
   arena.job.together([&] {
     Settings settings = load_settings(environ);
-    settings.resolve(program_invocation_short_name);
+    settings.resolve(this_program(), configuration.ranks);
     if (settings.mode == Mode::on || settings.mode == Mode::verify) policy = settings.policy;
   });
   print(arena.job, stdout, format_head(configuration));
@@ -101,10 +101,9 @@ Result try_candidate(const Arena& arena, Cell& cell, int pass, const Action& can
   return result;
 }
 
-StartingPolicy read_starting_policy(const Job& job) {
+StartingPolicy read_starting_policy(const Job& job, const std::string& path) {
   StartingPolicy start;
   job.together([&] {
-    const std::string path = load_settings(environ).policy_path;
     if (!path.empty())
       start = StartingPolicy::parse(read_text_file(path, "policy", max_policy_bytes), path);
   });
@@ -115,7 +114,7 @@ bool run_tune(const Arena& arena, const Configuration& configuration, std::vecto
   const Request& request = configuration.request;
   std::stable_sort(cases.begin(), cases.end(),
                    [](const Case& a, const Case& b) { return a.size < b.size; });
-  const StartingPolicy starting_policy = read_starting_policy(arena.job);
+  const StartingPolicy starting_policy = read_starting_policy(arena.job, request.starting_policy);
   std::vector<Cell> cells;
   cells.reserve(cases.size());
   for (const Case& c : cases)
