@@ -2,18 +2,25 @@
 // and never from timing, because schedules and chunks set the order of a sum.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <string_view>
 
 namespace venturi {
 
+/// What the user says carries the MPI's messages between nodes.
+enum class Fabric : std::uint8_t { automatic, tcp, rdma };
+inline constexpr std::array<std::string_view, 3> fabric_names{"auto", "tcp", "rdma"};
+
 struct NetworkFacts {
   /// Of the job.
   int nodes = 1;
-  /// Some node has an InfiniBand, RoCE, Slingshot or EFA device.
+  /// The MPI of some node uses an InfiniBand, RoCE, Slingshot or EFA device.
   bool rdma = false;
   bool open_mpi = false;
+  /// Overrides what follows from the others.
+  Fabric stated = Fabric::automatic;
 };
 
 /// The times by which races are judged and repeated.
@@ -53,6 +60,10 @@ struct Network {
   static constexpr Network of(NetworkFacts facts) {
     Network network{.sockets = !facts.rdma && facts.nodes <= most_nodes_on_sockets,
                     .rdma = facts.rdma};
+    if (facts.stated != Fabric::automatic) {
+      network.sockets = facts.stated == Fabric::tcp;
+      network.rdma = facts.stated == Fabric::rdma;
+    }
     if (network.sockets) {
       network.overhead *= 10;
       network.slow_rendezvous = facts.open_mpi;

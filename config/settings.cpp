@@ -1,6 +1,6 @@
 #include "config/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -138,6 +138,8 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml,
                    [&](auto text) { settings.log = LogLevel(parse_name(text, log_level_names)); });
   environment.with("ranks_as_nodes",
                    [&](auto text) { settings.ranks_as_nodes = parse_switch(text); });
+  environment.with("network",
+                   [&](auto text) { settings.network = Fabric(parse_name(text, fabric_names)); });
   environment.with("report", [&](auto text) { settings.report_path = absolute_path(text); });
   environment.with("policy", [&](auto text) { settings.policy_path = text; });
 
@@ -213,6 +215,7 @@ std::vector<Variable> variables() {
       {"log", "NAME", "warn, info (a summary at exit) or trace (each decision)"},
       {"report", "FILE", "Where to write the run's JSON report"},
       {"ranks_as_nodes", "BOOL", "Treat each rank as a node, to try a bound on one machine"},
+      {"network", "NAME", "auto, tcp or rdma: what the MPI uses between nodes"},
   };
   for (const Key& key : rule_keys()) all.push_back({key.name, key.kind, key.meaning});
   return all;
@@ -235,6 +238,7 @@ std::string describe_agreement(const Settings& settings) {
   std::string facts = fmt::format("version = {}\nmode = {}\nrules in the policy file = {}\n",
                                   VENTURI_VERSION, name(settings.mode), own);
   facts += fmt::format("ranks_as_nodes = {}\n", settings.ranks_as_nodes);
+  facts += fmt::format("network = {}\n", fabric_names.at(std::size_t(settings.network)));
   for (std::size_t i = 0; i < rules.size(); ++i) {
     const std::string rule = rules[i].built_in ? rules[i].name : std::to_string(i + 1);
     for (const Key& key : rule_keys()) {

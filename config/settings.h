@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "algorithms/network.h"
 #include "config/calibration.h"
 #include "config/error.h"
 #include "config/policy.h"
@@ -40,6 +41,7 @@ struct Settings {
   Mode mode = Mode::on;
   LogLevel log = LogLevel::warn;
   bool ranks_as_nodes = false;
+  Fabric network = Fabric::automatic;
   /// Empty if there is no policy file.
   std::string policy_path;
   std::string policy_text;

@@ -15,7 +15,7 @@ Job::Job() {
 
 Job::~Job() { PMPI_Comm_free(&comm_); }
 
-void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
+void Job::map_nodes(bool with_memory, bool ranks_as_nodes, Fabric stated) {
   MPI_Comm node = MPI_COMM_NULL;
   check(ranks_as_nodes
             ? PMPI_Comm_split(comm_, world_.rank, 0, &node)
@@ -25,7 +25,7 @@ void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
   scratch_ = nullptr;
   std::vector<int>& labels = node_map_->labels;
   labels.resize(world_.size);
-  node_map_->network = Network::of({.open_mpi = is_open_mpi()});
+  node_map_->network = Network::of({.open_mpi = is_open_mpi(), .stated = stated});
   if (Membership::of(node).size == world_.size) return;
 
   // A node is named by its lowest rank, which needs nothing of the order within `node`.
@@ -41,11 +41,11 @@ void Job::map_nodes(bool with_memory, bool ranks_as_nodes) {
     scratch_ = ScratchReservation::make();
   }
   std::array<int, 3> anywhere{scratch_ ? 0 : 1, with_memory && device_driver_loaded() ? 1 : 0,
-                              label == world_.rank && has_rdma_device() ? 1 : 0};
+                              label == world_.rank && uses_rdma_device() ? 1 : 0};
   check(PMPI_Allreduce(MPI_IN_PLACE, anywhere.data(), anywhere.size(), MPI_INT, MPI_MAX, comm_));
   if (anywhere[0] != 0) scratch_ = nullptr;
   any_device_driver_ = anywhere[1] != 0;
-  node_map_->network = Network::of({node_map_->nodes, anywhere[2] != 0, is_open_mpi()});
+  node_map_->network = Network::of({node_map_->nodes, anywhere[2] != 0, is_open_mpi(), stated});
 }
 
 }  // namespace venturi

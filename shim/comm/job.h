@@ -34,7 +34,7 @@ class Job {
   Job& operator=(const Job&) = delete;
 
   /// Where there are several nodes and `with_memory`, also takes the memory that calls will need.
-  void map_nodes(bool with_memory, bool ranks_as_nodes);
+  void map_nodes(bool with_memory, bool ranks_as_nodes, Fabric stated);
 
   /// Errors return on it.
   [[nodiscard]] MPI_Comm comm() const { return comm_; }

@@ -57,7 +57,7 @@ Runtime::Runtime(const Settings& settings, Recorder::Clock::time_point start)
 
 void Runtime::map_nodes(Settings settings) {
   job_.map_nodes(settings.mode == Mode::on || settings.mode == Mode::verify,
-                 settings.ranks_as_nodes);
+                 settings.ranks_as_nodes, settings.network);
   configure(std::move(settings));
 }
 
@@ -95,7 +95,7 @@ void note_missing_init() noexcept {
   if (noted.test() || noted.test_and_set() || !is_first_rank()) return;
   write_lines(
       "venturi: this program started MPI with Sessions, or its MPI_Init did not reach the library; "
-      "its calls go to the MPI unchanged, and there is no report of them\n");
+      "calls before MPI_Init go to the MPI unchanged, and there is no report of them\n");
 }
 
 }  // namespace venturi

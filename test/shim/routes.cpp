@@ -1,5 +1,6 @@
 // Which calls the policy takes, and what `auto` learns from timing them.
 #include <filesystem>
+#include <fstream>
 
 #include "test/catch.h"
 #include "test/shim/fixture/job.h"
@@ -299,15 +300,30 @@ TEST_CASE("Allgatherv between groups notices large calls after many small ones",
 }
 
 TEST_CASE("On an RDMA network the built-in rules leave lossless floating sums native", "[routes]") {
-  const auto [folder, state, is_rdma] = GENERATE(
-      table<std::string, std::string, bool>({{"class/infiniband/mlx5_0/ports/1", "4: ACTIVE", true},
-                                             {"class/infiniband/mlx5_0/ports/1", "1: DOWN", false},
-                                             {"class/cxi/cxi0", "", true}}));
+  const auto [device, state, stated, is_rdma] =
+      GENERATE(table<std::string, std::string, std::string, bool>({
+          {"infiniband/uverbs0", "4: ACTIVE", "auto", true},
+          {"infiniband/uverbs0", "1: DOWN", "auto", false},
+          {"cxi0", "", "auto", true},
+          // The node has an adapter, which the MPI does not use.
+          {"null", "4: ACTIVE", "auto", false},
+          {"infiniband/uverbs0", "4: ACTIVE", "tcp", false},
+          {"null", "", "rdma", true},
+      }));
+  CAPTURE(device, state, stated);
   const Job files;
-  std::filesystem::create_directories(files.path(folder));
-  REQUIRE_FALSE(files.write(folder + "/state", state + "\n").empty());
-  use_policy(default_policy);
+  for (const auto& [file, text] :
+       {std::pair<std::string, std::string>{"class/infiniband/mlx5_0/ports/1/state", state},
+        {"class/infiniband_verbs/uverbs0/ibdev", "mlx5_0"},
+        {"dev/" + device, ""}}) {
+    std::filesystem::create_directories(std::filesystem::path(files.path(file)).parent_path());
+    REQUIRE_FALSE(files.write(file, text + "\n").empty());
+  }
   const bool has_device = everyone().rank == 2;
+  const std::ifstream opened_by_mpi(has_device ? files.path("dev/" + device) : "");
+  setenv("VENTURI_NETWORK", stated.c_str(), 1);
+  use_policy(default_policy);
+  unsetenv("VENTURI_NETWORK");
   const Pretend machine({.nodes = {0, 1, 2, 2}, .sysfs = has_device ? files.path("") : ""});
   Trial sum{.collective = Collective::allreduce,
             .values = 4 * mebibyte_of_doubles,

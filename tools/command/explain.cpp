@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,6 +36,7 @@ struct Question {
   Type type = Type::doubles;
   Program program;
   int job_ranks = 1;
+  Fabric network = Fabric::automatic;
 
   [[nodiscard]] Element element() const { return elements.at(std::size_t(type)); }
   [[nodiscard]] Scalar scalar() const { return scalars.at(std::size_t(type)); }
@@ -162,8 +163,8 @@ std::string why_lossless(const Policy& policy, const Decision& sender, const Que
 }
 
 /// As a job of the call's nodes would find it, if they are like this one.
-Network network_for(const Call& call, bool open_mpi = false) {
-  return Network::of({call.nodes, has_rdma_device(), open_mpi});
+Network network_for(const Question& question, bool open_mpi = false) {
+  return Network::of({question.call.nodes, has_rdma_device(), open_mpi, question.network});
 }
 
 /// The two groups of an inter-communicator are taken to be alike.
@@ -176,13 +177,13 @@ Choice choice_for(const Call& call, Algorithm wanted, const Network& network) {
                 in_schedule(call.ranks), network);
 }
 
-std::string chunk_text(const Call& call, const Action& action, Codec codec) {
+std::string chunk_text(const Question& question, const Action& action, Codec codec) {
   const auto size = [&](const Network& network) {
-    return exact_size(choice_for(call, action.algorithm, network)
+    return exact_size(choice_for(question.call, action.algorithm, network)
                           .chunk_for(action.chunk_bytes, codec, action.bound));
   };
-  const std::string usual = size(network_for(call));
-  const std::string open_mpi = size(network_for(call, true));
+  const std::string usual = size(network_for(question));
+  const std::string open_mpi = size(network_for(question, true));
   return usual == open_mpi ? usual : fmt::format("{} ({} under Open MPI)", usual, open_mpi);
 }
 
@@ -229,8 +230,9 @@ void print_send_route(const Policy& policy, const Decision& decision, const Ques
 void print_route(const Policy& policy, const Decision& decision, const Question& question) {
   const Call& call = question.call;
   if (const auto reduced = reduced_data(question);
-      reduced && network_for(call).rdma && stays_native_on_rdma(policy, call, decision, *reduced)) {
-    fmt::print("\nRoute:     native ({}), since this machine has an RDMA device\n",
+      reduced && network_for(question).rdma &&
+      stays_native_on_rdma(policy, call, decision, *reduced)) {
+    fmt::print("\nRoute:     native ({}), since the network is taken to be RDMA\n",
                name(Reason::rdma_network));
     return;
   }
@@ -238,16 +240,16 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
   Action action = sender.accelerated() ? sender.action : Action{};
   action.algorithm = decision.action.algorithm;
   if (is_routed_by_edge(call.collective))
-    action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(call));
+    action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(question));
   const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
-  const Algorithm algorithm = choice_for(call, action.algorithm, network_for(call)).algorithm;
-  const std::string chunks = chunk_text(call, action, action.codec);
+  const Algorithm algorithm = choice_for(call, action.algorithm, network_for(question)).algorithm;
+  const std::string chunks = chunk_text(question, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
              chunks);
   if (algorithm != action.algorithm) fmt::print(" (the rule says {})", name(action.algorithm));
 
   print_coding(policy, sender, question, "a chunk that does not shrink goes raw");
-  fmt::print("Network:   {}\n", network_text(network_for(call)));
+  fmt::print("Network:   {}\n", network_text(network_for(question)));
   if (sender.accelerated() && sender.rule != decision.rule) {
     fmt::print(
         "The codec and the bound follow the size of the sender's own buffer, and so rule {}.\n",
@@ -274,7 +276,7 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
           ? "Native MPI and this schedule, raw or compressed, give the same bits here."
           : "This schedule gives the same bits raw or compressed. Native MPI is not timed here.",
       timed == Timed::with_native ? "fastest" : "faster");
-  if (const std::string raw = chunk_text(call, action, Codec::raw); raw != chunks) {
+  if (const std::string raw = chunk_text(question, action, Codec::raw); raw != chunks) {
     fmt::print("The raw path sends chunks of up to {}.\n", raw);
   }
 }
@@ -320,7 +322,8 @@ void explain_call(const DescribedCall& described) {
   // Observe mode has rules of its own.
   set_variable(Variable{"mode"}.environment_name(), std::string(name(Mode::on)));
   const Settings settings = load_settings(environ);
-  for (const Question& question : questions) {
+  for (Question& question : questions) {
+    question.network = settings.network;
     if (&question != questions.data()) fmt::print("\n");
     explain(settings, question);
   }

@@ -1,6 +1,7 @@
 #include "tools/command/inspect.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -40,6 +41,16 @@ void print_installation() {
              fmt::join(collective_names, ", "));
 }
 
+void print_network(Fabric stated) {
+  const auto text_for = [stated](int nodes) {
+    return network_text(Network::of({.nodes = nodes, .rdma = has_rdma_device(), .stated = stated}));
+  };
+  const std::string few = text_for(2);
+  const std::string many = text_for(Network::most_nodes_on_sockets + 1);
+  fmt::print("\nnetwork: {}\n", few);
+  if (many != few) fmt::print("network above {} nodes: {}\n", Network::most_nodes_on_sockets, many);
+}
+
 }  // namespace
 
 Settings current_settings() {
@@ -67,12 +78,6 @@ void check_policy(const std::string& path, bool strict) {
 
 void print_info() {
   print_installation();
-  const bool rdma = has_rdma_device();
-  fmt::print("network: {}\n", network_text(Network::of({2, rdma})));
-  if (!rdma) {
-    fmt::print("network above {} nodes: {}\n", Network::most_nodes_on_sockets,
-               network_text(Network::of({Network::most_nodes_on_sockets + 1})));
-  }
   Section table{.headings = {"variable", "value", "meaning"}};
   for (const Variable& variable : variables()) {
     const std::string name = variable.environment_name();
@@ -82,6 +87,7 @@ void print_info() {
   }
   fmt::print("\n{}", to_text(table, ""));
   const Settings settings = current_settings();
+  print_network(settings.network);
   fmt::print("\nMode {}, log level {}. The rules in force, in order:\n", name(settings.mode),
              name(settings.log));
   print_rules(settings.policy.rules);
