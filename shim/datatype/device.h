@@ -1,4 +1,4 @@
-// Recognises GPU memory through the CUDA, HIP or Level Zero library that the program has loaded.
+// Recognises GPU memory through the CUDA, HIP, HSA or Level Zero library that is loaded.
 #pragma once
 
 namespace venturi {

@@ -14,8 +14,9 @@ using SetDeviceMemory = void (*)(void* start, std::size_t bytes);
 
 /// Makes a call whose send or receive buffer is on the device of the job's rank 1.
 void check_with_device(const Communicator& comm, SetDeviceMemory set_device_memory,
-                       Collective collective, bool send_on_device, Route route) {
-  CAPTURE(name(collective), send_on_device);
+                       Collective collective, bool send_on_device, Route route,
+                       Entry entry = Entry::plain) {
+  CAPTURE(name(collective), send_on_device, int(entry));
   constexpr int count = 5000;
   const std::size_t room = std::size_t(count) * std::size_t(comm.size);
   const Pages<double> send(room);
@@ -39,7 +40,7 @@ void check_with_device(const Communicator& comm, SetDeviceMemory set_device_memo
   }
   {
     const Pretend machine({.device_memory = device});
-    const Traffic traffic = traffic_of([&] { invoke(call, Entry::plain); });
+    const Traffic traffic = traffic_of([&] { invoke(call, entry); });
     REQUIRE(comm.all_equal(traffic.accelerated_calls));
     REQUIRE(traffic.accelerated_calls == (route == Route::accelerated ? 1 : 0));
   }
@@ -53,10 +54,13 @@ TEST_CASE("Host code never touches a GPU buffer, and ranks agree on the route", 
   check(before_driver, {.bound = coarse});
 
   SetDeviceMemory set_device_memory = nullptr;
+  int unused = 0;
+  int* origin = &unused;
   if (world_rank() == 1) {
     void* driver = dlopen(from_meson("TEST_GPU_DRIVER").c_str(), RTLD_NOW | RTLD_LOCAL);
     REQUIRE(driver != nullptr);
     set_device_memory = reinterpret_cast<SetDeviceMemory>(dlsym(driver, "set_device_memory"));
+    origin = static_cast<int*>(dlsym(driver, "device_memory_origin"));
   }
   const Communicator after_driver = everyone();
   // Level Zero cannot be asked, so any buffer may be a device's.
@@ -68,8 +72,18 @@ TEST_CASE("Host code never touches a GPU buffer, and ranks agree on the route", 
       check_with_device(before_driver, set_device_memory, collective, send_on_device,
                         Route::accelerated);
       check_with_device(after_driver, set_device_memory, collective, send_on_device, Route::native);
+      for (const Entry entry : {Entry::nonblocking, Entry::persistent}) {
+        check_with_device(after_driver, set_device_memory, collective, send_on_device,
+                          Route::accelerated, entry);
+      }
     }
     check(after_driver, {.collective = collective, .bound = coarse, .route = with_host_buffers});
+  }
+  // Virtual memory, and a pool in the host.
+  for (*origin = 1; *origin <= 2; ++*origin) {
+    check_with_device(after_driver, set_device_memory, Collective::allreduce, true, Route::native);
+    check_with_device(after_driver, set_device_memory, Collective::allreduce, false,
+                      Route::accelerated, Entry::nonblocking);
   }
 }
 

@@ -40,14 +40,14 @@ if get_option('b_sanitize') == 'none'
 endif
 
 gpu_drivers = {}
-foreach name, version : {'cuda': '1', 'amdhip64': '6', 'ze_loader': '1'}
+foreach name, version : {'cuda': '1', 'amdhip64': '6', 'hsa-runtime64': '1', 'ze_loader': '1'}
   driver = shared_library(name, 'fixture/gpu_driver.c',
     soversion: version, c_args: '-fvisibility=default')
   gpu_drivers += {name: driver}
   shim_jobs += {name: {
     'ranks': 3,
     'tag': 'devices',
-    'variables': ['TEST_GPU_DRIVER=' + driver.full_path()],
+    'variables': ['TEST_GPU_DRIVER=' + driver.full_path(), 'VENTURI_NONBLOCKING=true'],
     'depends': driver,
   }}
 endforeach
