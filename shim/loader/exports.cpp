@@ -63,7 +63,7 @@ struct FreeCommunicator {
   template <class...>
   static void* find() {
     next = require(find_next(symbol), symbol);
-    wrapper = find_in_backend("free_communicator");
+    wrapper = is_in_stub(next) ? nullptr : find_in_backend("free_communicator");
     return wrapper == nullptr ? next.load() : reinterpret_cast<void*>(&call);
   }
 

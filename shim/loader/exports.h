@@ -7,6 +7,7 @@
 #include "algorithms/collectives.h"
 #include "shim/loader/backend.h"
 #include "shim/loader/narrowing.h"
+#include "shim/loader/request_arrays.h"
 #include "shim/loader/symbols.h"
 #include "shim/loader/visibility.h"
 
@@ -59,9 +60,11 @@ Word jump(Words... words) {
   return Jump<Entry, Words...>::call(words...);
 }
 
+/// A program may be linked to a serial stub and, through a library, to a real MPI as well.
 inline void* find_target(const char* symbol, const char* name_in_backend) {
-  void* function = find_in_backend(name_in_backend);
-  return function != nullptr ? function : require(find_next(symbol), symbol);
+  void* const next = find_next(symbol);
+  void* const function = is_in_stub(next) ? nullptr : find_in_backend(name_in_backend);
+  return function != nullptr ? function : require(next, symbol);
 }
 
 template <Symbol symbol, Symbol name_in_backend>
@@ -85,10 +88,14 @@ struct LargeCount {
   template <class... Words>
   static Word call_narrowed(Words... words) {
     std::array arguments{words...};
+    constexpr std::size_t in_blocking_form = traits(collective).signature.size();
     NarrowArrays arrays;
-    const int error =
-        narrow(collective, std::span(arguments).first(traits(collective).signature.size()), arrays);
-    return error != 0 ? error : std::apply(plain, arguments);
+    int error = narrow(collective, std::span(arguments).first(in_blocking_form), arrays);
+    if (error == 0) error = static_cast<int>(std::apply(plain, arguments));
+    if (error == 0 && arguments.size() > in_blocking_form) {
+      keep_with_request(std::move(arrays), reinterpret_cast<const void*>(arguments.back()));
+    }
+    return error;
   }
 };
 

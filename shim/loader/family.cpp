@@ -1,5 +1,7 @@
 #include "shim/loader/family.h"
 
+#include <atomic>
+
 #include "shim/loader/loaded_objects.h"
 #include "shim/loader/symbols.h"
 
@@ -7,6 +9,7 @@ namespace venturi::loader {
 namespace {
 
 constexpr Family mpich{.backend = "mpich",
+                       .handles_are_pointers = false,
                        .in_place = -1,
                        .root = -3,
                        .cartesian = 2,
@@ -18,6 +21,7 @@ constexpr Family mpich{.backend = "mpich",
                        .error_unsupported = 44};
 
 constexpr Family open_mpi{.backend = "openmpi",
+                          .handles_are_pointers = true,
                           .in_place = 1,
                           .root = -4,
                           .cartesian = 1,
@@ -29,6 +33,7 @@ constexpr Family open_mpi{.backend = "openmpi",
                           .error_unsupported = 52};
 
 constexpr Family standard_abi{.backend = "abi",
+                              .handles_are_pointers = true,
                               .in_place = 1,
                               .root = -4,
                               .cartesian = 211,
@@ -78,6 +83,12 @@ const Family* identify(const char* mpi) {
   return is_in_dependency(mpi, "ompi_mpi_comm_world") && !is_translator(mpi) ? &open_mpi : nullptr;
 }
 
+bool mpi_says(const char* query) {
+  int flag = 0;
+  if (void* ask = find_anywhere(query)) reinterpret_cast<int (*)(int*)>(ask)(&flag);
+  return flag != 0;
+}
+
 }  // namespace
 
 const char* find_mpi() {
@@ -86,9 +97,20 @@ const char* find_mpi() {
   return in_mpi == nullptr ? nullptr : object_of(in_mpi).dli_fname;
 }
 
+// MPI answers both at any time. MPICH 3.4 denies the first after MPI_Finalize.
+bool mpi_was_initialised() { return mpi_says("PMPI_Initialized") || mpi_says("PMPI_Finalized"); }
+
 const Family* family_of(const char* mpi) {
   const Family* family = identify(mpi);
   dlerror();
+  return family;
+}
+
+const Family* family_of_loaded_mpi() {
+  static std::atomic<const Family*> family;
+  if (family.load() == nullptr) {
+    if (const char* mpi = find_mpi()) family = family_of(mpi);
+  }
   return family;
 }
 

@@ -5,29 +5,27 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <array>
-#include <climits>
 #include <cstddef>
-#include <cstdio>
 #include <cstring>
+
+#include "shim/loader/malloced.h"
 
 namespace venturi {
 
-using FilePath = std::array<char, PATH_MAX>;
-
-/// Copies the name of the object at `position` in load order. False past the last one.
-inline bool name_loaded_object(std::size_t position, FilePath& name) {
+/// A copy of the name of the object at `position` in load order. Null past the last one.
+inline Malloced<char> name_of_loaded_object(std::size_t position) {
   struct Search {
     std::size_t to_skip;
-    FilePath* name;
-  } wanted{position, &name};
+    Malloced<char> name;
+  } wanted{position};
   const auto visit = [](dl_phdr_info* object, std::size_t, void* state) {
     auto& search = *static_cast<Search*>(state);
     if (search.to_skip-- > 0) return 0;
-    std::snprintf(search.name->data(), search.name->size(), "%s", object->dlpi_name);
+    search.name.reset(strdup(object->dlpi_name));
     return 1;
   };
-  return dl_iterate_phdr(visit, &wanted) != 0;
+  dl_iterate_phdr(visit, &wanted);
+  return std::move(wanted.name);
 }
 
 inline Dl_info object_of(const void* address) {
@@ -55,11 +53,10 @@ inline void* own_definition(const char* name, const char* symbol) {
 template <class Accept>
 void* find_definition(const char* symbol, Accept accept, const char* after = nullptr) {
   // One name at a time, because dlopen inside dl_iterate_phdr inverts the dynamic linker's locks.
-  FilePath name;
-  for (std::size_t position = 0; name_loaded_object(position, name); ++position) {
+  for (std::size_t position = 0; const auto name = name_of_loaded_object(position); ++position) {
     if (after != nullptr) {
-      if (std::strcmp(name.data(), after) == 0) after = nullptr;
-    } else if (void* definition = own_definition(name.data(), symbol)) {
+      if (std::strcmp(name.get(), after) == 0) after = nullptr;
+    } else if (void* definition = own_definition(name.get(), symbol)) {
       if (accept(definition)) return definition;
     }
   }

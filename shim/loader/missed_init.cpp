@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "shim/loader/environment.h"
+#include "shim/loader/family.h"
 #include "shim/loader/first_rank.h"
 #include "shim/loader/symbols.h"
 
@@ -16,15 +17,6 @@ std::atomic<bool> init_arrived{false};
 
 /// A forked child inherits an initialised MPI, but is no rank.
 const pid_t loaded_in = getpid();
-
-bool mpi_says(const char* query) {
-  int flag = 0;
-  if (void* ask = find_anywhere(query)) reinterpret_cast<int (*)(int*)>(ask)(&flag);
-  return flag != 0;
-}
-
-/// MPI answers both at any time. MPICH 3.4 denies the first after MPI_Finalize.
-bool mpi_was_initialised() { return mpi_says("PMPI_Initialized") || mpi_says("PMPI_Finalized"); }
 
 [[gnu::destructor]] void explain_missed_init() {
   if (init_arrived || is_off() || !wants_report_or_summary() || !is_first_rank()) return;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdio>
 #include <utility>
 
@@ -14,20 +13,9 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-template <Symbol symbol, class... Arguments>
-int call_mpi(Arguments... arguments) {
-  static std::atomic<void*> function;
-  if (function.load() == nullptr) function = require(find_anywhere(symbol), symbol);
-  return reinterpret_cast<int (*)(Arguments...)>(function.load())(arguments...);
-}
-
 /// Without the ABI's constants, nothing tells which arguments may be read.
 const Family& require_family(Collective collective) {
-  static std::atomic<const Family*> family;
-  if (family.load() == nullptr) {
-    if (const char* mpi = find_mpi()) family = family_of(mpi);
-  }
-  if (family.load() != nullptr) return *family.load();
+  if (const Family* family = family_of_loaded_mpi()) return *family;
   std::fprintf(stderr,
                "venturi: the _c form of %s was called, which this MPI lacks, and its ABI is "
                "unknown; take libventuri.so out of LD_PRELOAD\n",

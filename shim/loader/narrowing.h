@@ -1,12 +1,12 @@
 // Turns the arguments of a `_c` form into those of the plain form, for an MPI that has only that.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
 #include <span>
 
 #include "algorithms/collectives.h"
+#include "shim/loader/malloced.h"
 
 namespace venturi::loader {
 
@@ -15,12 +15,8 @@ namespace venturi::loader {
 using Word = std::intptr_t;
 static_assert(sizeof(Word) == sizeof(std::int64_t), "an MPI_Count must fit in one word");
 
-struct Free {
-  void operator()(int* memory) const { std::free(memory); }
-};
-
 /// Owns the narrow copy of an array, at the position of its parameter.
-using NarrowArrays = std::array<std::unique_ptr<int[], Free>, Signature::longest>;
+using NarrowArrays = std::array<Malloced<int>, Signature::longest>;
 
 /// Rewrites `arguments`. Gives zero, or an error code that has been raised on the communicator.
 int narrow(Collective collective, std::span<Word> arguments, NarrowArrays& arrays);

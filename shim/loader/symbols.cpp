@@ -39,6 +39,12 @@ void* find_next(const char* symbol) { return find_from(RTLD_NEXT, symbol); }
 
 void* find_anywhere(const char* symbol) { return find_from(RTLD_DEFAULT, symbol); }
 
+bool is_in_stub(const void* definition) {
+  return any_loaded_object([definition](const DynamicSection& object) {
+    return object.contains(definition) && !knows_pmpi(object);
+  });
+}
+
 void* require(void* definition, const char* symbol) {
   if (definition != nullptr) return definition;
   std::fprintf(stderr, "venturi: %s was called, but no loaded library defines it\n", symbol);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 
 namespace venturi::loader {
@@ -29,7 +30,18 @@ void* find_next(const char* symbol);
 /// For a `symbol` that Venturi does not export. Null if no loaded library does either.
 void* find_anywhere(const char* symbol);
 
+/// Whether `definition` belongs to a serial stub of MPI.
+bool is_in_stub(const void* definition);
+
 /// Gives `definition` back. If it is null, stops the process as the dynamic linker would.
 void* require(void* definition, const char* symbol);
+
+/// Calls a function that the MPI must have.
+template <Symbol symbol, class Result = int, class... Arguments>
+Result call_mpi(Arguments... arguments) {
+  static std::atomic<void*> function;
+  if (function.load() == nullptr) function = require(find_anywhere(symbol), symbol);
+  return reinterpret_cast<Result (*)(Arguments...)>(function.load())(arguments...);
+}
 
 }  // namespace venturi::loader

@@ -43,6 +43,18 @@ also VENTURI_ROUND_ROOT=true
 also "VENTURI_REPORT=$(pwd -P)/run.json"
 expect 0 "LD_PRELOAD=libm.so.6:" env LD_PRELOAD=libm.so.6 ASAN_OPTIONS=verify_asan_link_order=0 \
   "$moved" run -- env
+# Of two entries, the dynamic loader heeds the last.
+cc -x c - -o twice <<'END'
+#include <unistd.h>
+int main(int count, char** words) {
+  return execve(words[1], words + 1, (char*[]){"LD_PRELOAD=libdl.so.2", "LD_PRELOAD=libm.so.6",
+                                               "ASAN_OPTIONS=verify_asan_link_order=0", NULL});
+}
+END
+expect 0 plain/shim/loader/libventuri.so ./twice "$moved" run -- cat /proc/self/maps
+also /libm.so.6
+expect 0 'rdma_network' "$venturi" explain allreduce --bytes 64m --ranks 8 --nodes 8 --network rdma
+expect 0 'Route:     accelerated' "$venturi" explain allreduce --bytes 64m --ranks 8 --nodes 8 --network tcp
 expect 7 '' "$moved" run -- sh -c 'exit 7'
 expect 127 'cannot run ./absent' "$moved" run -- ./absent
 expect 1 'name the program' "$moved" run --

@@ -43,10 +43,19 @@ address_sanitizer() {
   accelerated "$1" ASAN_OPTIONS=detect_leaks=0
 
   echo 'int main(void) { return 0; }' | cc -fsanitize=address -x c - -o "$scratch/serial"
-  LSAN_OPTIONS=detect_leaks=0 "$venturi" run -- "$scratch/serial"
-  local options
-  options=$(ASAN_OPTIONS=exitcode=9 "$venturi" run -- "$venturi" run -- printenv ASAN_OPTIONS)
-  [[ $options == verify_asan_link_order=0:exitcode=9 ]] || fail "$options"
+  local library status=0
+  library=$("$venturi" run -- printenv LD_PRELOAD)
+  LSAN_OPTIONS=detect_leaks=0 LD_PRELOAD=$library "$scratch/serial"
+
+  # The program's own default options still hold.
+  cc -fsanitize=address -x c - -o "$scratch/faulty" <<'END'
+const char* __asan_default_options(void) { return "exitcode=9:symbolize=0"; }
+int main(int count, char** words) { return ((volatile char*)__builtin_malloc(1))[count]; }
+END
+  LD_PRELOAD=$library "$scratch/faulty" 2>"$scratch/errors" || status=$?
+  if ((status != 9)) || ! grep -q heap-buffer-overflow "$scratch/errors"; then
+    fail "status $status: $(cat "$scratch/errors")"
+  fi
 }
 
 # instruction_set HIGHWAYS_CHOICE

@@ -1,6 +1,6 @@
 #include "tools/command/launch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -17,6 +17,15 @@ namespace fs = std::filesystem;
 std::string value_of(const char* variable) {
   const char* const value = std::getenv(variable);
   return value == nullptr ? "" : value;
+}
+
+/// Of several entries with one name, getenv takes the first and the dynamic loader the last.
+std::string value_for_dynamic_loader(const std::string& variable) {
+  std::string value;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).starts_with(variable + '=')) value = *entry + variable.size() + 1;
+  }
+  return value;
 }
 
 /// In a list of paths, an empty entry would stand for the current directory.
@@ -37,21 +46,13 @@ void preload(const fs::path& library) {
   // LD_PRELOAD is also split at spaces, but LD_LIBRARY_PATH is not. Ours goes first there, ahead
   // of any other installation.
   if (has_space) {
-    set_variable("LD_LIBRARY_PATH",
-                 join_with_colon(library.parent_path(), value_of("LD_LIBRARY_PATH")));
+    set_variable("LD_LIBRARY_PATH", join_with_colon(library.parent_path(),
+                                                    value_for_dynamic_loader("LD_LIBRARY_PATH")));
   }
   const std::string entry = has_space ? library.filename() : library;
-  const std::string preloaded = value_of("LD_PRELOAD");
-  if ((':' + preloaded + ':').find(':' + entry + ':') != std::string::npos) return;
-  set_variable("LD_PRELOAD", join_with_colon(preloaded, entry));
-}
-
-/// AddressSanitizer's shared run time stops a program unless it is the first library, lest another
-/// replace malloc. Ours does not.
-void let_address_sanitizer_start() {
-  const std::string options = value_of("ASAN_OPTIONS");
-  if (options.find("verify_asan_link_order") != std::string::npos) return;
-  set_variable("ASAN_OPTIONS", join_with_colon("verify_asan_link_order=0", options));
+  const std::string preloaded = value_for_dynamic_loader("LD_PRELOAD");
+  const bool is_listed = (':' + preloaded + ':').find(':' + entry + ':') != std::string::npos;
+  set_variable("LD_PRELOAD", is_listed ? preloaded : join_with_colon(preloaded, entry));
 }
 
 bool is_rank_of_a_job() { return is_set("PMI_RANK") || is_set("PMI_ID") || is_set("PMIX_RANK"); }
@@ -80,6 +81,8 @@ void check_settings() {
 bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
 void set_variable(const std::string& name, const std::string& value) {
+  // The environment may hold a name twice, and setenv replaces only the first entry.
+  unsetenv(name.c_str());
   if (setenv(name.c_str(), value.c_str(), 1) != 0) throw std::bad_alloc();
 }
 
@@ -103,7 +106,6 @@ fs::path find_library() {
 void exec_preloaded(const std::vector<std::string>& command) {
   check_settings();
   preload(find_library());
-  let_address_sanitizer_start();
   std::vector<std::string> words = command;
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
