@@ -4,6 +4,7 @@
 
 #include "compress/float_environment.h"
 #include "shim/bindings/point_to_point_setup.h"
+#include "shim/bindings/profilers.h"
 #include "shim/bindings/unseen_fortran.h"
 #include "shim/comm/first_rank_where.h"
 #include "shim/comm/handshake.h"
@@ -67,6 +68,7 @@ bool use_policy(const char* toml) {
     Settings settings = load_settings(environ, toml);
     settings.policy_path.clear();
     settings.resolve(runtime->configuration()->settings.program, runtime->job().world().size);
+    keep_profiled_collectives_native(settings.policy);
     runtime->configure(std::move(settings));
     configure_sends(*runtime);
     return true;
@@ -88,6 +90,7 @@ void start_backend() noexcept {
     const FloatEnvironment standard;
     const auto start = Recorder::Clock::now();
     Settings settings = agree_on_settings();
+    keep_profiled_collectives_native(settings.policy);
     if (!all_calls_arrive(find_unseen_fortran())) settings.mode = Mode::off;
     Runtime& runtime = Runtime::start(settings, start);
     configure_sends(runtime);

@@ -19,11 +19,20 @@ foreach kind, flags : {'unknown_mpi': ['-DHAS_PMPI'], 'serial_stub': []}
     'link_with': shared_library(kind, 'fixture/unknown_mpi.c',
       c_args: flags, include_directories: root),
   }
+  check = kind == 'serial_stub' ? 'serial' : kind
   cases += {
-    kind: [kind, executable(kind + '_user', kwargs: user)],
-    kind + ' loaded late': [kind, load_late, shared_module(kind + '_module', kwargs: user)],
+    kind: [check, executable(kind + '_user', kwargs: user)],
+    kind + ' loaded late': [check, load_late, shared_module(kind + '_module', kwargs: user)],
   }
 endforeach
+
+optional_mpi = {'sources': 'fixture/optional_mpi.c', 'dependencies': dl}
+cases += {
+  'optional MPI': ['serial', executable('optional_mpi', pie: true, kwargs: optional_mpi)],
+  'optional MPI loaded late': ['serial', load_late,
+    shared_module('optional_mpi_module', kwargs: optional_mpi)],
+}
+stub = shared_library('stub', 'fixture/stub_beside_mpi.c', c_args: '-DSTUB')
 
 # Each has the version of the standard ABI that it gives, that of MPI, and the mock that it needs.
 mocks = {'core': shared_library('mock_core', 'fixture/mock_mpi.c', c_args: '-DCORE')}
@@ -71,6 +80,13 @@ foreach mpi, backend : backends
   profiler = shared_module('profiler-' + mpi, 'fixture/profiler.c', kwargs: with_mpi)
   pmpi_profiler = shared_module('pmpi-profiler-' + mpi, 'fixture/profiler.c',
     c_args: '-DWRAPS_PMPI', kwargs: with_mpi)
+  events = executable('events-' + mpi, 'fixture/events.c', kwargs: with_mpi)
+  beside_stub = with_mpi + {
+    'sources': 'fixture/stub_beside_mpi.c',
+    'link_with': stub,
+    'override_options': ['b_asneeded=false'],
+    'link_args': '-Wl,--no-as-needed',
+  }
   narrowing = executable('narrowing-' + mpi, 'fixture/narrowing.c', kwargs: with_mpi)
   through_handle = executable('through_handle-' + mpi, 'fixture/through_handle.c', kwargs: with_mpi)
 
@@ -100,6 +116,12 @@ foreach mpi, backend : backends
     'loaded late': ['late', load_late, modules, modules[0]],
     'profiler': ['profiler', profiler, c_program, large_program],
     'profiler that wraps PMPI_Init': ['profiler', pmpi_profiler, c_program, c_program],
+    'profiler on one rank': ['one_rank_profiled', events,
+      shared_module('collective-profiler-' + mpi, 'fixture/profiler.c',
+        c_args: '-DWRAPS_COLLECTIVES', kwargs: with_mpi)],
+    'stub beside MPI': ['serial', executable('beside_stub-' + mpi, kwargs: beside_stub)],
+    'stub beside MPI loaded late': ['serial', load_late,
+      shared_module('beside_stub_module-' + mpi, kwargs: beside_stub)],
     'off': ['off', large_program, programs],
     'narrowing': ['narrowing', narrowing],
     'two copies': ['two_copies', backend, older_copy, c_program, large_program],
@@ -113,6 +135,14 @@ foreach mpi, backend : backends
   }
   if mpis[mpi]['maker'] == 'mpich'
     cases += {'PMI port': ['pmi_port', c_program]}
+  endif
+  in_header = {'dependencies': mpis[mpi]['headers'], 'prefix': '#include <mpi.h>'}
+  if cpp.get_define('MPI_SESSION_NULL', kwargs: in_header) != ''
+    cases += {'Sessions beside Init': ['sessions', events]}
+  endif
+  if mpi == 'openmpi' and cpp.get_define('MPI_VERSION', kwargs: in_header) == '3'
+    cases += {'narrowed arrays live on': ['kept_arrays', executable('kept_arrays-' + mpi,
+      'fixture/kept_arrays.c', export_dynamic: true, kwargs: with_mpi)]}
   endif
   foreach name, arguments : cases
     test(f'@name@, @mpi@', loader_cases, args: arguments, suite: 'loader', timeout: 240,
