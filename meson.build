@@ -33,8 +33,13 @@ dl = dependency('dl')
 # With both installed dependency('mpi') would find only Open MPI, so each is asked for by name.
 libraries = {}
 makers = {'mpich': 'mpich', 'openmpi': 'openmpi', 'abi': 'openmpi'}
-foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c', 'abi': 'ompi-abi-c'}
-  libraries += {name: dependency(package, required: false, include_type: 'system')}
+foreach name, packages : {
+  # MVAPICH has MPICH's ABI.
+  'mpich': ['mpich', 'mvapich', 'mvapich2', 'mvapich-plus'],
+  'openmpi': ['ompi-c'],
+  'abi': ['ompi-abi-c'],
+}
+  libraries += {name: dependency(packages, required: false, include_type: 'system')}
 endforeach
 
 # MPICH has no pkg-config file for the standard ABI. Its mpi.h switches to it on a macro.
@@ -65,7 +70,7 @@ foreach name, found : libraries
   endif
 endforeach
 if mpis.keys().length() == 0
-  error('No MPI found: put the folder of mpich.pc or ompi-c.pc on PKG_CONFIG_PATH.')
+  error('No MPI found: put the folder of mpich.pc, mvapich.pc or ompi-c.pc on PKG_CONFIG_PATH.')
 endif
 
 subdir('compress')

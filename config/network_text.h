@@ -1,7 +1,7 @@
 // What is assumed about a network, in words.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "algorithms/network.h"
 #include "config/text.h"

@@ -1,6 +1,6 @@
 #include "shim/bindings/point_to_point_setup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

@@ -1,6 +1,6 @@
 #include "shim/comm/handshake.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "shim/report/describe.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

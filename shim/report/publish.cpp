@@ -1,6 +1,6 @@
 #include "shim/report/publish.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfloat>

@@ -1,6 +1,6 @@
 #include "shim/report/recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "shim/requests/verify_frame.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compress/accuracy.h"
 #include "compress/float_environment.h"

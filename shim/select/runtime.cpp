@@ -1,6 +1,6 @@
 #include "shim/select/runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

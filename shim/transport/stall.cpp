@@ -1,6 +1,6 @@
 #include "shim/transport/stall.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 // Routes and plans each collective for one rank of a large job, with the library's own code and
 // without MPI, and prints the time and the memory that it takes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "tools/bench/result.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

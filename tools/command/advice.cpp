@@ -1,6 +1,6 @@
 #include "tools/command/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

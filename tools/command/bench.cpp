@@ -1,5 +1,5 @@
 // `venturi bench` and `venturi tune`: their flags, and the start of the MPI program behind both.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,7 +1,7 @@
 // The flags and the help of the subcommands that need no MPI.
 #include "tools/command/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,6 @@
 // `venturi simulate`: checks a schedule for a machine of any size, and times it on a model network.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "tools/command/starting_policy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

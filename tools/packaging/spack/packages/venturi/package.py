@@ -19,6 +19,8 @@ class Venturi(MesonPackage):
     depends_on("cxx", type="build")
     depends_on("meson@1:", type="build")
     depends_on("pkgconfig", type="build")
+    # Meson finds libraries that have no pkg-config file through CMake.
+    depends_on("cmake", type="build")
     depends_on("mpi")
     depends_on("highway@1.0.3:")
     depends_on("lz4")
