@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <array>
+#include <cstdlib>
 #include <string>
 
 namespace venturi {
@@ -25,6 +26,11 @@ inline bool is_open_mpi() {
   static const bool answer = library_version().starts_with("Open MPI");
   return answer;
 #endif
+}
+
+inline bool is_open_mpi_4_or_older() {
+  constexpr std::string_view prefix = "Open MPI v";
+  return is_open_mpi() && std::strtol(library_version().c_str() + prefix.size(), nullptr, 10) <= 4;
 }
 
 }  // namespace venturi

@@ -56,6 +56,7 @@ void configure_sends(Runtime& runtime) {
 }
 
 int stop_backend(MPI_Comm, int, void*, void*) {
+  nonblocking::Service::stop();
   p2p::finish();
   Runtime::stop();
   return MPI_SUCCESS;

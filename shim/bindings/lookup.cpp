@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "shim/bindings/address.h"
+#include "shim/bindings/attribute_callbacks.h"
 #include "shim/bindings/c.h"
 #include "shim/bindings/fortran.h"
 #include "shim/bindings/lifecycle.h"
@@ -34,6 +35,7 @@ int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
   std::optional<AttributeSnapshot> snapshot;
   try {
     snapshot.emplace(*comm);
+    check_raised(delete_attributes_before_free(*comm));
   } catch (const RaisedError& raised) {
     return raised.code;
   }

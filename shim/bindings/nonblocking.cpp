@@ -1,10 +1,10 @@
 #include "shim/bindings/nonblocking.h"
 
-#include <algorithm>
-
 #include "shim/bindings/address.h"
+#include "shim/bindings/attribute_callbacks.h"
 #include "shim/bindings/c.h"
-#include "shim/log.h"
+#include "shim/bindings/nonblocking_requests.h"
+#include "shim/bindings/thread_hazards.h"
 #include "shim/requests/nonblocking/service.h"
 
 #ifdef OPEN_MPI
@@ -124,63 +124,21 @@ void* find_form(std::string_view symbol, std::string_view c_name) {
   return nullptr;
 }
 
-/// Empty for arguments that MPI is about to refuse.
-std::span<const MPI_Request> requests_in(int count, const MPI_Request* requests) {
-  return {requests, requests == nullptr ? 0 : std::size_t(std::max(count, 0))};
-}
-
-void after_startall(int count, const MPI_Request* requests) try {
-  Service* const service = Service::running();
-  if (service == nullptr) return;
-  service->requests().started(requests_in(count, requests));
-  service->worker().wake();
-} catch (const std::exception& failure) {
-  // MPI has taken the request for started, and nothing would end it.
-  stop_job(std::string("cannot start a persistent collective: ") + failure.what());
-}
-
-void after_start(const MPI_Request* request) { after_startall(1, request); }
-
-void before_request_free(const MPI_Request* request) {
-  if (Service::running() != nullptr && request != nullptr) {
-    Service::running()->requests().forget(*request);
-  }
-}
-
-void before_waitall(int count, const MPI_Request* requests) {
-  if (Service* const service = Service::running()) {
-    service->requests().sleep_until_all(requests_in(count, requests));
-  }
-}
-
-void before_wait(const MPI_Request* request) { before_waitall(1, request); }
-
-void before_waitany(int count, const MPI_Request* requests) {
-  if (Service* const service = Service::running()) {
-    service->requests().sleep_until_any(requests_in(count, requests));
-  }
-}
-
-/// MPICH gives up its locks as soon as MPI_Finalize begins, before it calls any callback.
-void before_finalize() {
-  if (Service* const service = Service::running()) service->worker().stop();
+bool may_raise_thread_level() noexcept {
+  const std::string hazard = find_thread_hazard();
+  nonblocking::note_obstacle_to_threads(hazard);
+  return hazard.empty();
 }
 
 }  // namespace
 
 void* find_nonblocking_entry(std::string_view name) {
   if (!nonblocking::is_wanted()) return nullptr;
-  if (name == "threads") return nonblocking::wants_threads() ? address(Service::start) : nullptr;
-#define VENTURI_FIND(observer) \
-  if (name == #observer) return address(observer)
-  VENTURI_FIND(after_start);
-  VENTURI_FIND(after_startall);
-  VENTURI_FIND(before_request_free);
-  VENTURI_FIND(before_wait);
-  VENTURI_FIND(before_waitall);
-  VENTURI_FIND(before_waitany);
-  VENTURI_FIND(before_finalize);
-#undef VENTURI_FIND
+  if (name == "may_raise_thread_level") {
+    return nonblocking::wants_threads() ? address(may_raise_thread_level) : nullptr;
+  }
+  if (void* wrapper = find_request_wrapper(name)) return wrapper;
+  if (void* wrapper = find_attribute_wrapper(name)) return wrapper;
 #define VENTURI_FIND(lower, Name, ...) \
   if (void* form = find_form<Collective::lower>(name, #Name)) return form;
   VENTURI_COLLECTIVES(VENTURI_FIND)

@@ -7,8 +7,8 @@ namespace venturi {
 
 /// Null for every name unless a rule has the key, or the mode is observe. The names are:
 /// - "MPI_Iname" and "MPI_Name_init", both also with "_c", and for Fortran in lower case;
-/// - "threads", which is there if MPI_Init is to ask for MPI_THREAD_MULTIPLE;
-/// - "before_wait", "after_start" and the like, which take the first arguments of that function.
+/// - "may_raise_thread_level", which is there if MPI_Init should ask for MPI_THREAD_MULTIPLE;
+/// - those of nonblocking_requests.h and attribute_callbacks.h.
 void* find_nonblocking_entry(std::string_view name);
 
 }  // namespace venturi

@@ -109,11 +109,6 @@ EXPORT_FORWARD(MPI_Probe, peer, tag, comm, status)
 EXPORT_FORWARD(MPI_Iprobe, peer, tag, comm, flag, status)
 EXPORT_FORWARD(MPI_Mprobe, peer, tag, comm, message, status)
 EXPORT_FORWARD(MPI_Improbe, peer, tag, comm, flag, message, status)
-EXPORT_FORWARD(MPI_Test, request, flag, status)
-EXPORT_FORWARD(MPI_Testany, count, requests, index, flag, status)
-EXPORT_FORWARD(MPI_Testall, count, requests, flag, statuses)
-EXPORT_FORWARD(MPI_Testsome, count, requests, done, indices, statuses)
-EXPORT_FORWARD(MPI_Request_get_status, request, flag, status)
 EXPORT_FORWARD(MPI_Cancel, request)
 
 // Fortran bindings and profilers call the PMPI names.

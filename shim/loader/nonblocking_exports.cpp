@@ -1,7 +1,5 @@
 // The entry points for nonblocking and persistent collectives, and for what is done to their
 // requests.
-#include <utility>
-
 #include "shim/loader/exports.h"
 #include "shim/loader/thread_level.h"
 
@@ -25,39 +23,24 @@ struct Persistent {
   }
 };
 
-/// One call may pass several of these entry points, through a profiler or a part of this library.
-thread_local bool is_starting = false;
-
-enum class When : std::uint8_t { before, after_starting };
-
-/// Goes where `Entry` would, and also calls the back end's `observer` if it has one.
-template <class Entry, Symbol observer, When when>
-struct Observed {
+/// Goes where `Entry` would. If the back end has a `wrapper`, that is called instead, with that
+/// function before the arguments.
+template <class Entry, Symbol wrapper>
+struct Wrapped {
   template <class... Words>
   static void* find() {
     next = Entry::template find<Words...>();
-    observe = find_in_backend(observer);
-    return observe == nullptr ? next.load() : reinterpret_cast<void*>(&call<Words...>);
+    around = is_in_stub(next) ? nullptr : find_in_backend(wrapper);
+    return around == nullptr ? next.load() : reinterpret_cast<void*>(&call<Words...>);
   }
 
   template <class... Words>
   static Word call(Words... words) {
-    const auto call_next = reinterpret_cast<Word (*)(Words...)>(next.load());
-    const auto call_observer = reinterpret_cast<void (*)(Words...)>(observe.load());
-    if constexpr (when == When::before) {
-      call_observer(words...);
-      return call_next(words...);
-    } else {
-      const bool outermost = !std::exchange(is_starting, true);
-      const Word result = call_next(words...);
-      is_starting = !outermost;
-      if (outermost && static_cast<int>(result) == 0) call_observer(words...);
-      return result;
-    }
+    return reinterpret_cast<Word (*)(void*, Words...)>(around.load())(next, words...);
   }
 
   static inline std::atomic<void*> next;
-  static inline std::atomic<void*> observe;
+  static inline std::atomic<void*> around;
 };
 
 template <Symbol symbol>
@@ -103,25 +86,63 @@ struct QueryThread {
   IN_FORTRAN(EXPORT_PLAIN, mpix_##lower##_init, MPIX_##UPPER##_INIT, mpi_##lower##_init,           \
              __VA_ARGS__, info, request, ierror)
 
+#define EXPORT_AROUND(name, wrapper, ...) \
+  EXPORT(name, (Wrapped<Plain<#name, #name>, #wrapper>{}), __VA_ARGS__)
+
 // Fortran bindings and profilers call the PMPI names, so with those no call passes unseen.
-#define EXPORT_OBSERVED(Name, observer, when, ...)                                             \
-  EXPORT(MPI_##Name, (Observed<Plain<"MPI_" #Name, "MPI_" #Name>, observer, When::when>{}),    \
-         __VA_ARGS__)                                                                          \
-  EXPORT(PMPI_##Name, (Observed<Plain<"PMPI_" #Name, "PMPI_" #Name>, observer, When::when>{}), \
-         __VA_ARGS__)
+#define EXPORT_WRAPPED(Name, wrapper, ...)        \
+  EXPORT_AROUND(MPI_##Name, wrapper, __VA_ARGS__) \
+  EXPORT_AROUND(PMPI_##Name, wrapper, __VA_ARGS__)
+
+// A scan has the parameters of an Allreduce.
+#define EXPORT_SCAN_INIT(name, other_name, ...)                                 \
+  EXPORT(name,                                                                  \
+         (Wrapped<Persistent<#name, #other_name, #name, Collective::allreduce>, \
+                  "around_scan_init">{}),                                       \
+         __VA_ARGS__, info, request)                                            \
+  EXPORT_AROUND(P##name, around_scan_init, __VA_ARGS__, info, request)
+
+#define EXPORT_SCAN(lower, Name, ...)                                                           \
+  EXPORT_WRAPPED(I##lower, around_iscan, __VA_ARGS__, request)                                  \
+  EXPORT(MPI_I##lower##_c,                                                                      \
+         (Wrapped<LargeCount<"MPI_I" #lower "_c", Collective::allreduce, MPI_I##lower>,         \
+                  "around_iscan">{}),                                                           \
+         __VA_ARGS__, request)                                                                  \
+  EXPORT_SCAN_INIT(MPI_##Name##_init, MPIX_##Name##_init, __VA_ARGS__)                          \
+  EXPORT_SCAN_INIT(MPIX_##Name##_init, MPI_##Name##_init, __VA_ARGS__)                          \
+  EXPORT(MPI_##Name##_init_c,                                                                   \
+         (Wrapped<LargeCount<"MPI_" #Name "_init_c", Collective::allreduce, MPI_##Name##_init>, \
+                  "around_scan_init">{}),                                                       \
+         __VA_ARGS__, info, request)
 // NOLINTEND(bugprone-macro-parentheses)
 
 VENTURI_COLLECTIVES(EXPORT_FORMS)
 
-EXPORT_OBSERVED(Start, "after_start", after_starting, request)
-EXPORT_OBSERVED(Startall, "after_startall", after_starting, count, requests)
-EXPORT_OBSERVED(Request_free, "before_request_free", before, request)
-EXPORT_OBSERVED(Wait, "before_wait", before, request, status)
-EXPORT_OBSERVED(Waitall, "before_waitall", before, count, requests, statuses)
-EXPORT_OBSERVED(Waitany, "before_waitany", before, count, requests, index, status)
-EXPORT_OBSERVED(Waitsome, "before_waitany", before, count, requests, done, indices, statuses)
+EXPORT_SCAN(scan, Scan, sent, received, count, type, op, comm)
+EXPORT_SCAN(exscan, Exscan, sent, received, count, type, op, comm)
+
+EXPORT_WRAPPED(Start, around_start, request)
+EXPORT_WRAPPED(Startall, around_startall, count, requests)
+EXPORT_WRAPPED(Request_free, around_request_free, request)
+EXPORT_WRAPPED(Request_get_status, around_request_get_status, request, flag, status)
+EXPORT_WRAPPED(Wait, around_wait, request, status)
+EXPORT_WRAPPED(Waitall, around_waitall, count, requests, statuses)
+EXPORT_WRAPPED(Waitany, around_waitany, count, requests, index, status)
+EXPORT_WRAPPED(Waitsome, around_waitsome, count, requests, done, indices, statuses)
+EXPORT_WRAPPED(Test, around_test, request, flag, status)
+EXPORT_WRAPPED(Testall, around_testall, count, requests, flag, statuses)
+EXPORT_WRAPPED(Testany, around_testany, count, requests, index, flag, status)
+EXPORT_WRAPPED(Testsome, around_testsome, count, requests, done, indices, statuses)
+
+EXPORT_WRAPPED(Comm_set_attr, around_set_attr, comm, key, value)
+EXPORT_WRAPPED(Attr_put, around_set_attr, comm, key, value)
+// MPICH's Fortran bindings call neither of those.
+IN_FORTRAN(EXPORT_AROUND, mpi_comm_set_attr, MPI_COMM_SET_ATTR, around_fortran_set_attr, comm, key,
+           value, ierror)
+IN_EACH_MANGLING(EXPORT_AROUND, mpi_attr_put, MPI_ATTR_PUT, around_fortran_set_attr, comm, key,
+                 value, ierror)
 // It has no parameter, and a word that nobody reads does no harm.
-EXPORT_OBSERVED(Finalize, "before_finalize", before, unused)
+EXPORT_WRAPPED(Finalize, around_finalize, unused)
 
 EXPORT(MPI_Query_thread, (QueryThread<"MPI_Query_thread">{}), provided)
 EXPORT(PMPI_Query_thread, (QueryThread<"PMPI_Query_thread">{}), provided)

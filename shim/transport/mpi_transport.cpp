@@ -90,8 +90,8 @@ void MpiTransport::complete_some(std::size_t first, std::size_t count) {
     statuses_.resize(requests_.capacity());
   }
   int done = 0;
-  const int code = PMPI_Testsome(static_cast<int>(count), requests_.data() + first, &done,
-                                 indices_.data(), statuses_.data());
+  const int code = test_some_(static_cast<int>(count), requests_.data() + first, &done,
+                              indices_.data(), statuses_.data());
   for (int i = 0; code == MPI_ERR_IN_STATUS && i < done; ++i) check(statuses_[i].MPI_ERROR);
   check(code);
 

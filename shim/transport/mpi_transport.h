@@ -36,6 +36,10 @@ class MpiTransport final : public Transport {
   /// From now on it waits by calling `pause` between tests, with the time at which the wait began.
   using Pause = std::function<void(std::chrono::steady_clock::time_point since)>;
   void pause_with(Pause pause) { pause_ = std::move(pause); }
+  /// From now on it calls this in place of MPI_Testsome.
+  void test_with(decltype(&PMPI_Testsome) test_some) { test_some_ = test_some; }
+  /// Before the first message, for a channel that was made before its ranks had told of their tags.
+  void set_endpoints(std::span<const Endpoint> endpoints) { peers_ = PeerTable(endpoints); }
 
   /// Names the call that the next messages belong to, in case it gets stuck.
   void serve(Collective collective, Form form) {
@@ -88,6 +92,7 @@ class MpiTransport final : public Transport {
   Pause pause_;
   std::function<bool()> revoked_;
   Call call_;
+  decltype(&PMPI_Testsome) test_some_ = PMPI_Testsome;
   PeerTable peers_;
   std::vector<MPI_Request> requests_;
   std::vector<Posted> posted_;

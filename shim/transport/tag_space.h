@@ -23,7 +23,7 @@ class TagSpace {
 
   /// The same on all ranks, and kept for MPI_COMM_WORLD.
   static TagSpace of_world() { return TagSpace(0); }
-  /// Likewise, and shared by the channels of nonblocking calls.
+  /// Likewise, for its nonblocking calls.
   static TagSpace of_nonblocking_calls() { return TagSpace(tags); }
   /// Nothing if MPI has no tags left.
   static std::optional<TagSpace> take();

@@ -13,6 +13,11 @@ namespace venturi::test {
 /// Completes some of `count` requests, of which `next` are complete already, and tells how many.
 using Completer = std::function<int(MPI_Request* all, int count, int next)>;
 
+/// This many come first, and the Test forms after them.
+inline constexpr std::size_t wait_forms = 4;
+/// Those that give MPI all the requests at once.
+inline constexpr std::array<std::size_t, 6> forms_with_arrays{1, 2, 3, 5, 6, 7};
+
 inline std::vector<Completer> completers() {
   constexpr std::size_t most_requests = 8;
   static std::array<MPI_Status, most_requests> statuses;

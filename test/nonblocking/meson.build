@@ -11,6 +11,7 @@ nonblocking_jobs = {
   'order': {'ranks': 3},
   'requests': {'ranks': 2},
   'process': {'ranks': 2},
+  'callbacks': {'ranks': 2},
   # These start jobs of their own.
   'jobs': {},
 }
@@ -47,6 +48,17 @@ foreach mpi, backend : backends
       args: ['-n', '2', 'env', 'LD_PRELOAD=' + shim_preload, 'VENTURI_MODE=' + mode,
         'VENTURI_POLICY=' + meson.current_source_dir() / 'with_sends.toml',
         'VENTURI_RANKS_AS_NODES=true', 'VENTURI_LOG=info', with_sends, mode],
+      env: variables, suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
+  endforeach
+
+  hazards = executable('thread-hazards-' + mpi, 'thread_hazards.cpp', include_directories: root,
+    dependencies: [mpis[mpi]['library'], dl], override_options: quick_build)
+  # Open MPI's components for windows. Other MPIs do not read the variable.
+  has_pt2pt = mpi == 'openmpi' and libraries[mpi].version().version_compare('<5')
+  foreach components : has_pt2pt ? ['pt2pt', '^ucx', '^ucx,pt2pt'] : ['']
+    test(f'nonblocking thread hazards, @mpi@ @components@'.strip(), launcher,
+      args: ['-n', '2', 'env', 'LD_PRELOAD=' + shim_preload, 'VENTURI_NONBLOCKING=true',
+        'VENTURI_MIN_BYTES=0', 'VENTURI_MIN_NODES=1', 'OMPI_MCA_osc=' + components, hazards],
       env: variables, suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
   endforeach
 

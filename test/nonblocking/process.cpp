@@ -1,6 +1,8 @@
 // The worker's thread and memory, the thread level, and whole jobs.
 #include <dlfcn.h>
 #include <malloc.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <deque>
 #include <filesystem>
@@ -9,6 +11,7 @@
 #include <thread>
 
 #include "test/catch.h"
+#include "test/nonblocking/completers.h"
 #include "test/nonblocking/sum.h"
 #include "test/shim/fixture/job.h"
 #include "test/shim/fixture/world.h"
@@ -20,11 +23,34 @@ extern "C" [[gnu::visibility("default")]] int PMPI_Query_thread(int* level) {
   return error;
 }
 
+namespace {
+thread_local int yields_by_library = 0;
+}
+
+extern "C" [[gnu::visibility("default")]] int sched_yield() noexcept {
+  static thread_local const void* known_caller = nullptr;
+  static thread_local bool is_library = false;
+  if (const void* const caller = __builtin_return_address(0); caller != known_caller) {
+    Dl_info object{};
+    known_caller = caller;
+    is_library = dladdr(caller, &object) != 0 &&
+                 std::string_view(object.dli_fname).find("/libventuri") != std::string_view::npos;
+  }
+  yields_by_library += is_library ? 1 : 0;
+  return static_cast<int>(syscall(SYS_sched_yield));
+}
+
 namespace venturi::test {
 namespace {
 
 std::set<std::filesystem::path> running_threads() {
   return {std::filesystem::directory_iterator("/proc/self/task"), {}};
+}
+
+std::string name_of(const std::filesystem::path& thread) {
+  std::string name;
+  std::ifstream(thread / "comm") >> name;
+  return name;
 }
 
 /// Changes whenever the thread has run.
@@ -47,26 +73,22 @@ int true_thread_level() {
   return level;
 }
 
-TEST_CASE("The thread starts with the first call that needs it, and then sleeps", "[process]") {
-  use_rule({.more = "min_bytes = 4096\n"});
+TEST_CASE("The program sees its own thread level, and an idle worker sleeps", "[process]") {
+  use_rule({});
   int level = -1;
   MPI_Query_thread(&level);
   REQUIRE(level == MPI_THREAD_SINGLE);
   REQUIRE(true_thread_level() == MPI_THREAD_MULTIPLE);
 
-  const auto before = running_threads();
-  Sum small(MPI_COMM_WORLD, 1, 10);
-  wait_for(small.start());
-  REQUIRE(running_threads() == before);
-  Sum large(MPI_COMM_WORLD, 2);
-  wait_for(large.start());
-  auto added = running_threads();
-  std::erase_if(added, [&](const auto& thread) { return before.contains(thread); });
-  REQUIRE(added.size() == 1);
+  Sum sum(MPI_COMM_WORLD, 1);
+  wait_for(sum.start());
+  auto workers = running_threads();
+  std::erase_if(workers, [](const auto& thread) { return name_of(thread) != "venturi-worker"; });
+  REQUIRE(workers.size() == 1);
   // One that polled would never get out of this loop.
   for (std::string seen;
-       seen != switches_of(*added.begin()) || seen.find("sleeping") == std::string::npos;) {
-    seen = switches_of(*added.begin());
+       seen != switches_of(*workers.begin()) || seen.find("sleeping") == std::string::npos;) {
+    seen = switches_of(*workers.begin());
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
 }
@@ -95,21 +117,22 @@ TEST_CASE("Calls in flight on many communicators share one scratch", "[process]"
   REQUIRE(running_threads().size() == threads_before);
 }
 
-// The last of this job.
-TEST_CASE("Calls from a callback in MPI_Finalize still run", "[process]") {
+TEST_CASE("Every Test form lets the worker have the core while a call is unfinished", "[process]") {
   use_rule({});
-  const auto at_end = [](MPI_Comm, int, void* worked, void*) -> int {
+  const std::vector<Completer> all = completers();
+  for (const Completer& test : std::span(all).subspan(wait_forms)) {
     Sum sum(MPI_COMM_WORLD, 1);
-    const Traffic traffic = traffic_of([&] { wait_for(sum.start()); });
-    *static_cast<bool*>(worked) = traffic.accelerated_calls == 1 && sum.is_right();
-    return MPI_SUCCESS;
-  };
-  bool worked = false;
-  int key = MPI_KEYVAL_INVALID;
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_end, &key, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, &worked);
-  MPI_Finalize();
-  REQUIRE(worked);
+    if (world_rank() == 1) wait_for_all();
+    MPI_Request request = sum.start();
+    if (world_rank() == 0) {
+      yields_by_library = 0;
+      REQUIRE(test(&request, 1, 0) == 0);
+      REQUIRE(yields_by_library > 0);
+      wait_for_all();
+    }
+    complete_all(test, {&request, 1});
+    REQUIRE(sum.is_right());
+  }
 }
 
 TEST_CASE("One nonblocking sum, and a persistent one that is started twice", "[workload]") {

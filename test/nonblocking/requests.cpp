@@ -1,4 +1,6 @@
 // What a program may do with a call's request and handles.
+#include <unistd.h>
+
 #include "test/catch.h"
 #include "test/nonblocking/completers.h"
 #include "test/nonblocking/sum.h"
@@ -128,27 +130,105 @@ TEST_CASE("One rank may repeat a small call that MPI has refused", "[requests]")
   REQUIRE(sum.is_right());
 }
 
-// The last of this job, since no call succeeds after one has failed.
-TEST_CASE("A failure reaches the request", "[requests]") {
+TEST_CASE("Waitall and its kin advance MPI-IO beside a call", "[requests]") {
   use_rule({});
   const Communicator comm = everyone();
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  std::vector<int> values(5000);
-  Sum sum(comm.handle, 1);
-  MPI_Request persistent = sum.init();
-  MPI_Request request = MPI_REQUEST_NULL;
-  // Each rank expects less than the other sends.
-  MPI_Ialltoallv(values.data(), std::array{100 * comm.rank, 100 - 100 * comm.rank}.data(),
-                 std::array{0, 0}.data(), MPI_INT, &values[1000],
-                 std::array{50 * comm.rank, 50 - 50 * comm.rank}.data(), std::array{0, 0}.data(),
-                 MPI_INT, comm.handle, &request);
-  int error = wait_for(request);
+  std::array<char, 64> path{};
+  std::snprintf(path.data(), path.size(), "/tmp/venturi-test-%d.data", int(getpid()));
+  PMPI_Bcast(path.data(), path.size(), MPI_CHAR, 0, comm.handle);
+  MPI_File file = MPI_FILE_NULL;
+  REQUIRE(MPI_File_open(comm.handle, path.data(),
+                        MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
+                        &file) == MPI_SUCCESS);
+  // With the ranks' blocks interleaved, neither can end its write without the other.
+  constexpr int block = 64;
+  constexpr int blocks = 256;
+  const Datatype interleaved(MPI_Type_vector, blocks, block, block * comm.size, MPI_INT);
+  MPI_File_set_view(file, MPI_Offset(sizeof(int)) * block * comm.rank, MPI_INT, interleaved.get(),
+                    "native", MPI_INFO_NULL);
+  const std::vector<int> state(std::size_t{block} * blocks);
+  const std::vector<Completer> forms = completers();
+  for (const std::size_t form : forms_with_arrays) {
+    const Completer& complete = forms.at(form);
+    Sum sum(comm.handle, 1);
+    std::array<MPI_Request, 2> requests{};
+    const Traffic traffic = traffic_of([&] {
+      MPI_File_iwrite_all(file, state.data(), block * blocks, MPI_INT, &requests[1]);
+      if (comm.rank == 1) MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+      requests[0] = sum.start();
+      complete_all(complete, std::span(requests).first(comm.rank == 1 ? 1 : 2));
+    });
+    REQUIRE((traffic.accelerated_calls == 1 && sum.is_right()));
+  }
+  MPI_File_close(&file);
+}
+
+int class_of(int error) {
   MPI_Error_class(error, &error);
-  REQUIRE(error == MPI_ERR_TRUNCATE);
-  MPI_Start(&persistent);
-  REQUIRE(MPI_Wait(&persistent, MPI_STATUS_IGNORE) != MPI_SUCCESS);
-  if (persistent != MPI_REQUEST_NULL) MPI_Request_free(&persistent);
+  return error;
+}
+
+void require_sums_work(MPI_Comm comm) {
+  Sum sum(comm, 1);
+  REQUIRE(traffic_of([&] { REQUIRE(wait_for(sum.start()) == MPI_SUCCESS); }).accelerated_calls ==
+          1);
+  REQUIRE(sum.is_right());
+}
+
+/// Its errors return, also in an MPI that raises those of a collective on MPI_COMM_WORLD.
+MPI_Comm forgiving_duplicate() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  return comm;
+}
+
+TEST_CASE("A call whose ranks differ in size fails at its receiver, and spoils nothing",
+          "[requests]") {
+  use_rule({});
+  const Communicator comm(forgiving_duplicate());
+  constexpr int count = 5000;
+  const std::vector<int> sent(count + 8);
+  std::vector<int> received(2 * std::size_t{count});
+  Sum sum(comm.handle, 1);
+  std::array requests{MPI_REQUEST_NULL, sum.start()};
+  MPI_Igather(sent.data(), count + 8 * comm.rank, MPI_INT, received.data(), count, MPI_INT, 0,
+              comm.handle, requests.data());
+  std::array<MPI_Status, 2> statuses{};
+  const int result = MPI_Waitall(2, requests.data(), statuses.data());
+  REQUIRE(class_of(result) == (comm.rank == 0 ? MPI_ERR_IN_STATUS : MPI_SUCCESS));
+  if (comm.rank == 0) {
+    REQUIRE(class_of(statuses[0].MPI_ERROR) == MPI_ERR_TRUNCATE);
+    REQUIRE(statuses[1].MPI_ERROR == MPI_SUCCESS);
+  }
+  REQUIRE(sum.is_right());
+  require_sums_work(comm.handle);
+}
+
+TEST_CASE("A call that breaks off on one rank spoils no other communicator", "[requests]") {
+  use_rule({});
+  const Communicator other(forgiving_duplicate());
+  {
+    const Communicator spoilt(forgiving_duplicate());
+    // So many chunks that the sender must wait for the root, which has given up after the first.
+    constexpr int large = 400000;
+    const std::vector<int> sent(large);
+    std::vector<int> received(large);
+    const std::array counts{0, 100};
+    const std::array offsets{0, 0};
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Igatherv(sent.data(), large * spoilt.rank, MPI_INT, received.data(), counts.data(),
+                 offsets.data(), MPI_INT, 0, spoilt.handle, &request);
+    const int result = wait_for(request);
+    if (spoilt.rank == 0) REQUIRE(class_of(result) == MPI_ERR_TRUNCATE);
+    require_sums_work(other.handle);
+    // Its own later calls fail, and do not hang.
+    Sum sum(spoilt.handle, 1);
+    REQUIRE(wait_for(sum.start()) != MPI_SUCCESS);
+  }
+  require_sums_work(MPI_COMM_WORLD);
+  const Communicator later(forgiving_duplicate());
+  require_sums_work(later.handle);
 }
 
 }  // namespace

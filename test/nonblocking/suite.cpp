@@ -1,6 +1,7 @@
 // All that needs Catch2, as one translation unit: its header takes longer to compile than any of
 // these files.
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "test/nonblocking/callbacks.cpp"
 #include "test/nonblocking/forms.cpp"
 #include "test/nonblocking/order.cpp"
 #include "test/nonblocking/process.cpp"

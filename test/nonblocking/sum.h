@@ -12,6 +12,12 @@
 
 namespace venturi::test {
 
+#if MPI_VERSION >= 4
+inline constexpr auto allreduce_init = MPI_Allreduce_init;
+#else
+inline constexpr auto allreduce_init = MPIX_Allreduce_init;
+#endif
+
 class Sum {
  public:
   Sum(MPI_Comm comm, int label, int count = 20000) : comm_(comm), label_(label), values_(count) {
@@ -33,11 +39,6 @@ class Sum {
   }
 
   MPI_Request init() {
-#if MPI_VERSION >= 4
-    constexpr auto allreduce_init = MPI_Allreduce_init;
-#else
-    constexpr auto allreduce_init = MPIX_Allreduce_init;
-#endif
     MPI_Request request = MPI_REQUEST_NULL;
     allreduce_init(MPI_IN_PLACE, values_.data(), count(), MPI_DOUBLE, MPI_SUM, comm_, MPI_INFO_NULL,
                    &request);

@@ -1,21 +1,15 @@
 // Usage: with-sends MODE. Two ranks mix nonblocking collectives with sends that the library takes.
 // It is a program of its own, since sends stay native beside the suite's stand-ins.
 #include <array>
-#include <cstdio>
 #include <string_view>
 
 #include "shim/control.h"
 #include "test/nonblocking/completers.h"
+#include "test/nonblocking/require.h"
 #include "test/nonblocking/sum.h"
 
 namespace venturi::test {
 namespace {
-
-void require(bool holds, const char* what) {
-  if (holds) return;
-  (void)std::fprintf(stderr, "failed: %s\n", what);
-  MPI_Abort(MPI_COMM_WORLD, 1);
-}
 
 class Exchange {
  public:

@@ -13,23 +13,28 @@ namespace {
 /// What the ranks of one queue have said in each agreement.
 struct Board {
   std::mutex mutex;
-  std::deque<std::vector<std::int64_t>> agreements;
+  std::deque<std::vector<Agreement::Values>> agreements;
 };
 
 class BoardAgreement final : public Agreement {
  public:
   BoardAgreement(Board& board, std::size_t ranks) : board_(board), ranks_(ranks) {}
 
-  void begin(std::int64_t own) noexcept override {
+  void begin(const Values& own) noexcept override {
     const std::lock_guard lock(board_.mutex);
     if (board_.agreements.size() == begun_) board_.agreements.emplace_back();
     board_.agreements[begun_++].push_back(own);
   }
 
-  std::optional<std::int64_t> test() noexcept override {
+  std::optional<Values> test() noexcept override {
     const std::lock_guard lock(board_.mutex);
-    const std::vector<std::int64_t>& values = board_.agreements[begun_ - 1];
-    return values.size() < ranks_ ? std::nullopt : std::optional(std::ranges::max(values));
+    const std::vector<Values>& said = board_.agreements[begun_ - 1];
+    if (said.size() < ranks_) return std::nullopt;
+    Values largest = said.front();
+    for (const Values& values : said) {
+      std::ranges::transform(largest, values, largest.begin(), std::ranges::max);
+    }
+    return largest;
   }
 
  private:
@@ -44,7 +49,7 @@ class Rendezvous final : public Operation {
   Rendezvous(Worker& worker, std::atomic<int>& missing) : worker_(worker), missing_(missing) {}
 
   bool ready() noexcept override { return ++polls_ > 2; }
-  void run() noexcept override {
+  void run(Order /*order*/) noexcept override {
     --missing_;
     for (const auto since = Worker::Clock::now(); missing_ > 0;) worker_.pause(since);
     ++runs;
@@ -57,6 +62,10 @@ class Rendezvous final : public Operation {
   std::atomic<int>& missing_;
   int polls_ = 0;
 };
+
+void wait_until_run(Worker& worker, const Operation& operation) {
+  while (!worker.has_run(operation)) worker.wait_for(operation, std::chrono::seconds(1));
+}
 
 constexpr int ranks = 4;
 constexpr int queues = 6;
@@ -76,6 +85,7 @@ struct Calls {
 /// Returns whether each of this rank's operations has run once.
 bool play_rank(int rank, unsigned seed, Calls& all) {
   Worker worker(rank, ranks);
+  if (!worker.start()) return false;
   std::vector<std::shared_ptr<Queue>> own;
   std::vector<int> order;
   for (int queue = 0; queue < queues; ++queue) {
@@ -95,10 +105,9 @@ bool play_rank(int rank, unsigned seed, Calls& all) {
           std::make_shared<Rendezvous>(worker, all.missing.at(queue).at(call)));
     }
     worker.submit(own[queue], operation);
-    worker.wake();
   }
   return std::ranges::all_of(operations, [&](const auto& operation) {
-    worker.wait_for(*operation);
+    wait_until_run(worker, *operation);
     return operation->runs == 1;
   });
 }
@@ -126,20 +135,18 @@ TEST_CASE("A call that a rank has not started holds up no other queue") {
   std::array<Board, 2> boards;
   std::array<std::atomic<int>, 2> missing{1, 1};
   Worker worker(0, 2);
+  REQUIRE(worker.start());
   const auto stuck = std::make_shared<Rendezvous>(worker, missing[0]);
   const auto free = std::make_shared<Rendezvous>(worker, missing[1]);
   worker.submit(std::make_shared<Queue>(std::make_shared<BoardAgreement>(boards[0], 2)), stuck);
   worker.submit(std::make_shared<Queue>(std::make_shared<BoardAgreement>(boards[1], 1)), free);
-  worker.wake();
-  worker.wait_for(*free);
+  wait_until_run(worker, *free);
   CHECK_FALSE(worker.has_run(*stuck));
 
-  // One whose thread has been stopped works in the caller's.
   Worker late(1, 2);
-  late.stop();
+  REQUIRE(late.start());
   late.submit(std::make_shared<Queue>(std::make_shared<BoardAgreement>(boards[0], 2)), nullptr);
-  late.wake();
-  worker.wait_for(*stuck);
+  wait_until_run(worker, *stuck);
   REQUIRE(stuck->runs == 1);
 }
 

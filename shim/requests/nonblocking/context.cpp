@@ -5,6 +5,7 @@
 #include "shim/collectives/native.h"
 #include "shim/comm/foreign.h"
 #include "shim/log.h"
+#include "shim/requests/nonblocking/progress.h"
 
 namespace venturi::nonblocking {
 namespace {
@@ -25,11 +26,11 @@ Pairing::Pairing(const Invocation& call) : probe_(pairing_probe(call)) {
 }
 
 bool Pairing::ready() noexcept {
-  int done = 0;
-  if (PMPI_Test(&request_, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS) {
+  bool done = false;
+  if (test(request_, done) != MPI_SUCCESS) {
     stop_job("a nonblocking neighbourhood collective of the library's own has failed");
   }
-  return done != 0;
+  return done;
 }
 
 void Pairing::sort(Edges::OneWay& received) const {
@@ -45,14 +46,36 @@ void Pairing::sort(Edges::OneWay& received) const {
   }
 }
 
-SharedChannel::SharedChannel(const Job& job, const Members& members, Worker& worker)
-    : channel(job, members.user, endpoints_of(members), members.first_local,
-              TagSpace::of_nonblocking_calls(), ScratchReservation::make()),
-      learner(job.network().race) {
-  channel.transport().pause_with([&worker](auto since) { worker.pause(since); });
+SharedChannel::SharedChannel(const Job& job, CommunicatorState& state, Worker& worker,
+                             FailureNotices& failure_notices)
+    : members(state.members),
+      notices(failure_notices),
+      channel(job, members->user, endpoints_of(*members), members->first_local,
+              std::move(state.tags).value_or(TagSpace::of_nonblocking_calls()),
+              ScratchReservation::make()),
+      learner(job.network().race),
+      agreement_(std::move(state.agreement)) {
+  channel.transport().test_with(test_some);
+  channel.transport().pause_with([&worker, &failure_notices](auto since) {
+    worker.pause(since);
+    // Most waits are short, and a further test would only slow them.
+    if (Worker::Clock::now() - since > std::chrono::milliseconds(1)) {
+      failure_notices.throw_if_failed_elsewhere();
+    }
+  });
 }
 
-CommunicatorState::CommunicatorState(const Job& job, const Membership& user) {
+bool SharedChannel::connect() {
+  if (!agreement_) return true;
+  const std::vector<Endpoint> endpoints = agreement_->take_endpoints();
+  if (endpoints.empty()) return false;
+  channel.transport().set_endpoints(endpoints);
+  agreement_ = nullptr;
+  return true;
+}
+
+CommunicatorState::CommunicatorState(const Job& job, const Membership& user)
+    : error_handler(std::make_shared<ErrorHandler>(user.comm)) {
   if (joins_other_jobs(user)) return;
   members = std::make_shared<const Members>(user);
   nodes = count_nodes(*job.node_map(), endpoints_of(*members));

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "shim/log.h"
+#include "shim/requests/nonblocking/failure_notices.h"
+#include "shim/requests/nonblocking/progress.h"
 
 namespace venturi::nonblocking {
 namespace {
@@ -27,7 +29,8 @@ struct Tags {
   }
 
   std::mutex mutex;
-  int made = 0;
+  /// Zero is set aside too, for MPI_COMM_WORLD.
+  int made = FailureNotices::tag;
   std::vector<int> free;
 };
 
@@ -47,10 +50,11 @@ void require(int code) {
 MpiAgreement::MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members)
     : comm_(comm), members_(std::move(members)) {}
 
-MpiAgreement::MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members, bool has_part)
+MpiAgreement::MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members, bool has_part,
+                           int channel_tag)
     : comm_(comm),
       members_(std::move(members)),
-      own_{tags().take(), has_part ? 1 : 0},
+      own_{tags().take(), has_part ? 1 : 0, channel_tag},
       stage_(Stage::gathering_peers),
       announcements_(members_->size()),
       requests_{MPI_REQUEST_NULL} {
@@ -63,18 +67,18 @@ MpiAgreement::~MpiAgreement() {
   if (own_.tag != 0) tags().give_back(own_.tag);
 }
 
-void MpiAgreement::begin(std::int64_t own) noexcept {
+void MpiAgreement::begin(const Values& own) noexcept {
   largest_ = heard_ = own;
   round_ = 0;
 }
 
-std::optional<std::int64_t> MpiAgreement::test() noexcept {
+std::optional<Agreement::Values> MpiAgreement::test() noexcept {
   while (messages_done()) {
     if (stage_ != Stage::ready) {
       continue_set_up();
       continue;
     }
-    largest_ = std::max(largest_, heard_);
+    std::ranges::transform(largest_, heard_, largest_.begin(), std::ranges::max);
     if (unused_ || std::int64_t{1} << round_ >= members_->size()) return largest_;
     post_round();
   }
@@ -82,11 +86,11 @@ std::optional<std::int64_t> MpiAgreement::test() noexcept {
 }
 
 bool MpiAgreement::messages_done() {
-  if (requests_.empty()) return true;
-  int done = 0;
-  require(PMPI_Testall(int(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE));
-  if (done != 0) requests_.clear();
-  return done != 0;
+  for (bool done = false; !requests_.empty(); requests_.pop_back()) {
+    require(nonblocking::test(requests_.back(), done));
+    if (!done) return false;
+  }
+  return true;
 }
 
 void MpiAgreement::continue_set_up() {
@@ -102,6 +106,11 @@ void MpiAgreement::continue_set_up() {
   }
   for (int round = 0; std::int64_t{1} << round < members_->size(); ++round) {
     tags_.at(round) = announcements_[reader_at(1 << round)].tag;
+  }
+  if (own_.channel_tag != 0) {
+    for (int member = 0; member < members_->size(); ++member) {
+      endpoints_.push_back({members_->job_ranks[member], announcements_[member].channel_tag});
+    }
   }
   announcements_ = std::vector<Announcement>();
   stage_ = Stage::ready;
@@ -146,10 +155,11 @@ void MpiAgreement::post_round() {
   const std::vector<int>& job_ranks = members_->job_ranks;
   const int distance = 1 << round_;
   const int writer = (members_->rank() + distance) % members_->size();
-  require(PMPI_Irecv(&heard_, 1, MPI_INT64_T, job_ranks[writer], own_.tag, comm_,
-                     &requests_.emplace_back()));
-  require(PMPI_Isend(&largest_, 1, MPI_INT64_T, job_ranks[reader_at(distance)], tags_.at(round_++),
+  require(PMPI_Irecv(heard_.data(), int(heard_.size()), MPI_INT64_T, job_ranks[writer], own_.tag,
                      comm_, &requests_.emplace_back()));
+  require(PMPI_Isend(largest_.data(), int(largest_.size()), MPI_INT64_T,
+                     job_ranks[reader_at(distance)], tags_.at(round_++), comm_,
+                     &requests_.emplace_back()));
 }
 
 }  // namespace venturi::nonblocking

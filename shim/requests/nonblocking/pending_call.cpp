@@ -3,16 +3,13 @@
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
 #include "shim/implementation.h"
+#include "shim/requests/nonblocking/progress.h"
 #include "shim/select/dispatch.h"
 
 namespace venturi::nonblocking {
 namespace {
 
 using Clock = Recorder::Clock;
-
-/// Messages of a failed call may still arrive, on the tags that all calls share. Only for the
-/// worker.
-int first_failure = MPI_SUCCESS;
 
 /// Language bindings often pass arrays that live no longer than the start call.
 OwnedArguments with_own_arrays(const Invocation& call) {
@@ -102,6 +99,7 @@ PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute ro
     : runtime_(runtime),
       configuration_(runtime.configuration()),
       shared_(route.state->channel),
+      error_handler_(route.state->error_handler),
       pairing_(std::move(pairing)),
       route_(std::move(route)),
       arguments_(with_own_arrays(call)),
@@ -117,6 +115,7 @@ PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute ro
 }
 
 PendingCall::~PendingCall() {
+  finish();
   for (MPI_Request& request : native_requests_) {
     if (request != MPI_REQUEST_NULL) PMPI_Request_free(&request);
   }
@@ -144,40 +143,75 @@ std::vector<Arguments> PendingCall::native_calls() {
 
 void PendingCall::note_start() {
   std::fegetenv(&float_environment_);
-  error_ = MPI_SUCCESS;
+  failure_ = {};
+  native_done_ = 0;
   if (verification_) verification_->before_native_calls();
 }
 
 void PendingCall::restart() {
+  finish();
   note_start();
   for (MPI_Request& request : native_requests_) {
-    if (const int code = PMPI_Start(&request); code != MPI_SUCCESS) error_ = code;
+    if (const int code = PMPI_Start(&request); code != MPI_SUCCESS) {
+      failure_ = {code, true};
+      native_done_ = native_requests_.size();
+    }
   }
 }
 
 bool PendingCall::ready() noexcept {
-  for (MPI_Request& request : native_requests_) {
-    int done = 0;
-    if (const int code = PMPI_Test(&request, &done, MPI_STATUS_IGNORE); code != MPI_SUCCESS) {
-      error_ = code;
-    } else if (done == 0) {
-      return false;
-    }
+  for (bool done = false; native_done_ < native_requests_.size(); ++native_done_) {
+    const int code = peek(native_requests_[native_done_], done);
+    if (code != MPI_SUCCESS) failure_ = {code, true};
+    if (!done) return false;
   }
-  return true;
+  return shared_->connect();
 }
 
-void PendingCall::run() noexcept {
-  try {
-    if (first_failure == MPI_SUCCESS) transfer();
-  } catch (const MpiError& failure) {
-    first_failure = failure.code;
-  } catch (const std::bad_alloc&) {
-    first_failure = MPI_ERR_NO_MEM;
-  } catch (const std::exception&) {
-    first_failure = MPI_ERR_INTERN;
+std::int64_t PendingCall::size() const noexcept {
+  const bool is_alike =
+      !is_routed_by_edge(call_.collective()) && !has_listed_counts(call_.collective());
+  return is_alike ? std::int64_t(call_.bytes) : 0;
+}
+
+void PendingCall::run(Order order) noexcept {
+  FailureNotices& notices = shared_->notices;
+  notices.begin_call(order.time);
+  // If the ranks have passed different amounts of data, all of them know it and none sends any.
+  const int error = order.sizes_agree ? transfer_or_break_off() : MPI_ERR_TRUNCATE;
+  // As in native MPI, a rank that only sends does not learn of its receivers' trouble.
+  const bool concerns_others_only =
+      (!order.sizes_agree || notices.has_failed_elsewhere()) && call_.receive.bytes == 0;
+  if (failure_.code == MPI_SUCCESS && !concerns_others_only) failure_ = {error};
+  needs_finish_ = true;
+  complete_();
+}
+
+PendingCall::Failure PendingCall::finish() noexcept {
+  if (!needs_finish_.exchange(false)) return {};
+  for (MPI_Request& request : native_requests_) {
+    if (request == MPI_REQUEST_NULL) continue;
+    const int code = PMPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (code != MPI_SUCCESS) failure_ = {code, true};
   }
-  complete_(first_failure != MPI_SUCCESS ? first_failure : error_);
+  return failure_;
+}
+
+int PendingCall::transfer_or_break_off() noexcept {
+  int& failure = shared_->failure;
+  try {
+    if (failure == MPI_SUCCESS) transfer();
+  } catch (const MpiError& error) {
+    failure = error.code;
+  } catch (const std::bad_alloc&) {
+    failure = MPI_ERR_NO_MEM;
+  } catch (const std::exception&) {
+    failure = MPI_ERR_INTERN;
+  }
+  if (failure == MPI_SUCCESS) return failure;
+  shared_->channel.transport().abandon();
+  if (!shared_->notices.has_failed_elsewhere()) shared_->notices.announce(*shared_->members);
+  return failure;
 }
 
 void PendingCall::transfer() {

@@ -1,7 +1,6 @@
-// The requests that the program holds for our calls, and what waiting for them or starting them
-// does.
+// The requests that the program holds for our calls, and the native ones that we must follow.
 //
-// They are MPI's own, so every Wait and Test form completes them, in any company and any binding.
+// Ours are MPI's own, so every Wait and Test form completes them, in any company and any binding.
 #pragma once
 
 #include <mpi.h>
@@ -11,12 +10,27 @@
 #include <unordered_map>
 
 #include "shim/requests/nonblocking/pending_call.h"
+#include "shim/requests/nonblocking/progress.h"
 
 namespace venturi::nonblocking {
 
 class RequestTable {
  public:
-  explicit RequestTable(Worker& worker) : worker_(worker) {}
+  struct Entry {
+    /// Null for a native request.
+    std::shared_ptr<PendingCall> call;
+    std::function<void()> on_start;
+    bool has_user_op = false;
+    /// While a request with a user's op is active.
+    std::unique_ptr<ProgressLeftToProgram> progress;
+  };
+
+  struct Found {
+    /// In the program's array.
+    std::size_t index = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    std::shared_ptr<Entry> entry;
+  };
 
   /// A generalized request.
   MPI_Request add_nonblocking(const std::shared_ptr<PendingCall>& call);
@@ -24,30 +38,24 @@ class RequestTable {
   /// ends with a message to its own rank on `comm` and `tag`.
   MPI_Request add_persistent(const std::shared_ptr<PendingCall>& call, MPI_Comm comm, int tag,
                              std::function<void()> on_start);
-  /// For a native persistent request.
-  void watch(MPI_Request request, std::function<void()> on_start);
+  void add(MPI_Request request, Entry entry);
+
   void forget(MPI_Request request);
+  /// Does nothing if another thread's new request has taken the handle.
+  void forget(const Found& found);
 
-  void started(std::span<const MPI_Request> requests);
-
-  /// These sleep for as long as MPI's Wait would spin against the worker.
-  void sleep_until_all(std::span<const MPI_Request> requests);
-  void sleep_until_any(std::span<const MPI_Request> requests);
+  /// In the order of `requests`.
+  [[nodiscard]] std::vector<Found> find(std::span<const MPI_Request> requests);
 
  private:
-  struct Entry {
-    std::shared_ptr<PendingCall> call;
-    std::function<void()> on_start;
-  };
   struct Generalized;
 
-  void add(MPI_Request request, Entry entry);
-  [[nodiscard]] std::shared_ptr<const Entry> find(MPI_Request request);
+  /// With `only` null, whichever entry the request has.
+  void erase(MPI_Request request, const Entry* only);
 
-  Worker& worker_;
   /// MPI's callbacks take it, so it is never held across an MPI call.
   std::mutex mutex_;
-  std::unordered_map<MPI_Request, std::shared_ptr<const Entry>> entries_;
+  std::unordered_map<MPI_Request, std::shared_ptr<Entry>> entries_;
   std::atomic<std::size_t> size_ = 0;
 };
 

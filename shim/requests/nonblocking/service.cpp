@@ -7,7 +7,9 @@
 #include <cerrno>
 
 #include "compress/float_environment.h"
+#include "shim/comm/attribute.h"
 #include "shim/comm/first_rank_where.h"
+#include "shim/datatype/predefined.h"
 #include "shim/loader/environment.h"
 #include "shim/log.h"
 #include "shim/select/dispatch.h"
@@ -48,23 +50,14 @@ Need need() {
   return found;
 }
 
-/// As MPI does for a generalized request.
-void raise_on_world(MPI_Comm* /*comm*/, int* error, ...) {
-  PMPI_Comm_call_errhandler(MPI_COMM_WORLD, *error);
+std::string& obstacle_to_threads() {
+  static std::string why;
+  return why;
 }
 
-bool all_ranks_have_threads(const Job& job) {
-  int level = MPI_THREAD_SINGLE;
-  check_raised(PMPI_Query_thread(&level));
-  const bool has_threads = wants_threads() && level == MPI_THREAD_MULTIPLE;
-  const std::optional<int> speaker = first_rank_where(!has_threads, job.comm());
-  if (const int rank = job.world().rank; speaker == rank) {
-    say("nonblocking collectives stay native, since " +
-        (wants_threads()
-             ? fmt::format("MPI did not give rank {} MPI_THREAD_MULTIPLE", rank)
-             : fmt::format("rank {} could not read the policy file before MPI_Init", rank)));
-  }
-  return !speaker;
+bool is_user_op(MPI_Op op) {
+  const std::array other_predefined{MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
+  return !op_of(op) && std::ranges::count(other_predefined, op) == 0;
 }
 
 int call_mpi(const Arguments& arguments, const Initiation& initiation) {
@@ -77,6 +70,8 @@ bool is_wanted() { return need() != Need::nothing; }
 
 bool wants_threads() { return need() == Need::threads; }
 
+void note_obstacle_to_threads(std::string why) { obstacle_to_threads() = std::move(why); }
+
 void Service::start(Runtime& runtime) {
   const Settings& settings = runtime.configuration()->settings;
   if (settings.mode == Mode::off) return;
@@ -85,22 +80,62 @@ void Service::start(Runtime& runtime) {
   }
 }
 
+void Service::stop() {
+  Service* const service = running();
+  if (service == nullptr || !service->has_worker()) return;
+  // The program may never have completed a request with its own op.
+  while (service->worker_.is_busy() && ProgressLeftToProgram::anywhere()) {
+    // No rank sends itself a notice, so this only makes progress.
+    int found = 0;
+    PMPI_Iprobe(job_rank(), FailureNotices::tag, service->comm_, &found, MPI_STATUS_IGNORE);
+    std::this_thread::yield();
+  }
+  service->worker_.stop();
+  service->notices_->close();
+  service->obstacle_ = Reason::no_resources;
+}
+
+bool Service::has_queue(MPI_Comm comm) {
+  if (running() == nullptr || !running()->has_worker()) return false;
+  const CommunicatorState* const state = Attribute<CommunicatorState>::find(comm);
+  return state != nullptr && state->queue;
+}
+
 Service::Service(Runtime& runtime)
     : runtime_(runtime), worker_(runtime.job().world().rank, runtime.job().world().size) {
   const Job& job = runtime.job();
   if (runtime.configuration()->settings.mode == Mode::observe) {
     obstacle_ = Reason::observing;
-  } else if (!all_ranks_have_threads(job)) {
-    obstacle_ = Reason::no_resources;
   } else if (job.any_device_driver()) {
     obstacle_ = Reason::device_memory;
+  } else if (!start_worker_on_all_ranks()) {
+    worker_.stop();
+    obstacle_ = Reason::no_resources;
   } else {
-    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     check(PMPI_Comm_dup(job.comm(), &comm_));
-    check_raised(PMPI_Comm_create_errhandler(raise_on_world, &handler));
-    check(PMPI_Comm_set_errhandler(comm_, handler));
-    PMPI_Errhandler_free(&handler);
+    notices_.emplace(comm_);
   }
+}
+
+/// Now, while the ranks can still agree to do without.
+bool Service::start_worker_on_all_ranks() {
+  const Job& job = runtime_.job();
+  const int rank = job.world().rank;
+  int level = MPI_THREAD_SINGLE;
+  check_raised(PMPI_Query_thread(&level));
+  std::string why;
+  if (!wants_threads()) {
+    why = fmt::format("rank {} could not read the policy file before MPI_Init", rank);
+  } else if (level != MPI_THREAD_MULTIPLE) {
+    why = obstacle_to_threads().empty()
+              ? fmt::format("MPI did not give rank {} MPI_THREAD_MULTIPLE", rank)
+              : fmt::format("on rank {} {}", rank, obstacle_to_threads());
+  } else if (!worker_.start()) {
+    why = fmt::format("rank {} cannot start a thread", rank);
+  }
+  const std::optional<int> speaker = first_rank_where(!why.empty(), job.comm());
+  if (speaker == rank) say("nonblocking collectives stay native, since " + why);
+  return !speaker;
 }
 
 int Service::initiate(const Arguments& arguments, const Initiation& initiation) {
@@ -109,22 +144,18 @@ int Service::initiate(const Arguments& arguments, const Initiation& initiation) 
       initiation.request == nullptr) {
     return call_mpi(arguments, initiation);
   }
-  int result = MPI_SUCCESS;
-  bool raised = true;
+  int error = MPI_SUCCESS;
   try {
-    result = service->take(arguments, initiation);
-  } catch (const RaisedError& error) {
-    result = error.code;
-  } catch (const MpiError& error) {
-    result = error.code;
-    raised = false;
+    return service->take(arguments, initiation);
+  } catch (const RaisedError& raised) {
+    return raised.code;
+  } catch (const MpiError& failure) {
+    error = failure.code;
   } catch (const std::bad_alloc&) {
-    result = MPI_ERR_NO_MEM;
-    raised = false;
+    error = MPI_ERR_NO_MEM;
   }
-  service->worker_.wake();
-  if (!raised) PMPI_Comm_call_errhandler(arguments.comm, result);
-  return result;
+  PMPI_Comm_call_errhandler(arguments.comm, error);
+  return error;
 }
 
 int Service::take(const Arguments& arguments, const Initiation& initiation) {
@@ -138,32 +169,38 @@ int Service::take(const Arguments& arguments, const Initiation& initiation) {
   return MPI_SUCCESS;
 }
 
+void Service::open_queue(CommunicatorState& state) {
+  if (state.members->user.comm == MPI_COMM_WORLD) {
+    state.queue = std::make_shared<Queue>(std::make_shared<MpiAgreement>(comm_, state.members));
+    return;
+  }
+  // If MPI has no tags left, those of MPI_COMM_WORLD do as long as no call fails.
+  state.tags.emplace(TagSpace::take().value_or(TagSpace::of_nonblocking_calls()));
+  state.agreement = std::make_shared<MpiAgreement>(comm_, state.members, true, state.tags->first());
+  state.queue = std::make_shared<Queue>(state.agreement);
+  // So that the worker ends the set-up, whatever becomes of the call.
+  worker_.submit(state.queue, nullptr);
+}
+
 /// Ranks may start persistent calls in any order, so each has a queue of its own.
 Service::Place Service::find_place(const Invocation& call, const StartRoute& route,
                                    bool persistent) {
   CommunicatorState& state = *route.state;
+  if (!state.queue) open_queue(state);
   Place place;
-  if (!persistent) {
-    place = {state.queue, nullptr, state.pairings.at(std::size_t(call.collective()))};
-  }
-  if (!place.queue && !persistent && call.user.comm == MPI_COMM_WORLD) {
-    place.queue = std::make_shared<Queue>(std::make_shared<MpiAgreement>(comm_, state.members));
-  } else if (!place.queue) {
-    const bool has_part = !persistent || route.reason == Reason::accelerated;
-    auto agreement = std::make_shared<MpiAgreement>(comm_, state.members, has_part);
-    place.queue = std::make_shared<Queue>(agreement);
-    if (persistent) place.agreement = std::move(agreement);
-    // So that the worker ends the set-up, whatever becomes of the call.
+  if (persistent) {
+    place.agreement =
+        std::make_shared<MpiAgreement>(comm_, state.members, route.reason == Reason::accelerated);
+    place.queue = std::make_shared<Queue>(place.agreement);
     worker_.submit(place.queue, nullptr);
+  } else {
+    place = {state.queue, nullptr, state.pairings.at(std::size_t(call.collective()))};
   }
   if (needs_pairing(call.collective()) && !place.pairing) {
     place.pairing = std::make_shared<Pairing>(call);
     worker_.submit(place.queue, place.pairing);
   }
-  if (!persistent) {
-    state.queue = place.queue;
-    state.pairings.at(std::size_t(call.collective())) = place.pairing;
-  }
+  if (!persistent) state.pairings.at(std::size_t(call.collective())) = place.pairing;
   return place;
 }
 
@@ -171,13 +208,14 @@ void Service::accelerate(const Invocation& call, StartRoute route, const Place& 
                          const Initiation& initiation) {
   CommunicatorState& state = *route.state;
   if (!state.channel) {
-    state.channel = std::make_shared<SharedChannel>(runtime_.job(), *state.members, worker_);
+    state.channel = std::make_shared<SharedChannel>(runtime_.job(), state, worker_, *notices_);
   }
   const auto pending =
       std::make_shared<PendingCall>(runtime_, call, std::move(route), place.pairing, initiation);
   if (initiation.persistent) {
     *initiation.request =
         requests_.add_persistent(pending, comm_, place.agreement->tag(), [this, pending, place] {
+          if (!has_worker()) throw std::logic_error("MPI_Finalize has ended its thread");
           pending->restart();
           worker_.submit(place.queue, pending);
         });
@@ -187,21 +225,42 @@ void Service::accelerate(const Invocation& call, StartRoute route, const Place& 
   }
 }
 
+int Service::follow_native(MPI_Op op, const Initiation& initiation, const auto& native,
+                           std::function<void()> on_start) {
+  RequestTable::Entry entry{.on_start = std::move(on_start),
+                            .has_user_op = has_worker() && is_user_op(op)};
+  if (entry.has_user_op && !initiation.persistent) {
+    entry.progress = std::make_unique<ProgressLeftToProgram>();
+  }
+  const int result = native();
+  if (result == MPI_SUCCESS && (entry.has_user_op || entry.on_start)) {
+    requests_.add(*initiation.request, std::move(entry));
+  }
+  return result;
+}
+
+int Service::initiate_scan(MPI_Op op, const Initiation& initiation) {
+  return follow_native(op, initiation, initiation.native, {});
+}
+
 int Service::leave_native(const Invocation& call, const StartRoute& route, const Place& place,
                           const Initiation& initiation) {
   const std::function<void()> record = recording_of(call, route);
   // Before MPI owns the buffers.
   if (record && !initiation.persistent) record();
-  const int result = call_mpi(call.arguments, initiation);
-  // The program may repeat a call that MPI has refused, and the other ranks then see only one.
-  if (result != MPI_SUCCESS) return result;
-  if (!initiation.persistent) {
-    if (place.queue) worker_.submit(place.queue, nullptr);
-  } else if (record || place.queue) {
-    requests_.watch(*initiation.request, [this, record, place] {
+  std::function<void()> on_start;
+  if (initiation.persistent && (record || place.queue)) {
+    on_start = [this, record, place] {
       if (record) record();
       if (place.queue && !place.agreement->unused()) worker_.submit(place.queue, nullptr);
-    });
+    };
+  }
+  const int result = follow_native(
+      is_reduction(call.collective()) ? call.arguments.op : MPI_OP_NULL, initiation,
+      [&] { return call_mpi(call.arguments, initiation); }, std::move(on_start));
+  // The program may repeat a call that MPI has refused, and the other ranks then see only one.
+  if (result == MPI_SUCCESS && !initiation.persistent && place.queue) {
+    worker_.submit(place.queue, nullptr);
   }
   return result;
 }

@@ -1,6 +1,9 @@
 #include "shim/requests/nonblocking/worker.h"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <limits>
 #include <system_error>
 #include <utility>
 
@@ -10,8 +13,18 @@ namespace venturi::nonblocking {
 
 using namespace std::chrono_literals;
 
+bool Worker::start() {
+  try {
+    const SignalsBlocked blocked;
+    thread_ = std::thread([this] { serve(); });
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
 void Worker::submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operation> operation) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (!queue->enlisted_) arrivals_.push_back(queue);
   queue->enlisted_ = true;
   if (operation) {
@@ -19,27 +32,9 @@ void Worker::submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operati
     ++queue->entries_.back().operation->unfinished_;
   }
   ++queue->started_;
-  submitted_ = true;
-}
-
-void Worker::wake() {
-  std::unique_lock lock(mutex_);
-  if (!std::exchange(submitted_, false)) return;
-  if (!thread_.joinable() && !stopped_) {
-    try {
-      const SignalsBlocked blocked;
-      thread_ = std::thread([this] { serve(); });
-    } catch (const std::system_error&) {
-      // The other ranks count on this call, so the caller runs it.
-    }
-  }
-  const bool has_thread = thread_.joinable();
+  busy_ = true;
   lock.unlock();
-  if (has_thread) {
-    has_news_.notify_one();
-  } else {
-    work_until_idle();
-  }
+  has_news_.notify_one();
 }
 
 bool Worker::has_run(const Operation& operation) {
@@ -47,12 +42,12 @@ bool Worker::has_run(const Operation& operation) {
   return operation.unfinished_ == 0;
 }
 
-void Worker::wait_for(const Operation& operation) {
+void Worker::wait_for(const Operation& operation, Clock::duration at_most) {
   std::unique_lock lock(mutex_);
   if (operation.unfinished_ == 0) return;
   ++waiters_;
   has_news_.notify_one();
-  has_finished_.wait(lock, [&] { return operation.unfinished_ == 0; });
+  has_finished_.wait_for(lock, at_most, [&] { return operation.unfinished_ == 0; });
   --waiters_;
 }
 
@@ -74,9 +69,12 @@ void Worker::stop() {
 }
 
 void Worker::serve() {
+  is_this_thread_ = true;
+  pthread_setname_np(pthread_self(), "venturi-worker");
   while (true) {
     {
       std::unique_lock lock(mutex_);
+      busy_ = !arrivals_.empty();
       has_news_.wait(lock, [this] { return stopped_ || !arrivals_.empty(); });
       if (arrivals_.empty()) return;
     }
@@ -85,7 +83,6 @@ void Worker::serve() {
 }
 
 void Worker::work_until_idle() {
-  const std::lock_guard lock(working_);
   Clock::time_point since = Clock::now();
   do {
     const bool agreed = advance_agreements();
@@ -135,14 +132,15 @@ bool Worker::advance_agreements() {
 bool Worker::advance(Queue& queue) {
   if (queue.stage_ == Queue::Stage::idle) return begin_meeting(queue);
   if (queue.stage_ == Queue::Stage::ordered) return false;
-  const std::optional<std::int64_t> result = queue.agreement_->test();
+  const std::optional<Agreement::Values> result = queue.agreement_->test();
   if (!result) return false;
   if (queue.stage_ == Queue::Stage::meeting) {
-    end_meeting(queue, *result);
+    end_meeting(queue, result->front());
     return true;
   }
-  queue.time_ = *result;
-  clock_ = std::max(clock_, queue.time_ / ranks_);
+  const auto [time, largest_size, smallest_size_negated] = *result;
+  queue.order_ = {time, -largest_size == smallest_size_negated};
+  clock_ = std::max(clock_, time / ranks_);
   queue.stage_ = queue.current_.operation ? Queue::Stage::ordered : Queue::Stage::idle;
   if (!queue.current_.operation) queue.finished_ = queue.current_.number;
   return true;
@@ -162,7 +160,7 @@ bool Worker::begin_meeting(Queue& queue) {
   const bool has_part = first.operation && first.operation->ready();
   if (first.operation) last = has_part ? first.number : first.number - 1;
   if (last == queue.finished_) return false;
-  queue.agreement_->begin(-(2 * last + (has_part ? 0 : 1)));
+  queue.agreement_->begin({-(2 * last + (has_part ? 0 : 1))});
   queue.stage_ = Queue::Stage::meeting;
   return true;
 }
@@ -178,8 +176,13 @@ void Worker::end_meeting(Queue& queue, std::int64_t result) {
   const Queue::Entry first = first_entry(queue, started);
   queue.current_ = first.number == number ? first : Queue::Entry{number};
   // With the rank in it, no two calls get the same time.
-  queue.time_ = ++clock_ * ranks_ + rank_;
-  queue.agreement_->begin(queue.time_);
+  const std::int64_t time = queue.order_.time = ++clock_ * ranks_ + rank_;
+  if (const Operation* const operation = queue.current_.operation.get()) {
+    queue.agreement_->begin({time, operation->size(), -operation->size()});
+  } else {
+    constexpr std::int64_t no_size = -std::numeric_limits<std::int64_t>::max();
+    queue.agreement_->begin({time, no_size, no_size});
+  }
   queue.stage_ = Queue::Stage::proposed;
 }
 
@@ -187,12 +190,12 @@ bool Worker::run_earliest() {
   Queue* earliest = nullptr;
   for (const std::shared_ptr<Queue>& queue : queues_) {
     if (!queue->current_.operation) continue;
-    if (earliest == nullptr || queue->time_ < earliest->time_) earliest = queue.get();
+    if (earliest == nullptr || queue->order_.time < earliest->order_.time) earliest = queue.get();
   }
   if (earliest == nullptr || earliest->stage_ != Queue::Stage::ordered) return false;
 
   const Queue::Entry entry = std::exchange(earliest->current_, {});
-  entry.operation->run();
+  entry.operation->run(earliest->order_);
   earliest->finished_ = entry.number;
   earliest->stage_ = Queue::Stage::idle;
   {

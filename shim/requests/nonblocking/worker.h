@@ -9,6 +9,7 @@
 // There is no MPI in here.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -22,6 +23,13 @@
 
 namespace venturi::nonblocking {
 
+/// What the ranks of a call have agreed on when it runs.
+struct Order {
+  /// No other call of the job has it.
+  std::int64_t time = 0;
+  bool sizes_agree = true;
+};
+
 /// One rank's part in a call. It may be submitted again when it has run.
 class Operation {
  public:
@@ -29,21 +37,25 @@ class Operation {
 
   /// Never waits. Once true, it stays so until the operation has run.
   virtual bool ready() noexcept = 0;
+  /// It should be the same on all ranks with a part.
+  [[nodiscard]] virtual std::int64_t size() const noexcept { return 0; }
   /// Waits only for the other ranks' `run`, and only through `Worker::pause`.
-  virtual void run() noexcept = 0;
+  virtual void run(Order order) noexcept = 0;
 
  private:
   friend class Worker;
   int unfinished_ = 0;
 };
 
-/// Finds the maximum of the ranks' values, without ever waiting.
+/// Finds the maximum over the ranks of each value, without ever waiting.
 class Agreement {
  public:
+  using Values = std::array<std::int64_t, 3>;
+
   virtual ~Agreement() = default;
 
-  virtual void begin(std::int64_t own) noexcept = 0;
-  virtual std::optional<std::int64_t> test() noexcept = 0;
+  virtual void begin(const Values& own) noexcept = 0;
+  virtual std::optional<Values> test() noexcept = 0;
 };
 
 /// Calls that the ranks of an Agreement all start in the same order.
@@ -69,9 +81,9 @@ class Queue {
 
   std::int64_t finished_ = 0;
   Stage stage_ = Stage::idle;
-  /// The call that is being ordered, and its time.
+  /// The call that is being ordered.
   Entry current_;
-  std::int64_t time_ = 0;
+  Order order_;
 };
 
 class Worker {
@@ -84,14 +96,17 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
-  /// Null for a call in which other ranks may have a part, and this one has none.
-  void submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operation> operation);
-  /// Follows any `submit`. Returns at once, unless there can be no thread: then it does the work.
-  void wake();
+  /// False if the system gives no thread.
+  [[nodiscard]] bool start();
 
+  /// `operation` is null for a call in which other ranks may have a part, and this one has none.
+  void submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operation> operation);
+
+  [[nodiscard]] static bool is_this_thread() { return is_this_thread_; }
+  [[nodiscard]] bool is_busy() const { return busy_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool has_run(const Operation& operation);
   /// These sleep, and meanwhile the worker polls without rest.
-  void wait_for(const Operation& operation);
+  void wait_for(const Operation& operation, Clock::duration at_most);
   void wait_for_any(Clock::duration at_most);
 
   /// For a running operation that has found nothing to do `since` then.
@@ -111,6 +126,8 @@ class Worker {
   void rest(Clock::duration idle);
   [[nodiscard]] Queue::Entry first_entry(const Queue& queue, std::int64_t& started);
 
+  static inline thread_local bool is_this_thread_ = false;
+
   int rank_;
   int ranks_;
 
@@ -120,12 +137,11 @@ class Worker {
   std::condition_variable has_finished_;
   std::vector<std::shared_ptr<Queue>> arrivals_;
   std::atomic<int> waiters_ = 0;
-  bool submitted_ = false;
+  std::atomic<bool> busy_ = false;
   bool stopped_ = false;
   std::thread thread_;
 
-  /// Held by whoever does the work.
-  std::mutex working_;
+  // Only for the thread.
   std::vector<std::shared_ptr<Queue>> queues_;
   std::int64_t clock_ = 0;
 };
