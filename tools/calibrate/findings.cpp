@@ -207,8 +207,8 @@ std::string verdict(const Findings& findings) {
                        bounds_text(findings.kinds, conclusion.powers), report.program,
                        findings.timed ? " and " + speed : "; one node cannot tell what that gains");
   }
-  return fmt::format("The policy is lossless{}: {}.", findings.timed ? ", and " + speed : "",
-                     why_lossless(findings));
+  return fmt::format("The policy is lossless on {} ranks{}: {}.", report.ranks,
+                     findings.timed ? ", and " + speed : "", why_lossless(findings));
 }
 
 std::vector<std::string> warnings(const Findings& findings) {
