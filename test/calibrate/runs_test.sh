@@ -224,6 +224,10 @@ job() {
   expect 0 '[0]' jq -c '[.rows[] | select(.rule == "alltoall").range_error] | unique' untried.json
   expect 0 'With the stored bounds' eval "'$venturi' ${advice/ -- / --timeout 60 -- }"
   expect 0 'job_ranks = [2, 3]' cat calibrated.toml
+
+  printf '[[rule]]\ncollective = "none"\npoint_to_point = true\n' >sends.toml
+  expect 0 energy timeout 60 "$3" -n 2 "$venturi" run --policy sends.toml --ranks-as-nodes -- "$program"
+  never 'matched no call'
 }
 
 observing() {
