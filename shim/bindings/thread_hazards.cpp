@@ -49,9 +49,20 @@ bool takes_callback_run_under_lock(std::string_view name) {
          contains(name, "grequest_start");
 }
 
+bool takes_datatype_callback(std::string_view name) {
+  return contains(name, "type") && contains(name, "create_keyval");
+}
+
 bool makes_window_between_nodes(std::string_view name) {
   return name.starts_with("mpi_win_create") ||
          (name.starts_with("mpi_win_allocate") && !contains(name, "shared"));
+}
+
+/// MPI deletes a freed datatype with its last message, which the worker's progress may complete.
+std::string find_datatype_callback() {
+  const std::string importer = find_importer(takes_datatype_callback);
+  if (importer.empty()) return {};
+  return importer + " has attributes on datatypes, whose callbacks MPI could run on another thread";
 }
 
 /// MPICH holds a lock while it calls these callbacks, and aborts or hangs if they call MPI.
@@ -81,6 +92,7 @@ std::string find_need_for_osc_pt2pt() {
 }  // namespace
 
 std::string find_thread_hazard() {
+  if (std::string hazard = find_datatype_callback(); !hazard.empty()) return hazard;
   if (!is_open_mpi()) return find_locked_callback();
   return is_open_mpi_4_or_older() ? find_need_for_osc_pt2pt() : std::string();
 }

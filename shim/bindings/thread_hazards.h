@@ -1,4 +1,4 @@
-// What would break in a program if we raised its thread level to MPI_THREAD_MULTIPLE. The level is
+// What would break in a program if we raised its thread level and started the worker. The level is
 // fixed in MPI_Init, so this goes by the functions that the loaded objects import.
 #pragma once
 

@@ -16,6 +16,9 @@ nonblocking_jobs = {
   'jobs': {},
 }
 
+on_two_ranks = ['-n', '2', 'env', 'LD_PRELOAD=' + shim_preload, 'VENTURI_NONBLOCKING=true',
+  'VENTURI_MIN_BYTES=0', 'VENTURI_MIN_NODES=1']
+
 foreach mpi, backend : backends
   program = executable('nonblocking-' + mpi,
     'suite.cpp', '../shim/fixture/invoke.cpp', '../shim/fixture/region.cpp',
@@ -57,10 +60,15 @@ foreach mpi, backend : backends
   has_pt2pt = mpi == 'openmpi' and libraries[mpi].version().version_compare('<5')
   foreach components : has_pt2pt ? ['pt2pt', '^ucx', '^ucx,pt2pt'] : ['']
     test(f'nonblocking thread hazards, @mpi@ @components@'.strip(), launcher,
-      args: ['-n', '2', 'env', 'LD_PRELOAD=' + shim_preload, 'VENTURI_NONBLOCKING=true',
-        'VENTURI_MIN_BYTES=0', 'VENTURI_MIN_NODES=1', 'OMPI_MCA_osc=' + components, hazards],
+      args: [on_two_ranks, 'OMPI_MCA_osc=' + components, hazards],
       env: variables, suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
   endforeach
+
+  test(f'nonblocking datatype callback, @mpi@', launcher,
+    args: [on_two_ranks,
+      executable('datatype-callback-' + mpi, 'datatype_callback.cpp', include_directories: root,
+        dependencies: [mpis[mpi]['library'], threads], override_options: quick_build)],
+    env: variables, suite: 'nonblocking', depends: [loader, backend, crowded], timeout: 260)
 
   if mpi not in fortran_compilers
     continue
