@@ -1,6 +1,6 @@
 #include "shim/bindings/thread_hazards.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
