@@ -1,7 +1,7 @@
 subdir('datatype')
 subdir('report')
 subdir('loader')
-subdir('requests')
+subdir('sends')
 
 # It has no MPI in it, and is tested without.
 learner = declare_dependency(
@@ -12,6 +12,7 @@ backend_sources = files(
   'bindings/attribute_callbacks.cpp',
   'bindings/elf_object.cpp',
   'bindings/fortran.cpp',
+  'bindings/kept_addresses.cpp',
   'bindings/lifecycle.cpp',
   'bindings/lookup.cpp',
   'bindings/nonblocking.cpp',
@@ -21,8 +22,8 @@ backend_sources = files(
   'bindings/profilers.cpp',
   'bindings/rebinding.cpp',
   'bindings/thread_hazards.cpp',
-  'bindings/timed_calls.cpp',
   'bindings/unseen_fortran.cpp',
+  'bindings/waiting_calls.cpp',
   'collectives/gathering.cpp',
   'collectives/invocation.cpp',
   'collectives/native.cpp',
@@ -42,6 +43,8 @@ backend_sources = files(
   'log.cpp',
   'report/recorder.cpp',
   'report/speeds.cpp',
+  'requests/completion.cpp',
+  'requests/generalized_request.cpp',
   'requests/nonblocking/completion.cpp',
   'requests/nonblocking/context.cpp',
   'requests/nonblocking/failure_notices.cpp',
@@ -53,6 +56,8 @@ backend_sources = files(
   'requests/nonblocking/route.cpp',
   'requests/nonblocking/service.cpp',
   'requests/nonblocking/worker.cpp',
+  'requests/pending.cpp',
+  'requests/persistent_requests.cpp',
   'select/announcements.cpp',
   'select/dispatch.cpp',
   'select/native_calls.cpp',
@@ -72,7 +77,7 @@ backend_sources = files(
 backend_exports = meson.current_source_dir() / 'backend.map'
 backends = {}
 foreach name, mpi : mpis
-  backends += {name: shared_module('venturi-' + name, backend_sources, point_to_point_sources,
+  backends += {name: shared_module('venturi-' + name, backend_sources, sends_sources,
     link_whole: datatypes[name],
     dependencies: [mpi['headers'], learner, config, fmt, dl, static_runtime],
     link_args: ['-Wl,-z,lazy', '-Wl,--version-script=' + backend_exports],

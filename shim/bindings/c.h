@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "shim/collectives/native.h"
-#include "shim/requests/freed_requests.h"
+#include "shim/requests/pending.h"
 #include "shim/select/dispatch.h"
 #include "shim/select/runtime.h"
 
@@ -49,8 +49,8 @@ struct CBinding<collective, native, int (*)(Values...)> {
   [[gnu::hot, gnu::noinline]] static int intercept(Values... values) {
     const std::optional<int> result = dispatch(arguments_of(values...));
     const int error = result ? *result : native()(values...);
-    // The program may take the end of this call for that of a receive which it has freed.
-    if (!p2p::FreedRequests::empty()) p2p::FreedRequests::poll();
+    // The program may take the end of this call for that of a receive which it does not wait for.
+    p2p::Pending::poll();
     return error;
   }
 };

@@ -92,7 +92,9 @@ void ElfObject::for_each_slot(const std::function<void(const Symbol&, Address&)>
   for (const auto& table : relocations_) {
     for (const ElfW(Rela) & relocation : table) {
       const std::size_t index = ELF64_R_SYM(relocation.r_info);
-      if (index == STN_UNDEF || relocation.r_addend != 0) continue;
+      // In the PLT's table an addend is no offset, but a note for the dynamic linker (-z mark-plt).
+      const bool has_offset = relocation.r_addend != 0 && &table != &relocations_.back();
+      if (index == STN_UNDEF || has_offset) continue;
       visit(symbols_[index], *reinterpret_cast<Address*>(base_ + relocation.r_offset));
     }
   }

@@ -7,7 +7,7 @@
 #include "shim/bindings/fortran.h"
 #include "shim/bindings/lifecycle.h"
 #include "shim/bindings/nonblocking.h"
-#include "shim/bindings/rebinding.h"
+#include "shim/bindings/point_to_point_setup.h"
 #include "shim/comm/attribute_snapshot.h"
 
 namespace venturi {
@@ -48,8 +48,8 @@ int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
 extern "C" [[gnu::visibility("default")]] void* venturi_backend(const char* symbol) {
   const std::string_view name = symbol;
   if (name == "control") return const_cast<venturi::Control*>(&venturi::control());
-  if (name == "forget_targets") return venturi::address(&venturi::forget_loader_targets);
   if (name == "free_communicator") return venturi::address(venturi::free_communicator);
+  if (name == "note_session") return venturi::address(venturi::p2p::stop_sending_frames);
   if (name == "start") return venturi::address(venturi::start_backend);
   if (void* entry = venturi::find_nonblocking_entry(name)) return entry;
   return name.starts_with("MPI_") ? venturi::find_c_entry(name) : venturi::find_fortran_entry(name);

@@ -2,31 +2,23 @@
 
 #include <new>
 
-#include "shim/bindings/timed_calls.h"
+#include "shim/bindings/entry.h"
 #include "shim/requests/completion.h"
-#include "shim/requests/freed_requests.h"
-#include "shim/requests/transfers.h"
+#include "shim/sends/transfers.h"
 
 namespace venturi::p2p {
 namespace {
 
-using Clock = Recorder::Clock;
 using Effect = Completion::Effect;
 
-/// Whether a call that involves no frame has nothing else to do.
-bool is_quiet() {
-  return !process.recording.load(std::memory_order_relaxed) && FreedRequests::empty();
-}
+bool is_recording() { return process.recording.load(std::memory_order_relaxed); }
 
 /// Runs `call`, and raises on `comm` what it throws.
 template <class Call>
 [[gnu::noinline]] int attend(MPI_Comm comm, Call call) {
   int error = MPI_SUCCESS;
   try {
-    const int result = call();
-    // What this call has learnt may tell the program that a freed receive is over.
-    FreedRequests::poll();
-    return result;
+    return call();
   } catch (const RaisedError& raised) {
     return raised.code;
   } catch (const MpiError& failure) {
@@ -41,27 +33,13 @@ template <class Call>
 /// Also counts its time. A send has a row of its own.
 template <class Call>
 int attend(Activity activity, MPI_Comm comm, Call call) {
-  return attend(comm, [&] {
-    if (!process.recording) return call();
-    const Clock::time_point start = Clock::now();
-    const int result = call();
-    record_time(activity, start);
-    return result;
-  });
+  return attend(comm, [&] { return timed(activity, call); });
 }
 
-/// A send that goes to `native` as it is.
-template <class Native>
-int count_send(const Message& message, Send::Kind kind, Native native) {
-  if (is_quiet()) return native();
-  return attend(message.comm, [&] {
-    if (!process.recording) return native();
-    Send sending(message, kind);
-    sending.encode();
-    const int result = native();
-    sending.finish();
-    return result;
-  });
+/// For a call that may tell the program that earlier messages have arrived.
+int then_poll(int result) {
+  Pending::poll();
+  return result;
 }
 
 // Each entry point below is given the MPI's own function before its arguments.
@@ -74,7 +52,7 @@ struct Sending {
   template <auto ours>
   static int standard(Native native, const void* buffer, Count count, MPI_Datatype type, int peer,
                       int tag, MPI_Comm comm, Request... request) {
-    if (FreedRequests::empty() && !Send::needs_attention({buffer, count, type})) {
+    if (!Send::needs_attention({buffer, count, type})) {
       return native(buffer, count, type, peer, tag, comm, request...);
     }
     return attend(comm, [=] { return ours({buffer, count, type, peer, tag, comm}, request...); });
@@ -82,10 +60,31 @@ struct Sending {
 
   static int other(Native native, const void* buffer, Count count, MPI_Datatype type, int peer,
                    int tag, MPI_Comm comm, Request... request) {
-    return count_send({buffer, count, type, peer, tag, comm}, Send::Kind::other,
-                      [=] { return native(buffer, count, type, peer, tag, comm, request...); });
+    const auto call_native = [=] {
+      const int result = native(buffer, count, type, peer, tag, comm, request...);
+      return sizeof...(Request) == 0 ? then_poll(result) : result;
+    };
+    if (!Send::needs_attention({buffer, count, type})) return call_native();
+    return attend(comm, [=] {
+      Send sending({buffer, count, type, peer, tag, comm}, Send::Kind::other);
+      sending.begin();
+      const int result = call_native();
+      sending.finish();
+      return result;
+    });
   }
 };
+
+template <class Count, Send::Kind kind>
+int persistent_send(typename Sending<Count, MPI_Request*>::Native native, const void* buffer,
+                    Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+                    MPI_Request* request) {
+  return attend(comm, [=] {
+    check_raised(native(buffer, count, type, peer, tag, comm, request));
+    watch_persistent_send({buffer, count, type, peer, tag, comm}, kind, *request);
+    return MPI_SUCCESS;
+  });
+}
 
 template <class Count, auto ours, class... Request>
 constexpr auto& standard_send = Sending<Count, Request...>::template standard<ours>;
@@ -97,7 +96,8 @@ template <class Count, auto ours, class Result>
 int any_receive(int (*native)(void*, Count, MPI_Datatype, int, int, MPI_Comm, Result*),
                 void* buffer, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
                 Result* result) {
-  if (is_quiet() && !receive_needs_attention({buffer, count, type})) {
+  const bool must_poll = std::is_same_v<Result, MPI_Status> && !Pending::empty();
+  if (!is_recording() && !must_poll && !receive_needs_attention({buffer, count, type})) {
     return native(buffer, count, type, peer, tag, comm, result);
   }
   return attend(Activity::receive, comm, [=] {
@@ -106,11 +106,13 @@ int any_receive(int (*native)(void*, Count, MPI_Datatype, int, int, MPI_Comm, Re
 }
 
 template <class Count>
-int persistent_receive(int (*)(void*, Count, MPI_Datatype, int, int, MPI_Comm, MPI_Request*),
+int persistent_receive(int (*native)(void*, Count, MPI_Datatype, int, int, MPI_Comm, MPI_Request*),
                        void* buffer, Count count, MPI_Datatype type, int peer, int tag,
                        MPI_Comm comm, MPI_Request* request) {
   return attend(comm, [=] {
-    return receive_init({buffer, count, type, peer, tag, comm}, request);
+    check_raised(native(buffer, count, type, peer, tag, comm, request));
+    watch_persistent_receive({buffer, count, type, peer, tag, comm}, *request);
+    return MPI_SUCCESS;
   });
 }
 
@@ -121,8 +123,8 @@ int matched_receive(int (*native)(void*, Count, MPI_Datatype, MPI_Message*, MPI_
   return attend(Activity::receive, MPI_COMM_WORLD, [=] {
     MPI_Request request = MPI_REQUEST_NULL;
     const std::optional<int> result = ireceive_matched({buffer, count, type}, handle, &request);
-    if (!result) return native(buffer, count, type, handle, status);
-    return *result != MPI_SUCCESS ? *result : wait_for(request, status);
+    if (!result) return then_poll(native(buffer, count, type, handle, status));
+    return *result != MPI_SUCCESS ? *result : wait_for(&request, status);
   });
 }
 
@@ -138,10 +140,8 @@ int matched_ireceive(int (*native)(void*, Count, MPI_Datatype, MPI_Message*, MPI
 
 template <auto ours, class Result, class Native>
 int exchange(const Message& out, const Message& in, Result* result, Native native) {
-  const bool may_encode = out.size() >= process.smallest_encoded.load();
-  if (!may_encode && !receive_needs_attention(in)) {
-    return count_send(out, Send::Kind::standard, native);
-  }
+  if (Pending::empty() && !Send::needs_attention(out) && !receive_needs_attention(in))
+    return native();
   return attend(out.comm, [&] { return ours(out, in, result); });
 }
 
@@ -177,8 +177,12 @@ int any_probe(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status*
               bool has_outputs, Native native) {
   return attend(Activity::probe, wanted.comm, [&] {
     const bool valid = has_outputs && (status != nullptr || status == MPI_STATUS_IGNORE);
-    if (!process.frames_allowed || wanted.peer == MPI_PROC_NULL || !valid) return native();
-    return Matching::probe(wanted, flag, handle, status);
+    const std::shared_ptr comm = valid ? CommState::if_framed(wanted.comm, wanted.peer) : nullptr;
+    const int result =
+        comm ? Matching::probe(comm, wanted.peer, wanted.tag, flag, handle, status) : native();
+    if (flag == nullptr || *flag != 0) return then_poll(result);
+    Pending::poll_now_and_then();
+    return result;
   });
 }
 
@@ -206,7 +210,7 @@ int improbe(decltype(&PMPI_Improbe) native, int source, int tag, MPI_Comm comm, 
                    [&] { return native(source, tag, comm, flag, handle, status); });
 }
 
-bool has_nothing_to_complete() { return is_quiet() && RequestTable::empty(); }
+bool has_nothing_to_complete() { return !is_recording() && Completion::is_needless(); }
 
 /// `call` gets the Completion, and the requests to give to MPI. The forms that only ask have
 /// constant ones, and so get a copy.
@@ -225,55 +229,56 @@ int complete(int count, Request* requests, Call call) {
   });
 }
 
-// `Flag` is `int*` in the forms that do not wait, and absent in the others.
+/// Whether a call has set this flag or count. MPI has complained if it is null.
+bool is_set(const int* output) { return output != nullptr && *output != 0; }
 
-const int* flag_of() { return nullptr; }
-const int* flag_of(const int* flag) { return flag; }
+int wait_one(decltype(&PMPI_Wait) native, MPI_Request* request, MPI_Status* status) {
+  if (has_nothing_to_complete()) return native(request, status);
+  return attend(Activity::wait, MPI_COMM_WORLD, [=] { return wait_for(request, status); });
+}
 
-constexpr int only_index = 0;
+int wait_any(decltype(&PMPI_Waitany) native, int count, MPI_Request* requests, int* index,
+             MPI_Status* status) {
+  const auto wait = [=] { return native(count, requests, index, status); };
+  if (has_nothing_to_complete()) return wait();
+  return complete(count, requests, [&](Completion& completion, MPI_Request*) {
+    const auto test = [=](int& done) {
+      return PMPI_Testany(count, requests, index, &done, status);
+    };
+    return completion.finish_one(completion.wait(test, wait), true, status);
+  });
+}
 
-template <class... Flag>
-struct Completing {
-  static int one(int (*native)(MPI_Request*, Flag..., MPI_Status*), MPI_Request* request,
-                 Flag... flag, MPI_Status* status) {
-    if (has_nothing_to_complete()) return native(request, flag..., status);
-    return complete(1, request, [=](Completion& completion, MPI_Request* ours) {
-      return completion.finish_one(native(ours, flag..., completion.status(status)),
-                                   flag_of(flag...), &only_index);
-    });
-  }
+int wait_all(decltype(&PMPI_Waitall) native, int count, MPI_Request* requests,
+             MPI_Status* statuses) {
+  const auto wait = [=] { return native(count, requests, statuses); };
+  if (has_nothing_to_complete()) return wait();
+  return complete(count, requests, [&](Completion& completion, MPI_Request*) {
+    const auto test = [=](int& done) { return PMPI_Testall(count, requests, &done, statuses); };
+    return completion.finish_several(completion.wait(test, wait), true, statuses, count);
+  });
+}
 
-  template <class Request>
-  static int any(int (*native)(int, Request*, int*, Flag..., MPI_Status*), int count,
-                 Request* requests, int* index, Flag... flag, MPI_Status* status) {
-    if (has_nothing_to_complete()) return native(count, requests, index, flag..., status);
-    return complete(count, requests, [=](Completion& completion, Request* ours) {
-      return completion.finish_one(native(count, ours, index, flag..., completion.status(status)),
-                                   flag_of(flag...), index);
-    });
-  }
+int wait_some(decltype(&PMPI_Waitsome) native, int count, MPI_Request* requests, int* ended,
+              int* indices, MPI_Status* statuses) {
+  const auto wait = [=] { return native(count, requests, ended, indices, statuses); };
+  if (has_nothing_to_complete() || ended == nullptr) return wait();
+  return complete(count, requests, [&](Completion& completion, MPI_Request*) {
+    const auto test = [=](int& done) {
+      const int result = PMPI_Testsome(count, requests, ended, indices, statuses);
+      done = *ended;
+      return result;
+    };
+    const int result = completion.wait(test, wait);
+    return completion.finish_several(result, true, statuses, *ended);
+  });
+}
 
-  template <class Request>
-  static int all(int (*native)(int, Request*, Flag..., MPI_Status*), int count, Request* requests,
-                 Flag... flag, MPI_Status* statuses) {
-    if (has_nothing_to_complete()) return native(count, requests, flag..., statuses);
-    return complete(count, requests, [=](Completion& completion, Request* ours) {
-      return completion.finish_all(native(count, ours, flag..., completion.statuses(statuses)),
-                                   flag_of(flag...));
-    });
-  }
-};
-
-using Waiting = Completing<>;
-using Testing = Completing<int*>;
-
-template <class Request>
-int complete_some(int (*native)(int, Request*, int*, int*, MPI_Status*), int count,
-                  Request* requests, int* done, int* indices, MPI_Status* statuses) {
-  if (has_nothing_to_complete()) return native(count, requests, done, indices, statuses);
-  return complete(count, requests, [=](Completion& completion, Request* ours) {
-    return completion.finish_some(native(count, ours, done, indices, completion.statuses(statuses)),
-                                  done, indices);
+int test_one(decltype(&PMPI_Test) native, MPI_Request* request, int* flag, MPI_Status* status) {
+  if (has_nothing_to_complete()) return native(request, flag, status);
+  return complete(1, request, [=](Completion& completion, MPI_Request* ours) {
+    const int result = native(ours, flag, status);
+    return completion.finish_one(result, is_set(flag), status);
   });
 }
 
@@ -281,50 +286,65 @@ int get_status(decltype(&PMPI_Request_get_status) native, MPI_Request request, i
                MPI_Status* status) {
   if (has_nothing_to_complete()) return native(request, flag, status);
   return complete(1, &std::as_const(request), [=](Completion& completion, const MPI_Request* ours) {
-    return completion.finish_one(native(*ours, flag, completion.status(status)), flag, &only_index);
+    const int result = native(*ours, flag, status);
+    return completion.finish_one(result, is_set(flag), status);
+  });
+}
+
+template <class Request>
+int test_any(int (*native)(int, Request*, int*, int*, MPI_Status*), int count, Request* requests,
+             int* index, int* flag, MPI_Status* status) {
+  if (has_nothing_to_complete()) return native(count, requests, index, flag, status);
+  return complete(count, requests, [=](Completion& completion, Request* ours) {
+    const int result = native(count, ours, index, flag, status);
+    return completion.finish_one(result, is_set(flag), status);
+  });
+}
+
+template <class Request>
+int test_all(int (*native)(int, Request*, int*, MPI_Status*), int count, Request* requests,
+             int* flag, MPI_Status* statuses) {
+  if (has_nothing_to_complete()) return native(count, requests, flag, statuses);
+  return complete(count, requests, [=](Completion& completion, Request* ours) {
+    const int result = native(count, ours, flag, statuses);
+    return completion.finish_several(result, result != MPI_SUCCESS || is_set(flag), statuses,
+                                     count);
+  });
+}
+
+template <class Request>
+int test_some(int (*native)(int, Request*, int*, int*, MPI_Status*), int count, Request* requests,
+              int* ended, int* indices, MPI_Status* statuses) {
+  if (has_nothing_to_complete() || ended == nullptr)
+    return native(count, requests, ended, indices, statuses);
+  return complete(count, requests, [=](Completion& completion, Request* ours) {
+    const int result = native(count, ours, ended, indices, statuses);
+    return completion.finish_several(result, *ended != 0, statuses, *ended);
   });
 }
 
 template <auto ours>
 int on_request(int (*native)(MPI_Request*), MPI_Request* request) {
-  if (RequestTable::empty()) return native(request);
+  if (Completion::is_needless()) return native(request);
   return attend(MPI_COMM_WORLD, [=] { return ours(request); });
 }
 
 int start_all(decltype(&PMPI_Startall) native, int count, MPI_Request* requests) {
-  if (RequestTable::empty() || count <= 0 || requests == nullptr) return native(count, requests);
+  if (PersistentRequests::empty() || count <= 0 || requests == nullptr)
+    return native(count, requests);
   return attend(MPI_COMM_WORLD, [=] {
-    for (MPI_Request& request : std::span(requests, count)) check_raised(start(&request));
+    for (MPI_Request& request : std::span(requests, count))
+      check_raised(PersistentRequests::start(&request));
     return MPI_SUCCESS;
   });
 }
 
-/// Programs learn from a barrier that a receive is over whose request they have freed.
-int barrier(decltype(&PMPI_Barrier) native, MPI_Comm comm) {
-  return is_quiet() ? native(comm) : attend(Activity::barrier, comm, [=] { return native(comm); });
-}
-
-/// `row` tells apart the names that share an implementation, as each has its own original.
-template <int row, auto implementation>
-struct Entry;
-
-template <int row, class Native, class... Arguments, int (*implementation)(Native, Arguments...)>
-struct Entry<row, implementation> {
-  static Replacement named(std::string_view name) {
-    return {name, reinterpret_cast<void*>(&call), &original};
-  }
-
- private:
-  static int call(Arguments... arguments) {
-    return implementation(reinterpret_cast<Native>(original), arguments...);
-  }
-
-  static inline void* original;
-};
+template <int>
+struct Row;
 
 }  // namespace
 
-#define ENTRY(name, ...) Entry<__LINE__, &__VA_ARGS__>::named(name)
+#define ENTRY(name, ...) Entry<Row<__COUNTER__>, &__VA_ARGS__>::named("MPI_" name)
 #define BOTH_COUNTS(name, function, ...)                 \
   ENTRY(name, function<int __VA_OPT__(, ) __VA_ARGS__>), \
       ENTRY(name "_c", function<MPI_Count __VA_OPT__(, ) __VA_ARGS__>)
@@ -333,7 +353,10 @@ std::span<const Replacement> entry_points() {
   static const std::array entries{
       BOTH_COUNTS("Send", standard_send, send),
       BOTH_COUNTS("Isend", standard_send, isend, MPI_Request*),
-      BOTH_COUNTS("Send_init", standard_send, send_init, MPI_Request*),
+      BOTH_COUNTS("Send_init", persistent_send, Send::Kind::nonblocking),
+      BOTH_COUNTS("Ssend_init", persistent_send, Send::Kind::other),
+      BOTH_COUNTS("Bsend_init", persistent_send, Send::Kind::other),
+      BOTH_COUNTS("Rsend_init", persistent_send, Send::Kind::other),
       BOTH_COUNTS("Ssend", other_send),
       BOTH_COUNTS("Bsend", other_send),
       BOTH_COUNTS("Rsend", other_send),
@@ -353,25 +376,27 @@ std::span<const Replacement> entry_points() {
       ENTRY("Iprobe", iprobe),
       ENTRY("Mprobe", mprobe),
       ENTRY("Improbe", improbe),
-      ENTRY("Wait", Waiting::one),
-      ENTRY("Waitany", Waiting::any<MPI_Request>),
-      ENTRY("Waitall", Waiting::all<MPI_Request>),
-      ENTRY("Waitsome", complete_some<MPI_Request>),
-      ENTRY("Test", Testing::one),
-      ENTRY("Testany", Testing::any<MPI_Request>),
-      ENTRY("Testall", Testing::all<MPI_Request>),
-      ENTRY("Testsome", complete_some<MPI_Request>),
+      ENTRY("Wait", wait_one),
+      ENTRY("Waitany", wait_any),
+      ENTRY("Waitall", wait_all),
+      ENTRY("Waitsome", wait_some),
+      ENTRY("Test", test_one),
+      ENTRY("Testany", test_any<MPI_Request>),
+      ENTRY("Testall", test_all<MPI_Request>),
+      ENTRY("Testsome", test_some<MPI_Request>),
       ENTRY("Request_get_status", get_status),
-      ENTRY("Request_get_status_any", Testing::any<const MPI_Request>),
-      ENTRY("Request_get_status_all", Testing::all<const MPI_Request>),
-      ENTRY("Request_get_status_some", complete_some<const MPI_Request>),
-      ENTRY("Start", on_request<start>),
+      ENTRY("Request_get_status_any", test_any<const MPI_Request>),
+      ENTRY("Request_get_status_all", test_all<const MPI_Request>),
+      ENTRY("Request_get_status_some", test_some<const MPI_Request>),
+      ENTRY("Start", on_request<PersistentRequests::start>),
       ENTRY("Startall", start_all),
-      ENTRY("Cancel", on_request<cancel>),
-      ENTRY("Request_free", on_request<free_request>),
-      ENTRY("Barrier", barrier),
+      ENTRY("Cancel", on_request<PersistentRequests::cancel>),
+      ENTRY("Request_free", on_request<PersistentRequests::free>),
   };
   return entries;
 }
+
+#undef BOTH_COUNTS
+#undef ENTRY
 
 }  // namespace venturi::p2p

@@ -6,29 +6,31 @@
 #include <random>
 
 #include "shim/bindings/point_to_point.h"
-#include "shim/bindings/timed_calls.h"
+#include "shim/bindings/waiting_calls.h"
 #include "shim/comm/first_rank_where.h"
 #include "shim/comm/link_speed.h"
 #include "shim/log.h"
-#include "shim/requests/freed_requests.h"
+#include "shim/requests/pending.h"
+#include "shim/sends/receive.h"
 
 namespace venturi::p2p {
 namespace {
 
 /// Empty if all point-to-point calls of this process now come to us, else why they may not.
-std::string take_over_calls(bool observes) {
-  check_raised(PMPI_Comm_dup(MPI_COMM_SELF, &process.self));
-  check_raised(PMPI_Comm_set_errhandler(process.self, MPI_ERRORS_RETURN));
+std::string take_over_calls(const Job& job) {
+  check(PMPI_Comm_dup(job.comm(), &process.comm));
+  process.rank = job.world().rank;
   int level = MPI_THREAD_SINGLE;
   check_raised(PMPI_Query_thread(&level));
   process.threaded = level == MPI_THREAD_MULTIPLE;
-  std::vector<Replacement> calls = observes ? timed_calls() : std::vector<Replacement>();
-  calls.insert(calls.end(), entry_points().begin(), entry_points().end());
-  return rebind(calls);
+  return rebind(entry_points(), waiting_calls());
 }
 
 /// Frames may travel only if every rank would recognise them.
-bool agree_on_frames(const std::string& obstacle, const Job& job) {
+bool agree_on_frames(std::string obstacle, const Job& job) {
+  if (process.sends_no_frames)
+    obstacle = "a session was opened first, and may have receives pending";
+  if (obstacle.empty() && !Receive::reserve_memory()) obstacle = "memory is short";
   const int rank = job.world().rank;
   const std::optional<int> speaker = first_rank_where(!obstacle.empty(), job.comm());
   if (speaker == rank) say(fmt::format("sends stay native: on rank {}, {}", rank, obstacle));
@@ -41,9 +43,9 @@ bool agree_on_frames(const std::string& obstacle, const Job& job) {
   return true;
 }
 
-std::uint64_t smallest_send_taken(const Policy& policy, const Job& job) {
+std::uint64_t smallest_send_taken(const Policy& policy, const Job& job, int most_nodes) {
   const Range ranks{1, std::uint64_t(job.world().size)};
-  const Range nodes{1, std::uint64_t(std::min(job.node_map()->nodes, 2))};
+  const Range nodes{1, std::uint64_t(std::min(job.node_map()->nodes, most_nodes))};
   return std::min(smallest_accelerated(policy, {}, false, ranks, nodes, Form::send),
                   smallest_accelerated(policy, {}, true, ranks, nodes, Form::send));
 }
@@ -63,28 +65,50 @@ void configure(const Configuration& configuration, const Job& job, bool recordin
   const bool observes = settings.mode == Mode::observe;
   const std::uint64_t smallest = observes || settings.mode == Mode::off
                                      ? Configuration::never
-                                     : smallest_send_taken(settings.policy, job);
+                                     : smallest_send_taken(settings.policy, job, 2);
   const bool wants_frames = smallest != Configuration::never;
   process.smallest_encoded = Configuration::never;
   process.recording = recording && (observes || takes(settings.policy, Form::send));
+  process.observes = observes;
   if (!wants_frames && !process.recording) return;
 
-  static const std::string obstacle = take_over_calls(observes);
+  static const std::string obstacle = take_over_calls(job);
   if (observes && !obstacle.empty() && job.world().rank == 0) {
     say("only collectives are timed: " + obstacle);
   }
   if (!wants_frames) return;
   static const bool agreed = agree_on_frames(obstacle, job);
+  static auto* const on_this_node = new std::vector<bool>;
+  const std::vector<int>& nodes = job.node_map()->labels;
+  on_this_node->clear();
+  for (const int node : nodes) on_this_node->push_back(node == nodes[process.rank]);
+  process.on_this_node = on_this_node;
+  process.frames_within_nodes =
+      smallest_send_taken(settings.policy, job, 1) != Configuration::never;
   process.frames_allowed = agreed;
   process.mebibyte_time = agreed && lets_timing_choose(settings) ? measure_mebibyte_time(job)
                                                                  : std::chrono::nanoseconds();
   if (agreed) process.smallest_encoded = std::max(smallest, shortest_frame + 1);
 }
 
+void stop_sending_frames() {
+  if (process.sends_no_frames.exchange(true) || !process.frames_allowed || process.rank != 0)
+    return;
+  say("sends stay native from here on, since the program uses sessions or streams");
+}
+
 void finish() {
   process.smallest_encoded = Configuration::never;
   process.recording = false;
-  FreedRequests::drain();
+  if (!process.frames_allowed) return;
+  // The program may take MPI_Finalize for the end of a receive that it does not wait for.
+  PMPI_Barrier(process.comm);
+  Pending::poll();
+  try {
+    discard_announcements();
+  } catch (const std::exception&) {
+    // MPI may then complain of them, and that is all.
+  }
 }
 
 }  // namespace venturi::p2p

@@ -9,6 +9,10 @@ namespace venturi::p2p {
 /// Collective, whenever the job's configuration is set.
 void configure(const Configuration& configuration, const Job& job, bool recording);
 
+/// For a process that opens a session, or makes a communicator on which MPICH's extensions receive.
+/// All members of such a communicator come here before they can send on it.
+void stop_sending_frames();
+
 /// In MPI_Finalize. From then on no frame is sent.
 void finish();
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "shim/bindings/elf_object.h"
+#include "shim/bindings/kept_addresses.h"
 
 namespace venturi {
 namespace {
@@ -37,8 +38,8 @@ Targets find_targets(const ElfObject& mpi, std::span<const Replacement> replacem
   for (Symbol& symbol : mpi.symbols()) {
     const std::string_view name = mpi.name_of(symbol);
     const std::string_view plain = name.substr(name.starts_with('P') ? 1 : 0);
-    if (!is_defined(symbol) || !plain.starts_with("MPI_")) continue;
-    const auto found = std::ranges::find(replacements, plain.substr(4), &Replacement::name);
+    if (!is_defined(symbol) || !plain.starts_with("MPI")) continue;
+    const auto found = std::ranges::find(replacements, plain, &Replacement::name);
     if (found == replacements.end()) continue;
     targets[name] = {&symbol, mpi.base() + symbol.st_value, &*found};
   }
@@ -82,22 +83,25 @@ std::string cannot_write(const ElfObject& object) {
 
 }  // namespace
 
-std::string rebind(std::span<const Replacement> replacements) {
+std::string rebind(std::span<const Replacement> receiving, std::span<const Replacement> others) {
   const std::vector<ElfObject> objects = ElfObject::all_loaded();
   const auto mpi = std::ranges::find_if(
       objects, [](const ElfObject& object) { return has_symbol(object, "PMPI_Comm_rank", true); });
-  const auto backend = std::ranges::find_if(
-      objects, [](const ElfObject& object) { return object.contains(&forget_loader_targets); });
+  const auto backend = std::ranges::find_if(objects, [](const ElfObject& object) {
+    return object.contains(reinterpret_cast<const void*>(&rebind));
+  });
   if (mpi == objects.end() || backend == objects.end()) return "the MPI library was not found";
   if (has_symbol(*mpi, "mpi_recv_", true)) {
     return mpi->name() + " holds its own Fortran bindings, whose calls cannot be seen";
   }
-  const Targets targets = find_targets(*mpi, replacements);
+  Targets targets = find_targets(*mpi, receiving);
   if (!targets.contains("PMPI_Recv")) return mpi->name() + " does not define PMPI_Recv";
   for (const ElfObject& object : objects) {
     if (&object == &*mpi) continue;
     if (std::string why = find_opaque_wrapper(object, targets); !why.empty()) return why;
   }
+
+  targets.merge(find_targets(*mpi, others));
 
   // In this order a failure leaves every call working.
   for (const auto& [name, target] : targets) {
@@ -116,8 +120,14 @@ std::string rebind(std::span<const Replacement> replacements) {
     const bool stays_native = object.base() == mpi->base() || object.base() == backend->base();
     if (!stays_native && !redirect_slots(object, targets, false)) return cannot_write(object);
   }
-  if (forget_loader_targets != nullptr) forget_loader_targets();
-  return {};
+  std::vector<Redirection> redirections;
+  for (const auto& [name, target] : targets)
+    redirections.emplace_back(target.original, target.ours());
+  // A caller may hold one in a register, which this puts on the stack.
+  __builtin_unwind_init();
+  return redirect_kept_addresses(redirections, [&](const void* place) {
+    return mpi->contains(place) || backend->contains(place);
+  });
 }
 
 }  // namespace venturi

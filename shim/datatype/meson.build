@@ -1,4 +1,5 @@
 datatype_sources = files(
+  'byte_type.cpp',
   'cache.cpp',
   'constructors.cpp',
   'contents.cpp',

@@ -31,6 +31,9 @@ class UserBuffer final : public Stream {
   UserBuffer(const void* base, std::span<const Block> blocks, DeviceCopy device_copy = {});
 
   [[nodiscard]] std::uint64_t size() const { return map_.size(); }
+  /// The address from which the offsets of `map` count.
+  [[nodiscard]] std::uintptr_t base() const { return base_; }
+  [[nodiscard]] const TypeMap& map() const { return map_; }
   /// What all its values are, or else `bytes`.
   [[nodiscard]] Element element() const { return element_; }
   [[nodiscard]] bool on_device() const { return on_device_; }

@@ -8,7 +8,6 @@ namespace venturi {
 /// - "note_session", a void() to call just before "start" if the program has opened a session;
 /// - "MPI_Name", "MPI_Name_c" and, for Fortran, "mpi_name", for each collective;
 /// - "free_communicator", which takes the next MPI_Comm_free or _disconnect and its argument;
-/// - "forget_targets", a variable for a void() that makes the loader find its targets again;
 /// - those of shim/bindings/nonblocking.h;
 /// - "control", the Control of shim/control.h.
 using BackendLookup = void* (*)(const char* name);

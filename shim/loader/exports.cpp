@@ -7,16 +7,6 @@
 namespace venturi::loader {
 namespace {
 
-/// A point-to-point call. The back end takes these over behind this library, in MPI_Init, and only
-/// if it is asked to. Exporting them covers a program that has kept their addresses from before.
-template <Symbol symbol>
-struct Forward {
-  template <class...>
-  static void* find() {
-    return require(find_next(symbol), symbol);
-  }
-};
-
 std::atomic<bool> session_was_opened{false};
 
 void call_in_backend(const char* name) {
@@ -48,9 +38,6 @@ struct Init {
     void* next = require(find_next(symbol), symbol);
     const Word result = level.is_raised() ? level.initialise()
                                           : reinterpret_cast<Word (*)(Words...)>(next)(words...);
-    if (void* hook = find_in_backend("forget_targets")) {
-      *static_cast<void (**)()>(hook) = forget_targets;
-    }
     if (session_was_opened) call_in_backend("note_session");
     call_in_backend("start");
     level.hide();
@@ -78,7 +65,6 @@ struct FreeCommunicator {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define EXPORT_FORWARD(name, ...) EXPORT(name, (Forward<#name>{}), __VA_ARGS__)
 #define EXPORT_FREE(name) EXPORT(name, (FreeCommunicator<#name>{}), comm)
 #define EXPORT_INIT(name, ...) EXPORT(name, (Init<#name>{}), __VA_ARGS__)
 
@@ -91,25 +77,6 @@ struct FreeCommunicator {
 // NOLINTEND(bugprone-macro-parentheses)
 
 VENTURI_COLLECTIVES(EXPORT_COLLECTIVE)
-
-// Only those that every MPI has, since programs take an export for a promise. Wait, Start and
-// Request_free are in nonblocking_exports.cpp.
-EXPORT_FORWARD(MPI_Send, buffer, count, type, peer, tag, comm)
-EXPORT_FORWARD(MPI_Isend, buffer, count, type, peer, tag, comm, request)
-EXPORT_FORWARD(MPI_Send_init, buffer, count, type, peer, tag, comm, request)
-EXPORT_FORWARD(MPI_Recv, buffer, count, type, peer, tag, comm, status)
-EXPORT_FORWARD(MPI_Irecv, buffer, count, type, peer, tag, comm, request)
-EXPORT_FORWARD(MPI_Recv_init, buffer, count, type, peer, tag, comm, request)
-EXPORT_FORWARD(MPI_Mrecv, buffer, count, type, message, status)
-EXPORT_FORWARD(MPI_Imrecv, buffer, count, type, message, request)
-EXPORT_FORWARD(MPI_Sendrecv, sent, count, type, peer, tag, received, count, type, peer, tag, comm,
-               status)
-EXPORT_FORWARD(MPI_Sendrecv_replace, buffer, count, type, peer, tag, peer, tag, comm, status)
-EXPORT_FORWARD(MPI_Probe, peer, tag, comm, status)
-EXPORT_FORWARD(MPI_Iprobe, peer, tag, comm, flag, status)
-EXPORT_FORWARD(MPI_Mprobe, peer, tag, comm, message, status)
-EXPORT_FORWARD(MPI_Improbe, peer, tag, comm, flag, message, status)
-EXPORT_FORWARD(MPI_Cancel, request)
 
 // Fortran bindings and profilers call the PMPI names.
 EXPORT_FREE(MPI_Comm_free)

@@ -13,28 +13,6 @@
 
 namespace venturi::loader {
 
-/// A link in the list of the entry points that have been called.
-struct BoundEntry {
-  void (*forget_target)();
-  BoundEntry* next = nullptr;
-  std::atomic_flag listed;
-};
-
-inline std::atomic<BoundEntry*> bound_entries;
-
-inline void list_once(BoundEntry& entry) {
-  if (entry.listed.test_and_set()) return;
-  entry.next = bound_entries.load();
-  while (!bound_entries.compare_exchange_weak(entry.next, &entry)) {
-  }
-}
-
-inline void forget_targets() {
-  for (BoundEntry* entry = bound_entries; entry != nullptr; entry = entry->next) {
-    entry->forget_target();
-  }
-}
-
 /// The first call asks `Entry` where it goes, and the later ones only jump there.
 template <class Entry, class... Words>
 class Jump {
@@ -45,14 +23,12 @@ class Jump {
   using Function = Word (*)(Words...);
 
   static Word bind(Words... words) {
-    list_once(entry);
     target.store(reinterpret_cast<Function>(Entry::template find<Words...>()),
                  std::memory_order_release);
     return call(words...);
   }
 
   static inline std::atomic<Function> target{bind};
-  static inline constinit BoundEntry entry{[] { target = bind; }};
 };
 
 template <class Entry, class... Words>

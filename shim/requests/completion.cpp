@@ -1,102 +1,102 @@
 #include "shim/requests/completion.h"
 
 #include <algorithm>
+#include <climits>
+#include <utility>
+
+#include "shim/requests/lock.h"
 
 namespace venturi::p2p {
+namespace {
+
+thread_local Completion* innermost = nullptr;
+
+/// MPI would raise a generalized request's error on MPI_COMM_WORLD, so it is not told of any. The
+/// status of a failed one has this plus the index of the failure for a source, until we correct it.
+constexpr int first_failure_mark = INT_MIN;
+
+}  // namespace
 
 Completion::Completion(std::span<MPI_Request> requests, Effect effect)
     : requests_(requests),
       effect_(effect),
-      entries_(RequestTable::find_all(requests, effect == Effect::completes)) {
-  for (const auto& [index, request, operation] : entries_) {
-    const MPI_Request substitute = operation->substitute;
-    if (substitute != MPI_REQUEST_NULL) requests_[index] = substitute;
+      persistent_(PersistentRequests::find_all(requests)),
+      outer_(std::exchange(innermost, this)) {
+  for (const auto& [index, request, entry] : persistent_) {
+    if (entry->substitute != MPI_REQUEST_NULL) requests_[index] = entry->substitute;
   }
+  Pending::poll_now_and_then();
 }
 
 Completion::~Completion() {
+  innermost = outer_;
   if (effect_ == Effect::asks) return;
-  for (auto& [index, request, operation] : entries_) {
-    MPI_Request& handle = requests_[index];
-    if (operation->substitute != MPI_REQUEST_NULL) {
-      if (handle == MPI_REQUEST_NULL) operation->outgoing = {};
-      operation->substitute = std::exchange(handle, request);
-    } else if (operation->persistent) {
+  for (const auto& [index, request, entry] : persistent_) {
+    if (entry->substitute != MPI_REQUEST_NULL) {
+      entry->substitute = std::exchange(requests_[index], request);
+    } else if (requests_[index] == MPI_REQUEST_NULL) {
       // Open MPI frees one that has failed.
-      if (handle == MPI_REQUEST_NULL) RequestTable::remove(request, *operation);
-    } else if (handle != MPI_REQUEST_NULL) {
-      RequestTable::add(request, std::move(operation));
+      PersistentRequests::remove(request, entry);
     }
   }
 }
 
-MPI_Status* Completion::status(MPI_Status* of_user) {
-  return statuses_ = of_user == MPI_STATUS_IGNORE && !entries_.empty() ? &own_status_ : of_user;
-}
-
-MPI_Status* Completion::statuses(MPI_Status* of_user) {
-  if (of_user != MPI_STATUSES_IGNORE || entries_.empty()) return statuses_ = of_user;
-  own_statuses_.resize(requests_.size());
-  return statuses_ = own_statuses_.data();
-}
-
-int Completion::finish_one(int result, const int* flag, const int* index) {
-  const bool failed = result != MPI_SUCCESS;
-  if (entries_.empty() || (failed && !has_class(result, MPI_ERR_TRUNCATE))) return result;
-  if ((!failed && flag != nullptr && *flag == 0) || *index < 0) return result;
-  int error = MPI_SUCCESS;
-  const Operation* const faulty = finish(*index, *statuses_, failed, error);
-  return faulty != nullptr ? faulty->comm->raise(error) : result;
-}
-
-int Completion::finish_all(int result, const int* flag) {
-  if (result == MPI_SUCCESS && flag != nullptr && *flag == 0) return result;
-  return finish_listed(result, requests_.size(), nullptr);
-}
-
-int Completion::finish_some(int result, const int* count, const int* indices) {
-  if (count == nullptr || *count < 0) return result;
-  return finish_listed(result, *count, indices);
-}
-
-int Completion::finish_listed(int result, std::size_t count, const int* indices) {
-  bool has_errors = result != MPI_SUCCESS;
-  if (entries_.empty() || (has_errors && !has_class(result, MPI_ERR_IN_STATUS))) return result;
-  const std::span statuses(statuses_, count);
-  const Operation* first_faulty = nullptr;
-  for (std::size_t i = 0; i < count; ++i) {
-    const bool failed = has_errors && statuses[i].MPI_ERROR != MPI_SUCCESS;
-    if (failed && !has_class(statuses[i].MPI_ERROR, MPI_ERR_TRUNCATE)) continue;
-    int error = MPI_SUCCESS;
-    const Operation* const faulty =
-        finish(indices != nullptr ? indices[i] : i, statuses[i], failed, error);
-    if (faulty == nullptr) continue;
-    if (!std::exchange(has_errors, true)) {
-      for (MPI_Status& status : statuses) status.MPI_ERROR = MPI_SUCCESS;
-      first_faulty = faulty;
-    }
-    statuses[i].MPI_ERROR = error;
+int Completion::wait(const std::function<int(int&)>& test, const std::function<int()>& wait) {
+  while (!Pending::empty()) {
+    int done = 0;
+    const int result = test(done);
+    if (result != MPI_SUCCESS || done != 0) return result;
+    Pending::poll();
+    Lock::let_others_in();
   }
-  return first_faulty != nullptr ? first_faulty->comm->raise(MPI_ERR_IN_STATUS) : result;
+  return wait();
 }
 
-const Operation* Completion::finish(std::size_t index, MPI_Status& status, bool failed,
-                                    int& error) {
-  const auto entry = std::ranges::lower_bound(entries_, index, {}, &RequestTable::Entry::index);
-  if (entry == entries_.end() || entry->index != index) return nullptr;
-  Operation& operation = *entry->operation;
-  if (!operation.active) return nullptr;
-  if (operation.receive) error = operation.receive->finish(status, failed);
-  if (effect_ == Effect::asks) return nullptr;
-  operation.active = false;
-  if (operation.receive) operation.receive->expect();
-  return error != MPI_SUCCESS ? &operation : nullptr;
+void Completion::report(const GeneralizedRequest::Outcome& outcome, MPI_Status& status) {
+  status = outcome.status;
+  status.MPI_ERROR = MPI_SUCCESS;
+  if (innermost == nullptr) return;
+  innermost->met_ours_ = true;
+  if (outcome.error == MPI_SUCCESS || innermost->effect_ == Effect::asks) return;
+  status.MPI_SOURCE = first_failure_mark + static_cast<int>(innermost->failures_.size());
+  innermost->failures_.push_back(outcome);
 }
 
-int wait_for(MPI_Request& request, MPI_Status* status) {
-  Completion completion({&request, 1}, Completion::Effect::completes);
-  const int only = 0;
-  return completion.finish_one(PMPI_Wait(&request, completion.status(status)), nullptr, &only);
+int Completion::take_error(MPI_Status& status) const {
+  const auto index = static_cast<std::size_t>(std::int64_t{status.MPI_SOURCE} - first_failure_mark);
+  if (index >= failures_.size()) return MPI_SUCCESS;
+  status.MPI_SOURCE = failures_[index].status.MPI_SOURCE;
+  return failures_[index].error;
+}
+
+int Completion::raise(int error) const {
+  if (const auto& call_handler = failures_.front().raise) call_handler(error);
+  return error;
+}
+
+int Completion::finish_one(int result, bool done, MPI_Status* status) {
+  // The poll that completed a request of ours has also delivered all that came before it.
+  if (done && !met_ours_) Pending::poll();
+  if (!done || failures_.empty()) return result;
+  if (status != MPI_STATUS_IGNORE) take_error(*status);
+  return raise(failures_.front().error);
+}
+
+int Completion::finish_several(int result, bool done, MPI_Status* statuses, int count) {
+  if (done) Pending::poll();
+  if (!done || failures_.empty()) return result;
+  for (MPI_Status& status : std::span(statuses, statuses != MPI_STATUSES_IGNORE ? count : 0)) {
+    const int error = take_error(status);
+    if (error != MPI_SUCCESS || result == MPI_SUCCESS) status.MPI_ERROR = error;
+  }
+  return result != MPI_SUCCESS ? result : raise(MPI_ERR_IN_STATUS);
+}
+
+int wait_for(MPI_Request* request, MPI_Status* status) {
+  Completion completion({request, request != nullptr ? 1U : 0U}, Completion::Effect::completes);
+  const int result = completion.wait([=](int& done) { return PMPI_Test(request, &done, status); },
+                                     [=] { return PMPI_Wait(request, status); });
+  return completion.finish_one(result, true, status);
 }
 
 }  // namespace venturi::p2p

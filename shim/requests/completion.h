@@ -1,45 +1,58 @@
 // One call of the Wait, Test or Request_get_status families.
 #pragma once
 
-#include "shim/requests/request_table.h"
+#include <span>
+#include <vector>
+
+#include "shim/requests/pending.h"
+#include "shim/requests/persistent_requests.h"
 
 namespace venturi::p2p {
 
-/// Made before the native call. One of the `finish` functions takes that call's result and outputs,
-/// and gives the result for the user. A null `flag` is that of a Wait.
 class Completion {
  public:
   /// The Request_get_status forms only ask, and leave the requests active.
   enum class Effect : std::uint8_t { completes, asks };
 
-  /// The native call is to use `requests`, in which substitutes stand meanwhile.
+  /// Whether the native call alone would do.
+  [[nodiscard]] static bool is_needless() {
+    return !GeneralizedRequest::any_exists() && Pending::empty() && PersistentRequests::empty();
+  }
+
+  /// The native calls are to use `requests`, in which substitutes stand meanwhile.
   Completion(std::span<MPI_Request> requests, Effect effect);
   ~Completion();
   Completion(const Completion&) = delete;
   Completion& operator=(const Completion&) = delete;
 
-  /// For the native call: the user's own, unless they are ignored and we need them.
-  MPI_Status* status(MPI_Status* of_user);
-  MPI_Status* statuses(MPI_Status* of_user);
+  /// Gives the result of `test` or of `wait`, the native Test and Wait forms of this call. `test`
+  /// also sets whether the wait is over.
+  int wait(const std::function<int(int& done)>& test, const std::function<int()>& wait);
 
-  int finish_one(int result, const int* flag, const int* index);
-  int finish_all(int result, const int* flag);
-  int finish_some(int result, const int* count, const int* indices);
+  // One of these takes the native result, and gives that for the program. `done` tells whether the
+  // call has reported any request as complete.
+  int finish_one(int result, bool done, MPI_Status* status);
+  /// `count` of the `statuses` were filled.
+  int finish_several(int result, bool done, MPI_Status* statuses, int count);
+
+  /// For the callback in which MPI asks a generalized request for its status.
+  static void report(const GeneralizedRequest::Outcome& outcome, MPI_Status& status);
 
  private:
-  int finish_listed(int result, std::size_t count, const int* indices);
-  /// Null unless it has an error to raise, which is then in `error`.
-  const Operation* finish(std::size_t index, MPI_Status& status, bool failed, int& error);
+  /// The error that `report` left in this status, which is made whole again.
+  int take_error(MPI_Status& status) const;
+  int raise(int error) const;
 
   std::span<MPI_Request> requests_;
   Effect effect_;
-  std::vector<RequestTable::Entry> entries_;
-  MPI_Status* statuses_ = nullptr;
-  MPI_Status own_status_{};
-  std::vector<MPI_Status> own_statuses_;
+  std::vector<PersistentRequests::Found> persistent_;
+  /// MPI may call code that waits for other requests.
+  Completion* outer_;
+  bool met_ours_ = false;
+  std::vector<GeneralizedRequest::Outcome> failures_;
 };
 
 /// MPI_Wait.
-int wait_for(MPI_Request& request, MPI_Status* status);
+int wait_for(MPI_Request* request, MPI_Status* status);
 
 }  // namespace venturi::p2p

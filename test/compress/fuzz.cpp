@@ -6,7 +6,7 @@
 
 #include "compress/accuracy.h"
 #include "compress/frame.h"
-#include "shim/requests/message_frame.h"
+#include "shim/sends/message_frame.h"
 #include "test/span_stream.h"
 
 namespace venturi {

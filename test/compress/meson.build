@@ -25,6 +25,6 @@ test('codecs beside other libraries',
 # Needs a build made with clang and -fsanitize=fuzzer-no-link; docs/internals.md has the commands.
 if '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
   executable('fuzz_codecs', 'fuzz.cpp',
-    '../../shim/requests/message_frame.cpp', '../../shim/requests/pooled_buffer.cpp',
+    '../../shim/sends/message_frame.cpp', '../../shim/sends/pooled_buffer.cpp',
     dependencies: codecs_table, link_args: '-fsanitize=fuzzer')
 endif

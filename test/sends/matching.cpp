@@ -1,17 +1,15 @@
 // Order, probes, statuses and errors.
 #include <array>
-#include <chrono>
 #include <random>
-#include <thread>
 
-#include "shim/requests/message_frame.h"
+#include "shim/sends/message_frame.h"
 #include "test/sends/support.h"
 
 namespace venturi::test {
 namespace {
 
-/// Doubles that have the length of a frame.
-constexpr int lookalike = p2p::padded_frame_length(3000) / sizeof(double);
+/// Bytes that have the length of a frame.
+constexpr int lookalike = p2p::padded_frame_length(3000);
 
 int raised;
 void count_error(MPI_Comm*, int*, ...) { ++raised; }
@@ -57,9 +55,14 @@ TEST_CASE("A wildcard receive gets the status, and keeps the bytes past the mess
 }
 
 TEST_CASE("Any mix of probes and receives sees the messages in order, at their size", "[pair]") {
+  using Text = std::vector<char>;
   struct Sent {
     int tag;
-    Values values;
+    Text values;
+  };
+  const auto text = [](const Values& values, std::size_t length = SIZE_MAX) {
+    const auto* const first = reinterpret_cast<const char*>(values.data());
+    return Text(first, first + std::min(length, values.size() * sizeof(double)));
   };
   Link link;
   std::mt19937 random(1);
@@ -67,15 +70,18 @@ TEST_CASE("Any mix of probes and receives sees the messages in order, at their s
     std::vector<Sent> queue(8);
     for (Sent& sent : queue) {
       const int seed = int(random() % 100);
-      const std::array kinds{pattern(large + seed, seed), pattern(seed % 3, seed), noise(lookalike),
-                             noise(3000)};
-      sent = {int(random() % 3), &sent == queue.data() ? kinds[0] : kinds.at(random() % 4)};
+      // The last two travel with one length whatever their size, so a probe must read them.
+      const std::array kinds{
+          text(pattern(large + seed, seed)), text(pattern(seed % 3, seed)),
+          text(noise(lookalike), lookalike), text(noise(3000)),
+          text(Values(1000 + seed)),         text(noise(100), p2p::shortest_frame)};
+      sent = {int(random() % 3), kinds.at(&sent == queue.data() ? 0 : random() % kinds.size())};
     }
     std::mt19937 choice(random());
     if (rank() == 0) {
       std::vector<MPI_Request> requests;
       for (const auto& [tag, values] : queue) {
-        MPI_Isend(values.data(), int(values.size()), MPI_DOUBLE, 1, tag, link,
+        MPI_Isend(values.data(), int(values.size()), MPI_CHAR, 1, tag, link,
                   &requests.emplace_back());
       }
       MPI_Waitall(int(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
@@ -95,7 +101,7 @@ TEST_CASE("Any mix of probes and receives sees the messages in order, at their s
       MPI_Status status;
       if (how <= matched_polling) {
         status = probe(how, source, tag, link, message);
-        REQUIRE((count_in(status) == count && status.MPI_TAG == next->tag));
+        REQUIRE((count_in(status, MPI_CHAR) == count && status.MPI_TAG == next->tag));
         if (how <= polling) continue;
 #if MPI_VERSION >= 5
         message = MPI_Message_fromint(MPI_Message_toint(message));
@@ -103,25 +109,26 @@ TEST_CASE("Any mix of probes and receives sees the messages in order, at their s
         message = MPI_Message_f2c(MPI_Message_c2f(message));
 #endif
       }
-      Values got(count + 1, untouched);
+      Text got(count + 1, '?');
       MPI_Request request = MPI_REQUEST_NULL;
-      if (how == matched) MPI_Mrecv(got.data(), count, MPI_DOUBLE, &message, &status);
-      if (how == matched_polling) MPI_Imrecv(got.data(), count, MPI_DOUBLE, &message, &request);
-      if (how == 4) MPI_Recv(got.data(), count, MPI_DOUBLE, source, tag, link, &status);
-      if (how == 5) MPI_Irecv(got.data(), count, MPI_DOUBLE, source, tag, link, &request);
+      if (how == matched) MPI_Mrecv(got.data(), count, MPI_CHAR, &message, &status);
+      if (how == matched_polling) MPI_Imrecv(got.data(), count, MPI_CHAR, &message, &request);
+      if (how == 4) MPI_Recv(got.data(), count, MPI_CHAR, source, tag, link, &status);
+      if (how == 5) MPI_Irecv(got.data(), count, MPI_CHAR, source, tag, link, &request);
       if (how == 6) {
-        MPI_Recv_init(got.data(), count, MPI_DOUBLE, source, tag, link, &request);
+        MPI_Recv_init(got.data(), count, MPI_CHAR, source, tag, link, &request);
         MPI_Start(&request);
       }
       if (how == 7) {
-        MPI_Sendrecv(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, got.data(), count, MPI_DOUBLE, source,
+        MPI_Sendrecv(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, got.data(), count, MPI_CHAR, source,
                      tag, link, &status);
       }
       if (request != MPI_REQUEST_NULL) MPI_Wait(&request, &status);
       if (how == 6) MPI_Request_free(&request);
       REQUIRE((message == MPI_MESSAGE_NULL && request == MPI_REQUEST_NULL));
-      REQUIRE((count_in(status) == count && status.MPI_TAG == next->tag && status.MPI_SOURCE == 0));
-      next->values.push_back(untouched);
+      REQUIRE((count_in(status, MPI_CHAR) == count && status.MPI_TAG == next->tag &&
+               status.MPI_SOURCE == 0));
+      next->values.push_back('?');
       REQUIRE((got == next->values));
       queue.erase(next);
     }
@@ -130,33 +137,34 @@ TEST_CASE("Any mix of probes and receives sees the messages in order, at their s
 }
 
 // Sparse exchanges poll until all synchronous sends are complete, and would lose such a message.
-TEST_CASE("A poll reports a message that it has begun to fetch", "[pair]") {
-  constexpr int count = p2p::padded_frame_length(400'000) / sizeof(double);
+TEST_CASE("A probe receives nothing, and so completes no send", "[pair]") {
   Link link;
-  // With gaps, so that it moves only while its sender is in MPI.
-  MPI_Datatype strided = MPI_DATATYPE_NULL;
-  MPI_Type_vector(count, 1, 2, MPI_DOUBLE, &strided);
-  MPI_Type_commit(&strided);
-  Values values(2 * count);
-  for (const Probe how : {polling, matched_polling}) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (rank() == 0) {
-      MPI_Issend(values.data(), 1, strided, 1, 0, link, &request);
-      MPI_Send(nullptr, 0, MPI_INT, 1, 1, link);
-      std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  // Its frame is too long for MPI to send at once.
+  Values shrinking = noise(10 * large);
+  shrinking.resize(20 * large);
+  for (const Probe how : {blocking, polling}) {
+    for (const bool synchronous : {false, true}) {
+      const int length = synchronous ? lookalike : int(shrinking.size() * sizeof(double));
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Message message = MPI_MESSAGE_NULL;
+      if (rank() == 0) {
+        (synchronous ? MPI_Issend : MPI_Isend)(shrinking.data(), length / (synchronous ? 1 : 8),
+                                               synchronous ? MPI_BYTE : MPI_DOUBLE, 1, 0, link,
+                                               &request);
+        CHECK(link.sent_frames() == !synchronous);
+      } else {
+        CHECK(count_in(probe(how, 0, 0, link, message), MPI_BYTE) == length);
+      }
+      MPI_Barrier(link);
+      int done = 0;
+      if (rank() == 0) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+      CHECK(done == 0);
+      MPI_Barrier(link);
+      Values got(shrinking.size());
+      if (rank() == 1) MPI_Recv(got.data(), length, MPI_BYTE, 0, 0, link, MPI_STATUS_IGNORE);
       MPI_Wait(&request, MPI_STATUS_IGNORE);
-      continue;
     }
-    MPI_Recv(nullptr, 0, MPI_INT, 0, 1, link, MPI_STATUS_IGNORE);
-    int found = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
-    if (how == polling) MPI_Iprobe(0, 0, link, &found, MPI_STATUS_IGNORE);
-    if (how == matched_polling) MPI_Improbe(0, 0, link, &found, &message, MPI_STATUS_IGNORE);
-    CHECK(found != 0);
-    if (message == MPI_MESSAGE_NULL) MPI_Mprobe(0, 0, link, &message, MPI_STATUS_IGNORE);
-    MPI_Mrecv(values.data(), count, MPI_DOUBLE, &message, MPI_STATUS_IGNORE);
   }
-  MPI_Type_free(&strided);
 }
 
 TEST_CASE("A buffer that holds the frame but not the message gives MPI_ERR_TRUNCATE", "[pair]") {
@@ -187,10 +195,9 @@ TEST_CASE("A buffer that holds the frame but not the message gives MPI_ERR_TRUNC
   }
 }
 
-TEST_CASE("A blocking call raises a truncation on its own communicator", "[pair]") {
+// With threads it ends in MPI_Testsome, whose errors MPICH 4.0 raises on MPI_COMM_WORLD.
+TEST_CASE("A blocking call raises a truncation on its own communicator", "[pair][unthreaded]") {
   Link link;
-  // With threads it ends in MPI_Wait, whose errors MPICH 4.0 raises on MPI_COMM_WORLD.
-  if (std::getenv("TEST_THREADS") != nullptr) return;
   count_errors(link);
   for (const int count : {10, 30, large - 1}) {
     if (rank() == 0) {

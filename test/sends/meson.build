@@ -7,13 +7,18 @@ foreach mpi, backend : backends
   jobs = {
     'sends': {'tag': '[pair]'},
     'verified sends': {'tag': '[pair]', 'variables': ['VENTURI_MODE=verify']},
-    'sends with threads': {'tag': '[pair],[threads]', 'variables': ['TEST_THREADS=1']},
+    'sends with threads': {'tag': '[pair]~[unthreaded],[threads]', 'variables': ['TEST_THREADS=1']},
     'sends and devices': {
       'tag': '[device]',
       'variables': ['TEST_GPU_DRIVER=' + gpu_drivers['cuda'].full_path()],
     },
   }
+  # A sanitizer needs address space of its own.
+  if get_option('b_sanitize') == 'none'
+    jobs += {'sends and memory': {'tag': '[memory]'}}
+  endif
   if mpis[mpi]['maker'] == 'mpich'
+    jobs += {'sends beside a session': {'tag': '[session]'}}
     jobs += {'sends between nodes': {
       'tag': '[nodes]',
       'ranks': '3',

@@ -7,8 +7,9 @@
 namespace venturi::test {
 namespace {
 
-/// Taken before MPI_Init, and so past the library.
-const auto native_receive = reinterpret_cast<decltype(&PMPI_Recv)>(dlsym(RTLD_NEXT, "PMPI_Recv"));
+/// Taken before MPI_Init, and inverted so that the library does not find it.
+const volatile auto inverted_receive =
+    ~reinterpret_cast<std::uintptr_t>(dlsym(RTLD_NEXT, "PMPI_Recv"));
 
 std::uint64_t saved_bytes() {
   const Traffic traffic = find_control()->traffic();
@@ -75,6 +76,7 @@ int class_of(int error) {
 
 int receive_raw(std::vector<char>& bytes, int source, int tag, MPI_Comm comm) {
   MPI_Status status;
+  const auto native_receive = reinterpret_cast<decltype(&PMPI_Recv)>(~inverted_receive);
   native_receive(bytes.data(), int(bytes.size()), MPI_BYTE, source, tag, comm, &status);
   bytes.resize(count_in(status, MPI_BYTE));
   return int(bytes.size());
