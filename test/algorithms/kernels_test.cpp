@@ -10,6 +10,8 @@
 #include <bit>
 #include <cmath>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <random>
@@ -132,12 +134,18 @@ TEST_CASE("Every kernel gives the same bits on every instruction set, in place a
   CHECK(checked == int(targets.size()) * (8 * 10 + 2 * 4));
 }
 
-#ifndef __SANITIZE_ADDRESS__
+[[noreturn]] void exit_as_skipped(const char* reason) {
+  constexpr int skipped_for_meson = 77;
+  std::puts(reason);
+  std::exit(skipped_for_meson);
+}
+
 /// Counted by stepping through a child, which no load on the machine changes. Zero where processes
 /// may not be traced.
 int instructions_for(const Combine& kernel, std::size_t bytes) {
   Data data(bytes);
   const pid_t child = fork();
+  REQUIRE(child >= 0);
   if (child == 0) {
     kernel(data, data, data);  // Binds its symbols.
     if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0 || raise(SIGSTOP) != 0) _exit(1);
@@ -151,14 +159,15 @@ int instructions_for(const Combine& kernel, std::size_t bytes) {
   return steps;
 }
 
-TEST_CASE("Every kernel works on whole vectors") {
-  const Combine sum = kernel_for(Op::sum, Scalar::f64);
+// It has a process to itself, which it may end as skipped.
+TEST_CASE("Every kernel works on whole vectors", "[.instructions]") {
+#ifdef __SANITIZE_ADDRESS__
+  exit_as_skipped("The sanitizer adds instructions.");
+#endif
+  if (instruction_set() != "AVX2") exit_as_skipped("Instructions are counted only with AVX2.");
   constexpr int vectors = 16;
-  const int overhead = instructions_for(sum, 0);
-  if (instruction_set() != "AVX2" || overhead == 0) {
-    WARN("Instructions are counted only with AVX2, and where tracing is allowed.");
-    return;
-  }
+  const int overhead = instructions_for(kernel_for(Op::sum, Scalar::f64), 0);
+  if (overhead == 0) exit_as_skipped("Processes may not be traced here.");
   for (int scalar = 0; scalar <= int(Scalar::f64); ++scalar) {
     for (int op = 0; op <= int(Op::bxor); ++op) {
       const Combine kernel = kernel_for(Op(op), Scalar(scalar));
@@ -170,7 +179,6 @@ TEST_CASE("Every kernel works on whole vectors") {
     }
   }
 }
-#endif
 
 }  // namespace
 }  // namespace venturi::test
