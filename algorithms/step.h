@@ -28,8 +28,9 @@ struct Step {
   std::optional<std::uint64_t> input;
   bool rereads_output = false;
   std::vector<int> from_near;
-  /// For a node's leader in a reduction, how many ranks' values are in each of `from_near`.
-  std::vector<int> near_contributors;
+  /// In a reduction, `from_near` gives partial results, or `to_near` gets one.
+  bool partials_from_near = false;
+  bool partial_to_near = false;
   std::vector<int> from_far;
   /// Also reduce, once, what the ranks that were left out hold.
   Idle idle = Idle::none;

@@ -13,34 +13,51 @@ namespace {
 // The usual fill values start at 1e20.
 constexpr double smallest_fill = 1e19;
 
-long double value_at(ConstBytes values, std::size_t at, std::size_t word_bytes) {
+double value_at(ConstBytes values, std::size_t at, std::size_t word_bytes) {
   if (word_bytes == sizeof(float)) return load_as<float>(&values[at]);
   return load_as<double>(&values[at]);
 }
 
-/// Not `largest_magnitude`, which is among what is judged.
-long double scale_for_range(ConstBytes values, std::size_t word_bytes) {
-  long double largest = 0;
+template <class Visit>
+void for_each_value(Element element, ConstBytes values, Visit visit) {
+  const std::size_t word_bytes = word_bytes_of(element);
   for (std::size_t at = 0; at + word_bytes <= values.size(); at += word_bytes) {
-    const long double size = std::abs(value_at(values, at, word_bytes));
-    if (size < smallest_fill_value) largest = std::max(largest, size);
+    visit(value_at(values, at, word_bytes));
   }
-  return largest;
-}
-
-bool must_keep_its_value(long double value, Element element, Bound bound) {
-  const long double size = std::abs(value);
-  return size < (is_single(element) ? FLT_MIN : DBL_MIN) ||
-         (bound.range > 0 && size >= smallest_fill_value) ||
-         (keeps_whole_numbers(element, bound) && size <= largest_kept_whole_number &&
-          size == std::floor(size));
 }
 
 }  // namespace
 
+Marks::Marks(Element element, Bound bound, ConstBytes message)
+    : single_(is_single(element)), smallest_certain_fill_(smallest_certain_fill(bound)) {
+  if (!is_floating(element)) return;
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  std::array<std::optional<double>, 2> fills;
+  for_each_value(element, message, [&](double value) {
+    // Zeros and subnormal numbers can be extremes, lest the smallest other value pass for one.
+    if (arrives_exactly(value) && !(std::abs(value) < 1)) return;
+    if (value <= lowest) fills[0] = value == lowest ? std::optional(value) : std::nullopt;
+    if (value >= highest) fills[1] = value == highest ? std::optional(value) : std::nullopt;
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+  });
+  fills_ = fills;
+  for_each_value(element, message, [&](double value) {
+    if (!arrives_exactly(value)) scale_ = std::max(scale_, std::abs(value));
+  });
+}
+
+bool Marks::arrives_exactly(double value) const {
+  const double size = std::abs(value);
+  return size < (single_ ? FLT_MIN : DBL_MIN) || !(size < smallest_certain_fill_) ||
+         (!single_ && is_kept_whole_number(value)) || value == fills_[0] || value == fills_[1];
+}
+
 Accuracy compare(Element element, Bound bound, ConstBytes original, ConstBytes decoded) {
   const std::size_t word_bytes = word_bytes_of(element);
-  const long double scale = bound.range > 0 ? scale_for_range(original, word_bytes) : 0;
+  const Marks marks(element, bound, original);
+  const long double scale = marks.scale();
   Accuracy accuracy;
   for (std::size_t at = 0; at < original.size(); at += word_bytes) {
     const std::size_t bytes = std::min(word_bytes, original.size() - at);
@@ -49,13 +66,14 @@ Accuracy compare(Element element, Bound bound, ConstBytes original, ConstBytes d
       ++accuracy.violations;
       break;
     }
-    const long double value = value_at(original, at, word_bytes);
-    const long double error = std::abs(value_at(decoded, at, word_bytes) - value);
+    const double value = value_at(original, at, word_bytes);
+    const long double precise = value;
+    const long double error = std::abs(value_at(decoded, at, word_bytes) - precise);
     const bool allowed = bound.allows_loss() && std::isfinite(error) &&
-                         (error == 0 || !must_keep_its_value(value, element, bound)) &&
+                         (error == 0 || !marks.arrives_exactly(value)) &&
                          (bound.range == 0 || error <= bound.range * scale) &&
                          (bound.absolute == 0 || error <= bound.absolute) &&
-                         (bound.relative == 0 || error <= bound.relative * std::abs(value));
+                         (bound.relative == 0 || error <= bound.relative * std::abs(precise));
     if (!allowed) ++accuracy.violations;
     accuracy.largest_error = std::max(accuracy.largest_error, static_cast<double>(error));
   }
@@ -63,16 +81,14 @@ Accuracy compare(Element element, Bound bound, ConstBytes original, ConstBytes d
 }
 
 double valid_range(Element element, ConstBytes values) {
-  const std::size_t word_bytes = word_bytes_of(element);
-  long double lowest = smallest_fill;
-  long double highest = -smallest_fill;
-  for (std::size_t at = 0; at + word_bytes <= values.size(); at += word_bytes) {
-    const long double value = value_at(values, at, word_bytes);
-    if (!(std::abs(value) < smallest_fill)) continue;
+  double lowest = smallest_fill;
+  double highest = -smallest_fill;
+  for_each_value(element, values, [&](double value) {
+    if (!(std::abs(value) < smallest_fill)) return;
     lowest = std::min(lowest, value);
     highest = std::max(highest, value);
-  }
-  return std::max(0.0, static_cast<double>(highest - lowest));
+  });
+  return std::max(0.0, highest - lowest);
 }
 
 }  // namespace venturi

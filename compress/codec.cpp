@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "compress/constant.h"
+#include "compress/element.h"
 #include "compress/float_environment.h"
 #include "compress/lossless.h"
+#include "compress/patches.h"
 #include "compress/workspace.h"
 #include "compress/zfp_frame.h"
 
@@ -22,14 +24,11 @@ constexpr double replacing_share = 0.9;
 
 constexpr std::size_t scale_header_bytes = sizeof(Format) + sizeof(double);
 
-Tolerance tolerance_for(const Encoding& encoding, ConstBytes chunk) {
-  const Element element = encoding.element;
-  if (encoding.codec == Codec::lz4) return {};
-  if (encoding.bound.range == 0) return tolerance_of(element, encoding.bound, 0);
-  // Such values lie on the grids of other chunks, which lossless encoding finds by itself.
-  if (encoding.exact) return {};
-  return tolerance_of(element, encoding.bound,
-                      encoding.scale ? *encoding.scale : largest_magnitude(element, chunk));
+bool uses_bound(const Encoding& encoding) {
+  // Exact values under a range bound lie on the grids of other chunks, which lossless encoding
+  // finds by itself.
+  return encoding.bound.allows_loss() && encoding.codec != Codec::lz4 &&
+         !(encoding.exact && encoding.bound.range > 0);
 }
 
 std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& tolerance,
@@ -51,7 +50,6 @@ std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& toler
     }
   }
   packing->exact = encoding.exact;
-  packing->chunk_is_cached = encoding.bound.range > 0;
   return packing;
 }
 
@@ -61,19 +59,53 @@ bool seems_coarse(const Packing& grid, ConstBytes chunk, Workspace::Memory& memo
   return traits.step || traits.unused_bits >= 8;
 }
 
+/// A lossy frame with its patches. Without a `survey` the packing finds the extremes on its way,
+/// which saves a pass over the chunk unless one of them is common.
+std::size_t encode_rounded(Element element, Packing grid, std::optional<Survey> survey,
+                           ConstBytes chunk, Bytes frame, Workspace::Memory& memory) {
+  const Bytes lossy = frame.subspan(patched_header_bytes);
+  grid.notes_intervals = !survey;
+  grid.chunk_is_cached = survey.has_value();
+  const std::size_t bytes = encode_packed(grid, chunk, lossy, memory);
+  if (bytes == 0) return 0;
+  if (!survey) {
+    survey = survey_from_tiles(element, chunk, memory.intervals);
+    if (survey->lowest.is_common() || survey->highest.is_common()) {
+      grid.tolerance.keep_common_extremes(*survey);
+      return encode_rounded(element, grid, survey, chunk, frame, memory);
+    }
+  }
+  return add_patches(*survey, grid.word_bytes, bytes, frame);
+}
+
 // Not inlined, here and below, lest arithmetic move out of the caller's VectorEnvironment.
 [[gnu::noinline]] Encoded encode_varied(const Encoding& encoding, ConstBytes chunk, Bytes frame,
                                         Workspace::Memory& memory) {
-  const Tolerance tolerance = tolerance_for(encoding, chunk);
-  const bool wants_zfp = encoding.codec == Codec::zfp && is_floating(encoding.element);
+  if (frame_limit(frame) < patched_header_bytes) return {};
+  const Element element = encoding.element;
+  const bool bound_applies = uses_bound(encoding);
+  const bool wants_zfp = encoding.codec == Codec::zfp && is_floating(element);
+  std::optional<Survey> survey;
+  if (bound_applies && !encoding.exact && (wants_zfp || encoding.bound.range > 0)) {
+    survey = survey_for(encoding, chunk);
+  }
+  const Tolerance tolerance =
+      bound_applies ? tolerance_of(encoding, survey.value_or(Survey{})) : Tolerance{};
   if (wants_zfp && !encoding.exact) {
-    const std::size_t bytes = encode_zfp(encoding.element, tolerance, chunk, frame, memory);
+    const Bytes room = frame.subspan(survey ? patched_header_bytes : 0);
+    std::size_t bytes = encode_zfp(element, tolerance, chunk, room, memory);
+    if (survey) bytes = add_patches(*survey, word_bytes_of(element), bytes, frame);
     if (bytes > 0) return {bytes, tolerance.allows_loss()};
   }
 
   const auto grid =
       wants_zfp && encoding.exact ? std::nullopt : grid_for(encoding, tolerance, chunk, memory);
-  const std::size_t bytes = grid ? encode_packed(*grid, chunk, frame, memory) : 0;
+  const auto encode_on_grid = [&]() -> std::size_t {
+    if (!grid) return 0;
+    return encoding.exact ? encode_packed(*grid, chunk, frame, memory)
+                          : encode_rounded(element, *grid, survey, chunk, frame, memory);
+  };
+  const std::size_t bytes = encode_on_grid();
   const Encoded bounded{bytes, bytes > 0 && !encoding.exact};
   const double share = static_cast<double>(bytes) / static_cast<double>(chunk.size());
   if (bytes > 0 && (share < plainly_winning_share ||
@@ -86,16 +118,37 @@ bool seems_coarse(const Packing& grid, ConstBytes chunk, Workspace::Memory& memo
   const std::size_t lossless_bytes = encode_lossless(plan.method, chunk, frame, memory);
   if (bytes == 0 || (lossless_bytes > 0 && lossless_bytes <= bytes)) return {lossless_bytes, false};
   // The sample misled, and the better frame has been overwritten.
-  return {encode_packed(*grid, chunk, frame, memory), bounded.lossy};
+  return {encode_on_grid(), bounded.lossy};
 }
 
 [[gnu::noinline]] void snap_values(Element element, Bound bound, ConstBytes values, Bytes snapped) {
-  const Tolerance tolerance = tolerance_for({.element = element, .bound = bound}, values);
+  const Encoding encoding{.element = element, .bound = bound};
+  const Survey survey = survey_for(encoding, values);
+  Tolerance tolerance = tolerance_of(encoding, survey);
+  if (survey.lowest.is_rare()) tolerance.floor = survey.lowest.value;
+  if (survey.highest.is_rare()) tolerance.ceiling = survey.highest.value;
   if (const auto packing = bounded_packing(element, tolerance)) {
     snap_to_grid(*packing, values, snapped);
   } else if (values.data() != snapped.data()) {
     Writer(snapped.data()).append(values);
   }
+}
+
+bool decode_values(Reader body, Bytes chunk, Workspace::Memory& memory) {
+  switch (body.get<Format>()) {
+    case Format::constant:
+      return decode_constant(body, chunk);
+    case Format::packed:
+      return decode_packed(body, chunk, memory);
+    case Format::lz4:
+      return decode_lz4(body, chunk, memory);
+    case Format::zfp:
+      return decode_zfp(body, chunk, memory);
+    case Format::scaled:
+    case Format::patched:
+      break;
+  }
+  return false;
 }
 
 [[gnu::noinline]] bool samples_shrink(Element element, ConstBytes data, Workspace::Memory& memory) {
@@ -150,19 +203,17 @@ bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace) {
   Reader body(frame);
   if (Reader(frame).get<Format>() == Format::scaled) body.take(scale_header_bytes);
   const VectorEnvironment environment;
-  switch (body.get<Format>()) {
-    case Format::constant:
-      return decode_constant(body, chunk);
-    case Format::packed:
-      return decode_packed(body, chunk, workspace.memory());
-    case Format::lz4:
-      return decode_lz4(body, chunk, workspace.memory());
-    case Format::zfp:
-      return decode_zfp(body, chunk, workspace.memory());
-    case Format::scaled:
-      break;
+  if (Reader(body).get<Format>() != Format::patched) {
+    return decode_values(body, chunk, workspace.memory());
   }
-  return false;
+  body.take(sizeof(Format));
+  const ConstBytes patches = take_patches(body);
+  return decode_values(body, chunk, workspace.memory()) && apply_patches(patches, chunk);
+}
+
+double range_scale(Element element, ConstBytes values) {
+  const VectorEnvironment environment;
+  return survey_of(element, values, smallest_fill_value, true).scale;
 }
 
 void snap(Element element, Bound bound, ConstBytes values, Bytes snapped) {

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,7 +36,7 @@ constexpr bool is_complex(Element element) { return element >= Element::c32; }
 struct Bound {
   double absolute = 0;
   double relative = 0;
-  /// A share of the `largest_magnitude` of the data.
+  /// A share of the largest magnitude among the values that may change.
   double range = 0;
 
   /// By the bits, since ranks must agree on it even if some have subnormal numbers count as zero.
@@ -46,14 +47,20 @@ struct Bound {
   friend bool operator==(const Bound&, const Bound&) = default;
 };
 
-/// Under `Bound::range`, magnitudes from here on mark missing data and arrive exactly.
+/// Magnitudes from here on mark missing data, whether they repeat or not.
 inline constexpr double smallest_fill_value = 1e20;
 
-inline constexpr double largest_kept_whole_number = 0x1p31;
+/// The other bounds have no scale for such a value to spoil, and treat it like any other.
+constexpr double smallest_certain_fill(Bound bound) {
+  return bound.range > 0 ? smallest_fill_value : std::numeric_limits<double>::infinity();
+}
 
-/// Whether whole numbers up to that magnitude arrive exactly.
-constexpr bool keeps_whole_numbers(Element element, Bound bound) {
-  return !is_single(element) && (bound.range > 0 || (bound.absolute > 0 && bound.absolute < 0.5));
+/// In doubles, whole numbers up to this magnitude arrive exactly.
+inline constexpr double largest_kept_whole_number = 0x1p48;
+
+constexpr bool is_kept_whole_number(double value) {
+  return value >= -largest_kept_whole_number && value <= largest_kept_whole_number &&
+         static_cast<double>(static_cast<std::int64_t>(value)) == value;
 }
 
 struct Encoding {
@@ -62,9 +69,9 @@ struct Encoding {
   /// Ignored unless the element is floating and the codec is `automatic`, `quant` or `zfp`.
   Bound bound;
   /// Lose no bit, whatever the chunk holds. `bound` then only says which grid most values lie on,
-  /// as a result of `snap`, of decoding, or of sums, minima and maxima of such values.
+  /// as a result of `snap`, of decoding, or of minima and maxima of such values.
   bool exact = false;
-  /// Stands in for the chunk's own largest magnitude under `bound.range`, and travels in the frame.
+  /// Stands in for the chunk's own `range_scale` under `bound.range`, and travels in the frame.
   std::optional<double> scale;
 };
 
@@ -105,14 +112,12 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
 [[nodiscard]] double scale_of(ConstBytes frame);
 
 /// Copies `values` to `snapped` (which may be the same memory), moving each within `bound` onto the
-/// grid of `quant`; what cannot be moved there is kept exactly. Under a purely absolute bound a
-/// floating sum of grid values is a sum of integers: exact, and again on the grid.
+/// grid of `quant`. Whole numbers, both extremes and what cannot be moved there are kept exactly.
 void snap(Element element, Bound bound, ConstBytes values, Bytes snapped);
 
-/// The scale of `Bound::range`, which leaves out NaN and magnitudes from `ceiling` on. `values` may
-/// have any size and alignment. Zero if the element is not floating.
-[[nodiscard]] double largest_magnitude(Element element, ConstBytes values,
-                                       double ceiling = smallest_fill_value);
+/// What the codecs take `Bound::range` to be a share of: the largest magnitude, without the values
+/// that arrive exactly and without both extremes. Zero if the element is not floating.
+[[nodiscard]] double range_scale(Element element, ConstBytes values);
 
 /// Guesses from a small sample whether lossless encoding would shrink `data`, of any size.
 [[nodiscard]] bool looks_compressible(Element element, ConstBytes data, Workspace& workspace);

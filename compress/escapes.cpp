@@ -1,8 +1,5 @@
 #include "compress/escapes.h"
 
-#include <functional>
-#include <numeric>
-
 namespace venturi {
 namespace {
 
@@ -10,24 +7,33 @@ constexpr BlockMask whole_block = ~BlockMask{0};
 
 template <class Word>
 void list_words(const Escapes& escapes, ConstBytes tile, Writer& notes) {
-  std::array<Word, tile_words> words;
-  std::size_t count = 0;
+  Writer size = notes;
+  notes.skip(sizeof(std::uint8_t));
+  // Whole words at first, which are then moved together if they all have high bytes to spare.
+  Writer words = notes;
+  Word in_any = 1;
   for (BlockSet left = escapes.listing; left != 0; left &= left - 1) {
     const std::size_t block = std::countr_zero(left);
     const std::byte* start = &tile[block * block_words * sizeof(Word)];
     for (BlockMask mask = escapes.masks[block]; mask != 0; mask &= mask - 1) {
-      words[count++] = load_as<Word>(start + std::countr_zero(mask) * sizeof(Word));
+      const auto word = load_as<Word>(start + std::countr_zero(mask) * sizeof(Word));
+      in_any |= word;
+      words.put(word);
     }
   }
-  const std::span<const Word> listed(words.data(), count);
-  const Word in_any = std::accumulate(listed.begin(), listed.end(), Word{1}, std::bit_or());
   const auto bytes = static_cast<std::uint8_t>((std::bit_width(in_any) + 7) / 8);
-  notes.put(bytes);
-  if (bytes == sizeof(Word)) return notes.append(std::as_bytes(listed));
-  for (const Word word : listed) {
-    store_as(notes.position(), word);
-    notes.skip(bytes);
+  size.put(bytes);
+  if (bytes == sizeof(Word)) {
+    notes = words;
+    return;
   }
+  // A copy, which stores of bytes cannot alias, stays in a register.
+  Writer shortened = notes;
+  for (const std::byte* next = notes.position(); next != words.position(); next += sizeof(Word)) {
+    store_as(shortened.position(), load_as<Word>(next));
+    shortened.skip(bytes);
+  }
+  notes = shortened;
 }
 
 }  // namespace

@@ -61,6 +61,18 @@ HWY_INLINE std::uint32_t bits_of(Mask<Word> mask) {
   return bits[0];
 }
 
+/// `size` is a magnitude.
+template <class Word>
+HWY_INLINE hn::Mask<RealTag<Word>> is_kept_whole_number(Reals<Word> size) {
+  const auto largest = hn::Set(RealTag<Word>(), Real<Word>{largest_kept_whole_number});
+  return hn::Eq(hn::Min(hn::Round(size), largest), size);
+}
+
+template <class Word>
+HWY_INLINE hn::Mask<RealTag<Word>> is_kept_whole_number_but_zero(Reals<Word> size) {
+  return hn::And(is_kept_whole_number<Word>(size), hn::Gt(size, hn::Zero(RealTag<Word>())));
+}
+
 /// Asks for the memory of a block that a later stage will stream through. The address is a
 /// number because it may lie past the chunk.
 template <class Word>

@@ -25,35 +25,53 @@ HWY_INLINE Mask<Word> is_normal(Reals<Word> size) {
   return hn::RebindMask(Tag<Word>(), hn::Ge(size, smallest));
 }
 
-template <class Word>
-HWY_INLINE Mask<Word> is_kept_whole_number(Reals<Word> size) {
-  const auto largest = hn::Set(RealTag<Word>(), Real<Word>{largest_kept_whole_number});
-  return hn::RebindMask(Tag<Word>(), hn::Eq(hn::Min(hn::Round(size), largest), size));
-}
+/// The values between a tolerance's floor and ceiling that are also below `reach` in magnitude.
+/// Where the tolerance has neither, `Limited` may be false, which saves a comparison.
+template <class Word, bool Limited = true>
+class Movable {
+ public:
+  Movable(const Tolerance& tolerance, double reach)
+      : floor_(hn::Set(real, static_cast<Real<Word>>(std::max(tolerance.floor, -reach)))),
+        ceiling_(hn::Set(real, static_cast<Real<Word>>(std::min(tolerance.ceiling, reach)))) {}
+
+  [[nodiscard]] HWY_INLINE Mask<Word> contains(Reals<Word> values) const {
+    if constexpr (!Limited) return hn::RebindMask(Tag<Word>(), hn::Lt(hn::Abs(values), ceiling_));
+    return hn::RebindMask(Tag<Word>(), hn::And(hn::Gt(values, floor_), hn::Lt(values, ceiling_)));
+  }
+  /// It contains all values of a smaller magnitude.
+  [[nodiscard]] HWY_INLINE Reals<Word> radius() const { return hn::Min(hn::Neg(floor_), ceiling_); }
+
+ private:
+  static constexpr RealTag<Word> real{};
+
+  Reals<Word> floor_;
+  Reals<Word> ceiling_;
+};
 
 /// Adding 1.5 * 2^mantissa_bits rounds to an integer and leaves it in the low bits. The sum's bits
 /// are the code, which spares both conversions.
-template <class W>
+template <class W, bool Limited = true>
 class AbsoluteMapping {
  public:
   using Word = W;
   static constexpr Real<Word> rounder = Word{3} << (mantissa_bits<Word> - 1);
   static constexpr Word code_of_zero = std::bit_cast<Word>(rounder);
-  static constexpr bool safe_only_if_fractional = true;
 
   explicit AbsoluteMapping(const Packing& packing)
       : step_(hn::Set(real, static_cast<Real<Word>>(packing.step))),
         per_step_(hn::Set(real, 1 / static_cast<Real<Word>>(packing.step))),
         tolerance_(hn::Set(real, static_cast<Real<Word>>(packing.tolerance.absolute))),
+        movable_(packing.tolerance, std::numeric_limits<double>::infinity()),
         exact_(packing.exact),
         keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers) {
     // Beyond half a step, a code errs only by the two roundings in dividing by the step.
     const double slack = exact_ ? 0 : packing.tolerance.absolute - packing.step / 2;
     const double limit = slack * static_cast<double>(Word{1} << (mantissa_bits<Word> - 1));
-    safe_limit_ = hn::Set(real, static_cast<Real<Word>>(limit));
+    safe_limit_ = hn::Min(hn::Set(real, static_cast<Real<Word>>(limit)), movable_.radius());
   }
 
-  /// Zero and normal numbers below this magnitude have codes, unless they are whole.
+  [[nodiscard]] bool whole_numbers_need_care() const { return keeps_whole_numbers_; }
+  /// Zero and normal numbers below this magnitude have codes, unless they need that care.
   [[nodiscard]] HWY_INLINE Reals<Word> safe_limit() const { return safe_limit_; }
   [[nodiscard]] HWY_INLINE Words<Word> code_of_safe(Reals<Word> values) const {
     return hn::BitCast(tag, hn::Add(hn::Mul(values, per_step_), hn::Set(real, rounder)));
@@ -70,10 +88,12 @@ class AbsoluteMapping {
     if (exact_) return {codes, hn::Eq(restored, words)};
     // Two numbers this close subtract exactly, so the error is the true one.
     const auto error = hn::Abs(hn::Sub(hn::BitCast(real, restored), values));
-    const auto allowed = sizeof(Word) == 8 && keeps_whole_numbers_
-                             ? hn::IfThenZeroElse(hn::Eq(hn::Round(factors), factors), tolerance_)
-                             : hn::IfThenElseZero(normal, tolerance_);
-    return {codes, hn::RebindMask(tag, hn::Le(error, allowed))};
+    const auto allowed =
+        sizeof(Word) == 8 && keeps_whole_numbers_
+            ? hn::IfThenZeroElse(is_kept_whole_number<Word>(hn::Abs(factors)), tolerance_)
+            : hn::IfThenElseZero(normal, tolerance_);
+    const auto close = hn::RebindMask(tag, hn::Le(error, allowed));
+    return {codes, Limited ? hn::And(movable_.contains(values), close) : close};
   }
 
   [[nodiscard]] HWY_INLINE Words<Word> decode(Words<Word> codes) const {
@@ -90,31 +110,29 @@ class AbsoluteMapping {
   Reals<Word> per_step_;
   Reals<Word> tolerance_;
   Reals<Word> safe_limit_;
+  Movable<Word, Limited> movable_;
   bool exact_;
   bool keeps_whole_numbers_;
 };
 
 /// Adding 1.5 * 2^mantissa_bits steps rounds to the nearest step, so no error needs checking.
-template <class W>
+template <class W, bool Limited = true>
 class FixedPointMapping {
  public:
   using Word = W;
   static constexpr Word code_of_zero = 0;
-  static constexpr bool safe_only_if_fractional = false;
 
   explicit FixedPointMapping(const Packing& packing)
-      : exact_(packing.exact),
+      : rounder_(hn::Set(real, static_cast<Real<Word>>(3 * reach_of(packing)))),
+        movable_(packing.tolerance, reach_of(packing)),
+        exact_(packing.exact),
         // A finer grid has all whole numbers on it.
-        keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers && packing.step > 1) {
-    const double reach = packing.step * static_cast<double>(Word{1} << (mantissa_bits<Word> - 1));
-    rounder_ = hn::Set(real, static_cast<Real<Word>>(3 * reach));
-    limit_ =
-        hn::Set(real, static_cast<Real<Word>>(std::min(reach, packing.tolerance.smallest_exact)));
-  }
+        keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers && packing.step > 1) {}
 
-  /// Zero and normal numbers below this magnitude have codes.
+  [[nodiscard]] bool whole_numbers_need_care() const { return keeps_whole_numbers_; }
+  /// Zero and normal numbers below this magnitude have codes, unless they need that care.
   [[nodiscard]] HWY_INLINE Reals<Word> safe_limit() const {
-    return exact_ || keeps_whole_numbers_ ? hn::Zero(real) : limit_;
+    return exact_ ? hn::Zero(real) : movable_.radius();
   }
   [[nodiscard]] HWY_INLINE Words<Word> code_of_safe(Reals<Word> values) const {
     return hn::Sub(hn::BitCast(tag, hn::Add(values, rounder_)), hn::BitCast(tag, rounder_));
@@ -125,11 +143,11 @@ class FixedPointMapping {
     const auto size = hn::Abs(values);
     const auto codes = code_of_safe(values);
     const auto restored = hn::Sub(hn::Add(values, rounder_), rounder_);
-    const auto in_reach = hn::RebindMask(tag, hn::Lt(size, limit_));
+    const auto in_reach = movable_.contains(values);
     if (exact_) return {codes, hn::And(in_reach, hn::Eq(hn::BitCast(tag, restored), words))};
     auto may_move = is_normal<Word>(size);
     if (sizeof(Word) == 8 && keeps_whole_numbers_) {
-      may_move = hn::AndNot(is_kept_whole_number<Word>(size), may_move);
+      may_move = hn::AndNot(hn::RebindMask(tag, is_kept_whole_number<Word>(size)), may_move);
     }
     const auto stays = hn::RebindMask(tag, hn::Eq(restored, values));
     return {codes, hn::And(in_reach, hn::Or(may_move, stays))};
@@ -144,8 +162,12 @@ class FixedPointMapping {
   static constexpr Tag<Word> tag{};
   static constexpr RealTag<Word> real{};
 
+  static double reach_of(const Packing& packing) {
+    return packing.step * static_cast<double>(Word{1} << (mantissa_bits<Word> - 1));
+  }
+
   Reals<Word> rounder_;
-  Reals<Word> limit_;
+  Movable<Word, Limited> movable_;
   bool exact_;
   bool keeps_whole_numbers_;
 };
@@ -214,22 +236,24 @@ class VerbatimMapping : public SignAndMagnitude<W> {
 /// Below the knee, a magnitude's code is its rounded bits. At the knee these are `step` apart, and
 /// from there the codes go on in steps, up to the ceiling where the type itself gets that coarse.
 /// Zeros and subnormal numbers are escapes.
-template <class W>
+///
+/// `Plain` is a faster encoder for a lossy relative bound alone. Its knee is so high that it makes
+/// escapes from there on.
+template <class W, bool Plain = false>
 class RelativeMapping : public SignAndMagnitude<W> {
  public:
   using Word = W;
 
   explicit RelativeMapping(const Packing& packing)
       : SignAndMagnitude<Word>(packing),
+        movable_(packing.tolerance, Plain ? knee_of(packing) : ceiling_of(packing)),
         dropped_bits_(packing.dropped_bits),
         exact_(packing.exact),
         keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers) {
-    using R = Real<Word>;
-    const R ceiling = static_cast<R>(packing.step) * static_cast<R>(Word{1} << mantissa_bits<Word>);
-    const R knee = ceiling / static_cast<R>(Word{1} << dropped_bits_);
+    const Real<Word> ceiling = ceiling_of(packing);
+    const Real<Word> knee = knee_of(packing);
     const Word knee_code = std::bit_cast<Word>(knee) >> dropped_bits_;
     ceiling_ = hn::Set(real, ceiling);
-    limit_ = hn::Set(real, std::min(ceiling, static_cast<R>(packing.tolerance.smallest_exact)));
     knee_ = hn::Set(real, knee);
     knee_code_ = splat(knee_code);
     step_offset_ = splat<Word>(std::bit_cast<Word>(knee + ceiling) - knee_code);
@@ -239,16 +263,19 @@ class RelativeMapping : public SignAndMagnitude<W> {
   [[nodiscard]] HWY_INLINE Coded<Word> encode(Words<Word> words) const {
     const auto bits = this->magnitude_of(words);
     const auto size = hn::BitCast(real, bits);
-    const auto magnitude =
-        hn::IfThenElse(hn::RebindMask(tag, hn::Lt(size, knee_)),
-                       hn::ShiftRightSame(hn::Add(bits, half_), dropped_bits_),
-                       hn::Sub(hn::BitCast(tag, hn::Add(size, ceiling_)), step_offset_));
-    auto fits = hn::And(is_normal<Word>(size), hn::RebindMask(tag, hn::Lt(size, limit_)));
-    if (exact_) {
+    auto magnitude = hn::ShiftRightSame(hn::Add(bits, half_), dropped_bits_);
+    if constexpr (!Plain) {
+      magnitude = hn::IfThenElse(hn::RebindMask(tag, hn::Lt(size, knee_)), magnitude,
+                                 hn::Sub(hn::BitCast(tag, hn::Add(size, ceiling_)), step_offset_));
+    }
+    auto fits = hn::And(is_normal<Word>(size), movable_.contains(hn::BitCast(real, words)));
+    if (!Plain && exact_) {
       fits = hn::And(fits, hn::Eq(restore(magnitude), bits));
     } else if (sizeof(Word) == 8 && keeps_whole_numbers_) {
-      const auto stays = hn::Eq(restore(magnitude), bits);
-      fits = hn::AndNot(hn::AndNot(stays, is_kept_whole_number<Word>(size)), fits);
+      const auto whole = hn::And(fits, hn::RebindMask(tag, is_kept_whole_number<Word>(size)));
+      if (!hn::AllFalse(tag, whole)) [[unlikely]] {
+        fits = hn::AndNot(hn::AndNot(hn::Eq(restore(magnitude), bits), whole), fits);
+      }
     }
     return this->join(words, magnitude, fits);
   }
@@ -262,6 +289,15 @@ class RelativeMapping : public SignAndMagnitude<W> {
   static constexpr Tag<Word> tag{};
   static constexpr RealTag<Word> real{};
 
+  static Real<Word> ceiling_of(const Packing& packing) {
+    return static_cast<Real<Word>>(packing.step) *
+           static_cast<Real<Word>>(Word{1} << mantissa_bits<Word>);
+  }
+
+  static Real<Word> knee_of(const Packing& packing) {
+    return ceiling_of(packing) / static_cast<Real<Word>>(Word{1} << packing.dropped_bits);
+  }
+
   [[nodiscard]] HWY_INLINE Words<Word> restore(Words<Word> magnitude) const {
     const hn::RebindToSigned<Tag<Word>> integer;
     const auto below = hn::Lt(hn::BitCast(integer, magnitude), hn::BitCast(integer, knee_code_));
@@ -272,8 +308,8 @@ class RelativeMapping : public SignAndMagnitude<W> {
                           hn::BitCast(tag, hn::Sub(hn::BitCast(real, raised), ceiling_)));
   }
 
+  Movable<Word> movable_;
   Reals<Word> ceiling_;
-  Reals<Word> limit_;
   Reals<Word> knee_;
   Words<Word> knee_code_;
   Words<Word> step_offset_;

@@ -34,14 +34,37 @@ HWY_NOINLINE void snap_words(const Packing& packing, ConstBytes values, Bytes sn
 template <class Word>
 struct Kernels {
   Word code_of_zero;
-  std::size_t (*split)(const Packing&, ConstBytes, Word*, Word&, Writer&);
+  std::size_t (*split)(const Packing&, ConstBytes, Word*, Word&, Writer&, Interval&);
   void (*restore_plain)(const Packing&, const Word*, Bytes);
   void (*merge)(const Packing&, const Word*, const ReadEscapes&, Word&, Bytes);
 };
 
-template <class Map>
-inline constexpr Kernels<typename Map::Word> kernels_of{Map::code_of_zero, split_tile<Map>,
+template <class Map, bool NotesInterval, class Encoder = Map>
+inline constexpr Kernels<typename Map::Word> kernels_of{Map::code_of_zero,
+                                                        split_tile<Encoder, NotesInterval>,
                                                         restore_plain_tile<Map>, merge_tile<Map>};
+
+/// The relative mapping always notes intervals, which saves compiling two more kernels.
+template <class Word>
+Kernels<Word> kernels_for(const Packing& packing) {
+  switch (packing.mapping) {
+    case Mapping::absolute:
+      return packing.notes_intervals
+                 ? kernels_of<AbsoluteMapping<Word>, true, AbsoluteMapping<Word, false>>
+                 : kernels_of<AbsoluteMapping<Word>, false>;
+    case Mapping::fixed_point:
+      return packing.notes_intervals
+                 ? kernels_of<FixedPointMapping<Word>, true, FixedPointMapping<Word, false>>
+                 : kernels_of<FixedPointMapping<Word>, false>;
+    case Mapping::relative:
+      return packing.exact || packing.tolerance.absolute > 0
+                 ? kernels_of<RelativeMapping<Word>, true>
+                 : kernels_of<RelativeMapping<Word>, true, RelativeMapping<Word, true>>;
+    case Mapping::verbatim:
+      break;
+  }
+  return kernels_of<VerbatimMapping<Word>, false>;
+}
 
 constexpr std::size_t blocks_for(std::size_t words) {
   return (words + block_words - 1) / block_words;
@@ -57,11 +80,8 @@ struct TileState {
   Word* codes;
   Word last_listed = 0;
 
-  TileState(Mapping mapping, Workspace::Memory& memory)
-      : kernels(mapping == Mapping::absolute      ? kernels_of<AbsoluteMapping<Word>>
-                : mapping == Mapping::fixed_point ? kernels_of<FixedPointMapping<Word>>
-                : mapping == Mapping::relative    ? kernels_of<RelativeMapping<Word>>
-                                                  : kernels_of<VerbatimMapping<Word>>) {
+  TileState(const Packing& packing, Workspace::Memory& memory)
+      : kernels(kernels_for<Word>(packing)) {
     if constexpr (sizeof(Word) == 4) {
       codes = &memory.codes32[code_margin];
     } else {
@@ -106,11 +126,12 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
   if (frame_limit(frame) < fixed_bytes + row_bytes) return 0;
   const std::size_t limit = std::min(frame_limit(frame), max_chunk_bytes) - fixed_bytes;
 
-  State state(packing.mapping, memory);
+  State state(packing, memory);
   const Word origin = state.kernels.code_of_zero;
   PredictorChoice<Word> choice(origin, packing.stride);
   RowWriter<Word> rows(out.position());
   Writer notes(memory.notes.data());
+  Interval* interval = memory.intervals.data();
   for (ConstBytes rest = chunk.first(chunk.size() - tail_bytes); !rest.empty();) {
     const std::byte* const tile_start = rest.data();
     ConstBytes tile = rest.first(std::min(rest.size(), State::tile_bytes));
@@ -118,7 +139,7 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
     if (tile.size() % State::block_bytes != 0) tile = pad_tile<Word>(tile, packing.stride, memory);
     std::byte* const first_note = notes.position();
     const std::size_t count =
-        state.kernels.split(packing, tile, state.codes, state.last_listed, notes);
+        state.kernels.split(packing, tile, state.codes, state.last_listed, notes, *interval++);
     const std::size_t blocks = blocks_for(count);
     for (Word* pad = state.codes + count; pad < state.codes + blocks * block_words; ++pad) {
       *pad = *(pad - packing.stride);
@@ -169,7 +190,7 @@ template <class Word>
 bool decode_words(const Packing& packing, Reader body, Bytes chunk, Workspace::Memory& memory) {
   using State = TileState<Word>;
   RowReader<Word> rows(body.take(body.get<std::uint16_t>() * row_bytes));
-  State state(packing.mapping, memory);
+  State state(packing, memory);
   while (chunk.size() >= sizeof(Word)) {
     const Bytes tile =
         chunk.first(std::min(chunk.size() / sizeof(Word) * sizeof(Word), State::tile_bytes));

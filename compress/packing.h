@@ -37,6 +37,9 @@ struct Packing {
   bool exact = true;
   /// What a code may lose, unless `exact`.
   Tolerance tolerance;
+  /// Leave in the workspace, for each tile, the interval of its values that are no escapes.
+  /// Only for a tolerance without floor and ceiling.
+  bool notes_intervals = false;
   /// The chunk has just been read, so the one after it is what is worth prefetching.
   bool chunk_is_cached = false;
   /// A common word to make an escape of, where it costs one bit at most.

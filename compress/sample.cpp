@@ -1,7 +1,9 @@
 #include "compress/sample.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
+#include <utility>
 
 #include "compress/element.h"
 
@@ -41,7 +43,8 @@ Traits examine(ConstBytes sample) {
   Word in_all = ~Word{0};
   Word smallest = ~Word{0};
   Word largest = 0;
-  int lowest_bit = std::numeric_limits<int>::max();
+  // The three lowest, in rising order.
+  std::array<int, 3> lowest_bits{INT_MAX, INT_MAX, INT_MAX};
   int highest_bit = 0;
   for (std::size_t at = 0; at + sizeof(Word) <= sample.size(); at += visit_every * sizeof(Word)) {
     const auto word = load_as<Word>(&sample[at]);
@@ -54,7 +57,9 @@ Traits examine(ConstBytes sample) {
     const auto exponent = static_cast<int>(magnitude >> mantissa);
     if (exponent == 0 || exponent > largest_ordinary) continue;
     highest_bit = std::max(highest_bit, exponent);
-    lowest_bit = std::min(lowest_bit, exponent - mantissa + std::countr_zero(word | implicit_bit));
+    int bit = exponent - mantissa + std::countr_zero(word | implicit_bit);
+    for (int& lowest : lowest_bits)
+      bit = std::max(bit, std::exchange(lowest, std::min(lowest, bit)));
   }
 
   Traits traits{.fill = fill, .mixed_signs = ((in_any ^ in_all) & sign_bit<Word>) != 0};
@@ -64,7 +69,12 @@ Traits examine(ConstBytes sample) {
   if (in_any != 0) {
     traits.unused_bits = static_cast<std::uint8_t>(std::countr_zero(in_any | implicit_bit));
   }
-  if (highest_bit > 0 && highest_bit - lowest_bit < mantissa - 1) {
+  // Values that were rounded before lie on a grid, but for their two extremes.
+  const auto is_modest = [&](int bit) {
+    return bit != INT_MAX && highest_bit - bit < mantissa - 1;
+  };
+  const int lowest_bit = is_modest(lowest_bits[0]) ? lowest_bits[0] : lowest_bits[2];
+  if (is_modest(lowest_bit)) {
     const double step = std::ldexp(1.0, lowest_bit - exponent_of_one);
     if (is_usable_step(Mapping::fixed_point, step, sizeof(Word))) traits.step = step;
   }
@@ -99,8 +109,7 @@ int whole_numbers_off_grid(ConstBytes data, double step) {
   for (std::size_t part = 0; part < places; ++part) {
     for (std::size_t at = 0; at < window_bytes; at += sizeof(double)) {
       const auto value = load_as<double>(&data[part * part_bytes + at]);
-      const bool whole = value != 0 && std::abs(value) <= largest_kept_whole_number &&
-                         static_cast<double>(static_cast<std::int64_t>(value)) == value;
+      const bool whole = value != 0 && is_kept_whole_number(value);
       if (whole && std::rint(value / step) * step != value) ++found;
     }
   }

@@ -25,7 +25,7 @@ struct Traits {
   bool mixed_signs = false;
   /// Low mantissa bits that are always zero.
   std::uint8_t unused_bits = 0;
-  /// A power of two of which they are all modest multiples, as whole numbers are of 1.
+  /// A power of two of which nearly all are modest multiples, as whole numbers are of 1.
   std::optional<double> step;
 };
 

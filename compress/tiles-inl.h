@@ -7,7 +7,7 @@
 #endif
 
 #include "compress/escapes.h"
-#include "compress/lanes-inl.h"
+#include "compress/interval-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace venturi::HWY_NAMESPACE {
@@ -43,77 +43,95 @@ HWY_INLINE Words<Word> permute(Words<Word> words, const typename Permutations<Wo
 
 /// Encodes blocks as long as their magnitudes alone rule out an escape, which takes fewer
 /// operations than checking each code. Returns how many it encoded.
-template <class Map, class Word = typename Map::Word>
+template <bool WholeNumbersNeedCare, class Map, class Noter, class Word = typename Map::Word>
 HWY_INLINE std::size_t encode_safe_blocks([[maybe_unused]] const Map& map,
                                           [[maybe_unused]] const std::byte* words,
                                           [[maybe_unused]] std::size_t blocks,
-                                          [[maybe_unused]] Word* codes) {
+                                          [[maybe_unused]] Word* codes,
+                                          [[maybe_unused]] Noter& interval) {
   std::size_t block = 0;
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (requires { map.safe_limit(); }) {
-    const Tag<Word> tag;
-    const RealTag<Word> real;
-    // Extremes of 32 bits take one instruction. A double's upper half has its exponent.
-    const Tag<std::uint32_t> halves;
-    for (; block < blocks; ++block) {
-      auto most = hn::Zero(halves);
-      auto least = hn::Set(halves, ~0U);
-      auto whole = hn::FirstN(real, 0);
-      HWY_UNROLL(8)
-      for (std::size_t i = 0; i < block_words; i += lanes<Word>) {
-        const std::size_t at = block * block_words + i;
-        const auto values = hn::BitCast(real, load<Word>(words + at * sizeof(Word)));
-        hn::Store(map.code_of_safe(values), tag, codes + at);
-        const auto size = hn::Abs(values);
-        most = hn::Max(most, hn::BitCast(halves, size));
-        // Less one, which makes zero the largest.
-        least =
-            hn::Min(least, hn::BitCast(halves, hn::Sub(hn::BitCast(tag, size), splat<Word>(1))));
-        if constexpr (Map::safe_only_if_fractional && sizeof(Word) == 8) {
-          whole = hn::Or(whole, hn::Eq(hn::Round(size), hn::Max(size, hn::Set(real, 0.5))));
-        }
+  const Tag<Word> tag;
+  const RealTag<Word> real;
+  // Extremes of 32 bits take one instruction. A double's upper half has its exponent.
+  const Tag<std::uint32_t> halves;
+  // Several blocks share the work of the check.
+  constexpr std::size_t checked_together = 4;
+  for (; block + checked_together <= blocks; block += checked_together) {
+    auto most = hn::Zero(halves);
+    auto least = hn::Set(halves, ~0U);
+    auto whole = hn::FirstN(real, 0);
+    Noter wider = interval;
+    HWY_UNROLL(32)
+    for (std::size_t i = 0; i < checked_together * block_words; i += lanes<Word>) {
+      const std::size_t at = block * block_words + i;
+      const auto values = hn::BitCast(real, load<Word>(words + at * sizeof(Word)));
+      hn::Store(map.code_of_safe(values), tag, codes + at);
+      wider.add(i / lanes<Word>, values);
+      const auto size = hn::Abs(values);
+      most = hn::Max(most, hn::BitCast(halves, size));
+      // Less one, which makes zero the largest.
+      least = hn::Min(least, hn::BitCast(halves, hn::Sub(hn::BitCast(tag, size), splat<Word>(1))));
+      if constexpr (WholeNumbersNeedCare && sizeof(Word) == 8) {
+        whole = hn::Or(whole, hn::Eq(hn::Round(size), hn::Max(size, hn::Set(real, 0.5))));
       }
-      const auto exponents = hn::ShiftRight<mantissa_bits<Word>>(hn::BitCast(tag, least));
-      const auto doubtful = hn::Or(whole, hn::RebindMask(real, hn::Eq(exponents, splat<Word>(0))));
-      const auto small = hn::Lt(hn::BitCast(real, most), map.safe_limit());
-      if (!hn::AllTrue(real, hn::AndNot(doubtful, small))) break;
     }
+    const auto exponents = hn::ShiftRight<mantissa_bits<Word>>(hn::BitCast(tag, least));
+    const auto doubtful = hn::Or(whole, hn::RebindMask(real, hn::Eq(exponents, splat<Word>(0))));
+    const auto small = hn::Lt(hn::BitCast(real, most), map.safe_limit());
+    if (!hn::AllTrue(real, hn::AndNot(doubtful, small))) break;
+    interval = wider;
   }
 #endif
   return block;
 }
 
 /// Encodes blocks from `first` until one has an escape, and returns the index of that one.
-template <class Map, class Word = typename Map::Word>
+template <class Map, class Noter, class Word = typename Map::Word>
 HWY_INLINE std::size_t encode_plain_blocks(const Map& map, const std::byte* words,
-                                           std::size_t first, std::size_t blocks, Word* codes) {
+                                           std::size_t first, std::size_t blocks, Word* codes,
+                                           Noter& interval) {
   const Tag<Word> tag;
   for (std::size_t block = first; block < blocks; ++block) {
     auto all_fit = hn::FirstN(tag, lanes<Word>);
+    Noter wider = interval;
     HWY_UNROLL(8)
     for (std::size_t i = 0; i < block_words; i += lanes<Word>) {
       const std::size_t at = block * block_words + i;
-      const auto coded = map.encode(load<Word>(words + at * sizeof(Word)));
+      const auto values = load<Word>(words + at * sizeof(Word));
+      const auto coded = map.encode(values);
+      wider.add(i / lanes<Word>, hn::BitCast(RealTag<Word>(), values));
       hn::Store(coded.codes, tag, codes + at);
       all_fit = hn::And(all_fit, coded.fits);
     }
     if (!hn::AllTrue(tag, all_fit)) return block;
+    interval = wider;
   }
   return blocks;
 }
 
-/// Returns the number of codes. `last_listed` is carried from tile to tile.
-template <class Map, class Word = typename Map::Word>
+/// Returns the number of codes. `last_listed` is carried from tile to tile. With
+/// `NotesInterval`, `coded_values` becomes the interval of the values that have codes.
+template <class Map, bool NotesInterval, class Word = typename Map::Word>
 HWY_NOINLINE std::size_t split_tile(const Packing& packing, ConstBytes tile, Word* codes,
-                                    Word& last_listed, Writer& notes) {
+                                    Word& last_listed, Writer& notes, Interval& coded_values) {
   const Tag<Word> tag;
   const Map map(packing);
   const std::size_t blocks = tile.size() / (block_words * sizeof(Word));
-  std::size_t block = encode_safe_blocks(map, tile.data(), blocks, codes);
-  block = encode_plain_blocks(map, tile.data(), block, blocks, codes);
+  std::conditional_t<NotesInterval, RunningInterval<Word, 2>, NoInterval<Word>> interval;
+  std::size_t block = 0;
+  if constexpr (requires { map.safe_limit(); }) {
+    block = sizeof(Word) == 8 && map.whole_numbers_need_care()
+                ? encode_safe_blocks<true>(map, tile.data(), blocks, codes, interval)
+                : encode_safe_blocks<false>(map, tile.data(), blocks, codes, interval);
+  }
+  block = encode_plain_blocks(map, tile.data(), block, blocks, codes, interval);
   std::size_t count = block * block_words;
   notes.put<std::uint8_t>(block < blocks ? 1 : 0);
-  if (block == blocks) return count;
+  if (block == blocks) {
+    coded_values = interval.result();
+    return count;
+  }
 
   Escapes escapes;
   auto usual = splat(last_listed);
@@ -127,6 +145,9 @@ HWY_NOINLINE std::size_t split_tile(const Packing& packing, ConstBytes tile, Wor
     for (std::size_t i = 0; i < block_words; i += lanes<Word>) {
       const auto words = load<Word>(start + i * sizeof(Word));
       const auto coded = map.encode(words);
+      // All bits set make a NaN.
+      interval.add(i / lanes<Word>, hn::BitCast(RealTag<Word>(), hn::IfThenElse(coded.fits, words,
+                                                                                splat(~Word{0}))));
       const std::uint32_t set = bits_of<Word>(coded.fits);
       hn::StoreU(permute<Word>(coded.codes, permutations<Word>.gather[set]), tag, codes + count);
       count += hwy::PopCount(set);
@@ -141,6 +162,7 @@ HWY_NOINLINE std::size_t split_tile(const Packing& packing, ConstBytes tile, Wor
       usual = splat(last_listed);
     }
   }
+  coded_values = interval.result();
   write_escapes(escapes, tile, sizeof(Word), notes);
   return count;
 }

@@ -23,6 +23,8 @@ struct Workspace::Memory {
   TileCodes<std::uint64_t> codes64;
   /// A last tile that ends within a block.
   Buffer<tile_words * sizeof(std::uint64_t)> ragged_tile;
+  /// For `Packing::notes_intervals`.
+  std::array<Interval, max_chunk_bytes / (tile_words * sizeof(float)) + 1> intervals;
   Buffer<max_sample_bytes> sample;
   Buffer<max_sample_bytes + frame_slack_bytes> sample_frame;
   /// A packed frame's notes, which may pass the limit by one tile's.

@@ -78,7 +78,7 @@ std::size_t run_zfp(Call call, const Header& header, std::size_t words, Workspac
 /// within the tolerance, or nearly.
 template <class R>
 bool must_be_exact(R value, const Tolerance& tolerance) {
-  return !(std::abs(value) < tolerance.smallest_exact) ||
+  return !(value > tolerance.floor && value < tolerance.ceiling) ||
          (tolerance.absolute > 0 &&
           std::abs(value) * std::numeric_limits<R>::epsilon() > tolerance.absolute);
 }
@@ -88,10 +88,7 @@ bool is_acceptable(Word original, Word decoded, const Tolerance& tolerance) {
   if (original == decoded) return true;
   const double value = std::bit_cast<Real<Word>>(original);
   if (!tolerance.allows_loss() || !std::isnormal(std::bit_cast<Real<Word>>(original))) return false;
-  if (tolerance.keeps_whole_numbers && std::abs(value) <= largest_kept_whole_number &&
-      std::trunc(value) == value) {
-    return false;
-  }
+  if (tolerance.keeps_whole_numbers && is_kept_whole_number(value)) return false;
   if (must_be_exact(std::bit_cast<Real<Word>>(original), tolerance)) return false;
   // Rounding is monotonic, so a strict inequality of rounded sides holds for the true ones too.
   const double error = std::abs(std::bit_cast<Real<Word>>(decoded) - value);

@@ -10,9 +10,10 @@ namespace {
 
 using Stage = Task::Stage;
 
-// A ticket is a task's index and, for a receive, which of its arrivals it is.
+// A ticket is a task's index and, for a receive, which of its arrivals it is. Sends and
+// scales need no more than to be counted.
 constexpr Ticket tickets_per_task = 64;
-constexpr Ticket sent = tickets_per_task - 1;
+constexpr Ticket only_counted = tickets_per_task - 1;
 
 std::size_t buffers_needed(const Step& step) { return step.arrivals() + 2; }
 
@@ -64,8 +65,8 @@ class Pipeline {
 
  private:
   [[nodiscard]] bool has_room_for(const Step& step) const {
-    const bool numbers_free =
-        live_.empty() || next_serial_ - live_.front()->serial < Transport::number_span;
+    const unsigned span = Transport::number_span / (work_.passes_scales() ? 2 : 1);
+    const bool numbers_free = live_.empty() || next_serial_ - live_.front()->serial < span;
     return !spare_.empty() && buffers_needed(step) <= unreserved_ && numbers_free;
   }
 
@@ -97,6 +98,7 @@ class Pipeline {
     for (const auto* targets : {&step.to_near, &step.to_far}) {
       for (const int peer : *targets) task.numbers.push_back(transport_.number_send(peer));
     }
+    if (sends_scale(step)) task.numbers.push_back(transport_.number_send(step.to_near.front()));
 
     // Every receive has room for a whole chunk. If ranks pass different amounts, we then see it
     // ourselves, where MPICH 4.0 would raise the truncation on MPI_COMM_WORLD.
@@ -113,14 +115,27 @@ class Pipeline {
       }
     }
     task.messages_pending = task.arrivals.size();
-    messages_pending_ += task.arrivals.size();
+    if (work_.passes_scales() && step.partials_from_near) receive_scales(task);
+    messages_pending_ += task.messages_pending;
+  }
+
+  [[nodiscard]] bool sends_scale(const Step& step) const {
+    return work_.passes_scales() && step.partial_to_near;
+  }
+
+  void receive_scales(Task& task) {
+    for (std::size_t i = 0; const int peer : task.chunk.step->from_near) {
+      const Bytes room = std::as_writable_bytes(std::span(&task.arrivals[i++].scale, 1));
+      transport_.receive(peer, transport_.number_receive(peer), room, ticket(task, only_counted));
+      ++task.messages_pending;
+    }
   }
 
   void complete(const Completion& completion) {
     Task& task = scratch_.tasks[completion.ticket / tickets_per_task];
     --task.messages_pending;
     --messages_pending_;
-    if (const Ticket which = completion.ticket % tickets_per_task; which != sent) {
+    if (const Ticket which = completion.ticket % tickets_per_task; which != only_counted) {
       arrive(task, which, completion.bytes);
     } else if (task.messages_pending == 0 && task.stage == Stage::sending) {
       retire(task);
@@ -233,6 +248,10 @@ class Pipeline {
     for (std::size_t i = 0; i < step.to_near.size(); ++i) {
       post_send(task, step.to_near[i], task.numbers[i], near);
     }
+    if (sends_scale(step)) {
+      post_send(task, step.to_near.front(), task.numbers.back(),
+                std::as_bytes(std::span(&task.scale, 1)));
+    }
     release_unless(task, [&](const std::byte* data) {
       return (!step.to_far.empty() && data == far.data()) ||
              (!step.to_near.empty() && data == near.data());
@@ -249,7 +268,7 @@ class Pipeline {
   }
 
   void post_send(Task& task, int peer, int number, ConstBytes message) {
-    transport_.send(peer, number, message, ticket(task, sent));
+    transport_.send(peer, number, message, ticket(task, only_counted));
     ++task.messages_pending;
     ++messages_pending_;
   }

@@ -25,28 +25,18 @@ Bound share_of(Bound bound, int encodings) {
   return vanished ? Bound{} : share;
 }
 
-/// For a reduction `exact` means that each node's values are snapped to the grid once, and that
-/// partial results then stay on it. Sums leave a relative grid, zfp has none, and under a range
-/// bound the ranks share none. With those every partial result is rounded instead, with the same
-/// share.
+/// Each partial result of a reduction is rounded, with a share of the bound. Minima and maxima can
+/// do better where all ranks have one grid, since a value on it is not moved again: they are
+/// snapped to it with the whole bound, and encoded exactly. zfp has no grid, and a range bound no
+/// common one.
 Encoding encoding_for(const Step& step, const Work& work) {
   Encoding encoding = work.encoding;
   encoding.exact = step.coding == Coding::again;
   if (work.reduction == nullptr || !encoding.bound.allows_loss()) return encoding;
-  const bool sums = work.reduction->op == Op::sum;
-  encoding.exact = encoding.codec != Codec::zfp && encoding.bound.range == 0 &&
-                   !(sums && encoding.bound.relative > 0);
-  if (sums || !encoding.exact) encoding.bound = share_of(encoding.bound, step.encodings);
+  encoding.exact =
+      work.reduction->op != Op::sum && encoding.codec != Codec::zfp && encoding.bound.range == 0;
+  if (!encoding.exact) encoding.bound = share_of(encoding.bound, step.encodings);
   return encoding;
-}
-
-/// A magnitude that one of the `ranks` contributions to `partial` is sure to reach.
-double scale_behind(ConstBytes partial, int ranks, Op op, Element element) {
-  if (ranks == 1 || op != Op::sum) return largest_magnitude(element, partial);
-  // Fill values that cancel leave multiples of twice this, which say nothing of the others' size.
-  const double ceiling = is_single(element) ? 0x1p41 : 0x1p12;
-  // Once for the sum, and once for what its additions may have rounded up.
-  return largest_magnitude(element, partial, ceiling) / ranks / ranks;
 }
 
 void copy(ConstBytes from, Bytes to) {
@@ -68,17 +58,18 @@ class Computation {
     Encoding encoding = encoding_wanted ? encoding_for(step_, work_) : Encoding{};
 
     take_input();
-    if (work_.reduction != nullptr && encoding.bound.range > 0) {
+    if (work_.passes_scales() && (step_.partial_to_near || encoding.bound.range > 0)) {
       const VectorEnvironment standard;
-      timed([&] { encoding.scale = largest_contribution(); });
+      timed([&] { task_.scale = scale_of_contributions(); });
+      encoding.scale = task_.scale;
     }
     add_local_values();
+    for (const Arrival& arrival : std::span(task_.arrivals).subspan(step_.from_near.size())) {
+      add(arrival.message);
+    }
     if (work_.reduction != nullptr && encoding.exact && encoding.bound.allows_loss()) {
       timed([&] { snap(encoding.element, encoding.bound, values_, task_.place); });
       values_ = task_.place;
-    }
-    for (const Arrival& arrival : std::span(task_.arrivals).subspan(step_.from_near.size())) {
-      add(arrival.message);
     }
 
     ConstBytes frame;
@@ -116,20 +107,12 @@ class Computation {
     }
   }
 
-  /// As far as this rank can be sure of it. The partial result itself will not do: a sum may be
-  /// larger than all its terms, and fill values may cancel in it.
   /// Not inlined, lest arithmetic move out of the caller's environment.
-  [[nodiscard, gnu::noinline]] double largest_contribution() const {
-    const Element element = work_.encoding.element;
-    double largest = largest_magnitude(element, values_);
-    for (std::size_t i = 0; i < task_.arrivals.size(); ++i) {
-      const ConstBytes message = task_.arrivals[i].message;
-      if (i < step_.from_near.size()) {
-        largest = std::max(largest, scale_behind(message, step_.near_contributors.at(i),
-                                                 work_.reduction->op, element));
-      } else if (message.size() != size_) {
-        largest = std::max(largest, scale_of(message));
-      }
+  [[nodiscard, gnu::noinline]] double scale_of_contributions() const {
+    double largest = range_scale(work_.encoding.element, values_);
+    for (const Arrival& arrival : task_.arrivals) {
+      const bool is_frame = arrival.message.size() != size_;
+      largest = std::max(largest, is_frame ? scale_of(arrival.message) : arrival.scale);
     }
     return largest;
   }

@@ -25,6 +25,12 @@ struct Work {
   Encoding encoding;
   const Reduction* reduction = nullptr;
   int threads = 1;
+
+  /// A partial result does not tell how large its terms were: they may cancel, or be fill values.
+  /// So it travels with their `range_scale`, in its frame or, within a node, in a second message.
+  [[nodiscard]] bool passes_scales() const {
+    return reduction != nullptr && encoding.bound.range > 0;
+  }
 };
 
 struct Arrival {
@@ -33,6 +39,8 @@ struct Arrival {
   /// Plain values if it has the chunk's size, else a frame.
   ConstBytes message;
   std::optional<SharedSlots::Slot> slot;
+  /// What came with a near partial result.
+  double scale = 0;
 };
 
 struct Task {
@@ -63,6 +71,8 @@ struct Task {
   /// What the near and the far targets get.
   ConstBytes values;
   ConstBytes message;
+  /// The largest `range_scale` among the contributions to `values`.
+  double scale = 0;
   std::chrono::nanoseconds codec_time{};
   std::exception_ptr failure;
 };

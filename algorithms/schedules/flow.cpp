@@ -55,13 +55,11 @@ Step collect(const Flow& flow, int rank) {
   Links near = turned_links(Route::binomial, seat.index, flow.lane % width, width,
                             [&](int index) { return node[index]; });
   step.from_near = std::move(near.children);
+  step.partials_from_near = true;
   if (near.parent) {
     step.to_near = {*near.parent};
+    step.partial_to_near = true;
     return step;
-  }
-  // The subtrees of a binomial root lie side by side, the last one first.
-  for (int end = width; const int child : links(Route::binomial, 0, width).children) {
-    step.near_contributors.push_back(std::exchange(end, child) - child);
   }
   Links far = between_nodes(flow, seat.node);
   step.from_far = std::move(far.children);

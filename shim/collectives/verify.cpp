@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 
+#include "compress/accuracy.h"
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
 #include "shim/implementation.h"
@@ -50,15 +51,6 @@ void drop_signs(std::vector<std::byte>& data) {
     const Real magnitude = std::abs(real_at<Real>(data, i));
     std::memcpy(&data[i * sizeof(Real)], &magnitude, sizeof(Real));
   }
-}
-
-/// Whether no bound may move this value on its way from one rank to another.
-template <class Real>
-bool arrives_exactly(Real value, Element element, Bound bound) {
-  const double size = std::abs(value);
-  return !std::isnormal(value) || (bound.range > 0 && size >= smallest_fill_value) ||
-         (keeps_whole_numbers(element, bound) && size <= largest_kept_whole_number &&
-          std::trunc(size) == size);
 }
 
 /// Whether this MPI has a fault in calls of this kind, so that it cannot judge ours.
@@ -114,7 +106,7 @@ void Verification::before_native_calls() {
   read_all(overwritten(), before_);
   if (!measures_terms()) return;
   read_all(transfer_.input(), terms_);
-  largest_contribution_ = largest_magnitude(transfer_.input().element(), terms_);
+  largest_contribution_ = Marks(transfer_.input().element(), spec_.action.bound, terms_).scale();
   (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms_);
 }
 
@@ -212,9 +204,9 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
   const Element element = transfer_.output().element();
   const std::optional<Op> op = spec_.call.op;
   const auto [first, bytes] = part.range;
-  const double range =
-      rounds_ ? largest_contribution_
-              : largest_magnitude(element, ConstBytes(expected_).subspan(first, bytes));
+  const Marks marks(element, bound,
+                    rounds_ ? ConstBytes() : ConstBytes(expected_).subspan(first, bytes));
+  const double range = rounds_ ? largest_contribution_ : marks.scale();
   const auto limit = [](double factor, double scale) {
     return factor > 0 ? factor * scale : std::numeric_limits<double>::infinity();
   };
@@ -232,9 +224,7 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
 
     double allowed = std::min(
         {limit(bound.absolute, 1), limit(bound.relative, scale), limit(bound.range, range)});
-    if (!bound.allows_loss() || (!rounds_ && arrives_exactly(Real(native), element, bound))) {
-      allowed = 0;
-    }
+    if (!bound.allows_loss() || (!rounds_ && marks.arrives_exactly(native))) allowed = 0;
     if (op == Op::sum || op == Op::prod) {
       allowed += 4 * spec_.call.ranks * Limits::epsilon() * (scale + allowed);
     }

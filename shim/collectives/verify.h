@@ -48,7 +48,7 @@ class Verification {
   std::vector<std::byte> before_;
   std::vector<std::byte> terms_;
   std::vector<std::byte> expected_;
-  /// The sums of the magnitudes of a floating sum's terms, and the largest among all of them.
+  /// The sums of the magnitudes of a floating sum's terms, and the largest scale among all ranks'.
   std::vector<std::byte> magnitudes_;
   double largest_contribution_ = 0;
 };

@@ -187,14 +187,22 @@ TEST_CASE("the engine runs every schedule within its bound, with the same bits o
   CHECK(all.shared_bytes > 0);
 }
 
-TEST_CASE("a bounded sum adds integers, so its order changes no bit") {
+TEST_CASE("a fill value survives a reduction, though it is rare and lies close to the data") {
   Scenario scenario{Collective::allreduce, Algorithm::ring, 0, {0, 1, 2, 3, 4, 5, 6}};
   scenario.blocks.assign(7, 80'000);
-  const Setup setup{{Codec::automatic, Element::f64, {2.5, 0}}};
-  const Result on_ring = run_on_threads(Shapes(scenario), setup);
-  CHECK(largest_error(on_ring.outputs[0], expected_on(Shapes(scenario), setup, 0), false) > 0);
-  scenario.algorithm = Algorithm::tree;
-  CHECK((run_on_threads(Shapes(scenario), setup).outputs == on_ring.outputs));
+  const Shapes shapes(scenario);
+  constexpr std::size_t distance = 7001;
+  const Setup setup{.encoding = {Codec::automatic, Element::f64, {2.5, 0}},
+                    .source =
+                        [](int rank, std::size_t i) {
+                          if (i % distance == 0) return rank == 3 ? -0.3 : 0;
+                          return eighths(rank, i);
+                        },
+                    .op = GENERATE(Op::sum, Op::min)};
+  const Values output = run_on_threads(shapes, setup).outputs[0];
+  CHECK(largest_error(output, expected_on(shapes, setup, 0), false) > 0);
+  CHECK(output.at(0) == -0.3);
+  CHECK(output.at(distance) == -0.3);
 }
 
 /// Rough, in (-1, 1).

@@ -19,7 +19,8 @@ constexpr float infinite = std::numeric_limits<float>::infinity();
 ConstBytes bytes_of(const float& value) { return std::as_bytes(std::span(&value, 1)); }
 
 Verdict moved(float wanted, float got, Bound bound) {
-  return check({.values = bytes_of(wanted), .bound = bound}, bytes_of(got));
+  return check({.values = bytes_of(wanted), .bound = bound, .marks = {Element::f32, bound, {}}},
+               bytes_of(got));
 }
 
 Verdict reduced(Op op, float wanted, float got, float magnitudes, Bound bound) {
@@ -52,17 +53,20 @@ TEST_CASE("no bound excuses a changed zero, fill value, NaN or infinity") {
 
 TEST_CASE("integers among reals must arrive exactly") {
   const auto within = [](double wanted, double got, Bound bound) {
+    const double largest = 1000.5;
+    const Marks marks(Element::f64, bound, std::as_bytes(std::span(&largest, 1)));
     return passes(check({.type = Type::f64,
                          .values = std::as_bytes(std::span(&wanted, 1)),
                          .bound = bound,
-                         .range = 1000},
+                         .marks = marks},
                         std::as_bytes(std::span(&got, 1))));
   };
   CHECK_FALSE(within(5e-320, 0, {.absolute = 1}));
   CHECK_FALSE(within(7, 7.125, {.absolute = 0.25}));
   CHECK_FALSE(within(7, 8, {.range = 0.01}));
   CHECK(within(7.5, 8, {.range = 0.01}));
-  CHECK(within(7, 8, {.absolute = 1}));
+  CHECK_FALSE(within(0x1p48, 0x1p48 + 1, {.absolute = 1}));
+  CHECK(within(0x1p49, 0x1p49 + 1, {.absolute = 1}));
 }
 
 TEST_CASE("a sum may differ by its rounding plus the bound, a maximum only by the bound") {
@@ -76,16 +80,19 @@ TEST_CASE("a sum may differ by its rounding plus the bound, a maximum only by th
 }
 
 TEST_CASE("range_error allows a share of the largest magnitude, but none to a fill value") {
-  const auto within = [](float wanted, float got, Bound bound, double range, std::optional<Op> op) {
+  const auto within = [](float wanted, float got, Bound bound, float range, std::optional<Op> op) {
+    const std::array sent{-999.9F, range, -999.9F};
+    const Marks marks(Element::f32, bound, std::as_bytes(std::span(sent)));
     return passes(
-        check({Type::f32, bytes_of(wanted), bound, op, 4, bytes_of(wanted), range}, bytes_of(got)));
+        check({Type::f32, bytes_of(wanted), bound, op, 4, bytes_of(wanted), marks}, bytes_of(got)));
   };
   for (const std::optional<Op> op : {std::optional<Op>(), {Op::sum}, {Op::max}}) {
     CHECK(within(1.5, 2.25, {.range = 0.01}, 100, op));
     CHECK_FALSE(within(1.5, 2.75, {.range = 0.01}, 100, op));
     CHECK_FALSE(within(1.5, 2.25, {.absolute = 0.5, .range = 0.01}, 100, op));
   }
-  CHECK_FALSE(within(2e20F, 2.01e20F, {.range = 0.5}, 9e19, {}));
+  CHECK_FALSE(within(2e20F, 2.01e20F, {.range = 0.5}, 9e19F, {}));
+  CHECK_FALSE(within(-999.9F, -999.5F, {.range = 0.01}, 100, {}));
 }
 
 TEST_CASE("a speed-up is a ratio of medians, which one stall does not move") {

@@ -47,10 +47,12 @@ TEST_CASE("The judge of accuracy finds each kind of fault") {
   CHECK(violations({1, -100, 1e30F}, {2.5F, -100, 1e30F}, {.range = 0.01}) == 1);
   CHECK(violations({1e19F, 1e20F}, {1.1e19F, 1.01e20F}, {.range = 0.5}) == 1);
   CHECK(violations({1e-40F}, {0}, {1}) == 1);
-  const Data whole = bytes_of<double>({7, 0x1p32});
-  const Data moved = bytes_of<double>({7.25, 0x1p32 + 0.25});
-  CHECK(compare(Element::f64, {0.25}, whole, moved).violations == 1);
-  CHECK(compare(Element::f64, {0.5}, whole, moved).violations == 0);
+  const Data whole = bytes_of<double>({0x1p48, 0x1p49});
+  const Data moved = bytes_of<double>({0x1p48 + 0.25, 0x1p49 + 0.25});
+  CHECK(compare(Element::f64, {0.5}, whole, moved).violations == 1);
+  CHECK(violations({1, -99, 2, -99}, {1, -99, 2, -98.9F}, {0.5}) == 1);
+  CHECK(violations({1, 99, 2, 99}, {1.5F, 99, 2, 99}, {.range = 0.1}) == 1);
+  CHECK(violations({1, 99, 2, 98}, {1.5F, 99.5F, 2, 98}, {.range = 0.1}) == 0);
 }
 
 TEST_CASE("The codec benchmark takes its bound from the valid range") {

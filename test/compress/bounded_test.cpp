@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "compress/accuracy.h"
-#include "compress/frame.h"
+#include "compress/patches.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -15,7 +15,11 @@ Trip bounded_trip(const Encoding& encoding, const Data& chunk, std::size_t misal
   return trip;
 }
 
-Format format_of(const Trip& trip) { return static_cast<Format>(trip.frame.at(0)); }
+/// Of the lossy frame, if it is patched.
+Format format_of(const Trip& trip) {
+  const bool patched = static_cast<Format>(trip.frame.at(0)) == Format::patched;
+  return static_cast<Format>(trip.frame.at(patched ? patched_header_bytes : 0));
+}
 
 double ratio_of(const std::vector<float>& values, Bound bound, Element element = Element::f32) {
   return bounded_trip({Codec::quant, element, bound}, bytes_of(values)).ratio;

@@ -1,4 +1,4 @@
-#include "compress/frame.h"
+#include "compress/patches.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -67,7 +67,7 @@ TEST_CASE("A corrupt frame never leads outside the chunk") {
 
 TEST_CASE("An unknown format is refused") {
   Data frame = round_trip({}, Data(100)).frame;
-  for (const int format : {0, 6, 0xF0, 0xFF}) {
+  for (const int format : {0, 7, 0xF0, 0xFF}) {
     frame[0] = static_cast<std::byte>(format);
     CHECK_FALSE(decodes(frame, 100));
   }
@@ -81,10 +81,21 @@ TEST_CASE("A frame has at most one scale") {
   CHECK_FALSE(decodes(frame, 100));
 }
 
+TEST_CASE("A patch outside the chunk is refused") {
+  Data frame =
+      round_trip({Codec::quant, Element::f32, {1}}, make_field(Field::smooth, Element::f32, 4096))
+          .frame;
+  std::byte* const last_index = &frame[frame.size() - sizeof(std::uint32_t)];
+  store_as<std::uint32_t>(last_index, 1023);
+  CHECK(decodes(frame, 4096));
+  store_as<std::uint32_t>(last_index, 1024);
+  CHECK_FALSE(decodes(frame, 4096));
+}
+
 TEST_CASE("A stream from a zfp with another word size is refused") {
-  constexpr std::size_t word_bits_at = 9;
   Trip trip =
       round_trip({Codec::zfp, Element::f32, {1}}, make_field(Field::smooth, Element::f32, 4096));
+  constexpr std::size_t word_bits_at = patched_header_bytes + 9;
   const auto word_bits = load_as<std::uint16_t>(&trip.frame.at(word_bits_at));
   REQUIRE((word_bits == 8 || word_bits == 64));
   store_as<std::uint16_t>(&trip.frame[word_bits_at], 8 + 64 - word_bits);

@@ -19,8 +19,7 @@ Data rough_doubles(std::uint64_t seed = 1) {
   return make_field(Field::rough, Element::f64, usual_chunk_bytes / 4, seed);
 }
 
-TEMPLATE_TEST_CASE("The largest magnitude is found at any place, size and alignment", "", float,
-                   double) {
+TEMPLATE_TEST_CASE("The scale is found at any place, size and alignment", "", float, double) {
   using Limits = std::numeric_limits<TestType>;
   const Element element = sizeof(TestType) == 4 ? Element::c32 : Element::f64;
   const std::array<TestType, 5> ignored{Limits::quiet_NaN(), -Limits::infinity(), TestType(1e20),
@@ -29,16 +28,17 @@ TEMPLATE_TEST_CASE("The largest magnitude is found at any place, size and alignm
     for (std::size_t place = 0; place < count; ++place) {
       std::vector<TestType> values(count);
       for (std::size_t i = 0; i < count; ++i) values[i] = ignored[i % ignored.size()];
-      values[place] = -0x1p66;
+      values[place] = -0x1p65;
+      values.insert(values.begin() + std::ptrdiff_t(count / 2), {-0x1p66, 0x1p66});
       Data bytes = bytes_of(values);
       bytes.insert(bytes.begin(), place % 8, std::byte{0});
       bytes.insert(bytes.end(), count % 4, std::byte{0x5F});
-      REQUIRE(largest_magnitude(element, ConstBytes(bytes).subspan(place % 8)) == 0x1p66);
+      REQUIRE(range_scale(element, ConstBytes(bytes).subspan(place % 8)) == 0x1p65);
     }
   }
-  CHECK(largest_magnitude(element, {}) == 0);
-  CHECK(largest_magnitude(element, bytes_of<TestType>({3, -5, 8}), 8) == 5);
-  CHECK(largest_magnitude(Element::int64, rough_doubles()) == 0);
+  CHECK(range_scale(element, {}) == 0);
+  CHECK(range_scale(element, bytes_of<TestType>({3.5, -9.5, -5.5, 8.5})) == 5.5);
+  CHECK(range_scale(Element::int64, rough_doubles()) == 0);
 }
 
 TEST_CASE("A range bound compresses data of any scale alike") {

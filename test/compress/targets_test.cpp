@@ -2,9 +2,12 @@
 
 #include <hwy/targets.h>
 
+#include <cmath>
+
 #include "compress/frame.h"
 #include "compress/packed.h"
 #include "compress/shuffle.h"
+#include "compress/workspace.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -39,16 +42,35 @@ struct Checksums {
     values.add(decoded);
   }
 
+  void add_survey(const Survey& survey) {
+    for (const Extreme& extreme : {survey.lowest, survey.highest}) {
+      values.add(std::as_bytes(std::span(&extreme, 1)));
+    }
+    values.add(bytes_of<double>({survey.scale, double(survey.may_hold_whole_numbers)}));
+  }
+
+  void add_noted(Element element, Packing packing, const Data& chunk) {
+    packing.tolerance.floor = -HUGE_VAL;
+    packing.tolerance.ceiling = HUGE_VAL;
+    packing.notes_intervals = true;
+    add_packed(packing, chunk);
+    add_survey(survey_from_tiles(element, chunk, shared_workspace().memory().intervals));
+  }
+
   void add_all(Element element, const Data& chunk) {
     for (const Bound bound : {Bound{0.01}, Bound{1e-9}, Bound{0, 1e-3}, Bound{0.01, 1e-3},
                               Bound{.range = 1e-7}, Bound{.range = 1e-3}, Bound{0, 1e-3, 1e-5}}) {
       const Data on_grid = snapped(element, bound, chunk);
       values.add(on_grid);
-      const double scale = largest_magnitude(element, chunk);
-      values.add(std::as_bytes(std::span(&scale, 1)));
-      Packing packing = bounded_packing(element, tolerance_of(element, bound, scale)).value();
+      const Encoding encoding{.element = element, .bound = bound};
+      const Survey survey = survey_for(encoding, chunk);
+      add_survey(survey);
+      const auto grid = bounded_packing(element, tolerance_of(encoding, survey));
+      if (!grid) continue;
+      Packing packing = *grid;
       packing.sign_last = bound.absolute == 0;
       add_packed(packing, chunk);
+      if (bound.range == 0) add_noted(element, packing, chunk);
       packing.exact = true;
       add_packed(packing, on_grid);
     }
@@ -87,8 +109,8 @@ TEST_CASE("Every instruction set gives the same frames and the same values") {
       for (const Field field : all_fields) sums.add_all(element, make_field(field, element, 17003));
     }
     sums.add_shuffles(make_field(Field::noise, Element::bytes, 1001));
-    CHECK(sums.frames.value == 0xA7DDE86FDCF66420);
-    CHECK(sums.values.value == 0xA20AAFB21326A2CA);
+    CHECK(sums.frames.value == 0xFC6ADE8B56A7D156);
+    CHECK(sums.values.value == 0x8EC5B7DD049A5366);
   }
   hwy::SetSupportedTargetsForTest(0);
 #ifndef HWY_COMPILE_ONLY_STATIC

@@ -167,6 +167,64 @@ TEST_CASE("Integers among reals arrive exactly", "[values]") {
   }
 }
 
+/// Fill values at both ends, a common one and one that a chunk has at most once, and identifiers.
+template <class T>
+void check_marks(const Communicator& comm, Collective collective, MPI_Op op) {
+  CAPTURE(name(collective), sizeof(T), op == MPI_SUM);
+  Trial trial = trial_of<T>(comm, collective, 2400, [&](std::size_t i) {
+    if (i % 50 < 9) return -999.9;
+    if (i % 1200 == 611) return 7777.7;
+    return sizeof(T) == 8 && i % 8 == 3 ? 0x1p46 + double(i) : rough(comm.rank, i);
+  });
+  trial.op = op;
+  const auto ours = from_buffer<T>(perform(comm, trial).values);
+  trial.entry = Entry::native;
+  trial.route = Route::native;
+  const auto native = from_buffer<T>(perform(comm, trial).values);
+  std::uint64_t changed = 0;
+  std::uint64_t damaged = 0;
+  for (std::size_t i = 0; i < native.size(); ++i) {
+    const double error = std::abs(ours.at(i) - native[i]);
+    changed += error > 1e-6 ? 1 : 0;
+    damaged += error <= (std::abs(native[i]) > 100 ? 0 : 3e-3) ? 0 : 1;
+  }
+  REQUIRE(comm.sum(damaged) == 0);
+  REQUIRE(comm.sum(changed) > 0);
+}
+
+TEST_CASE("Fill values and identifiers arrive exactly, and set no scale", "[values]") {
+  const TestRule rule = GENERATE(TestRule{Algorithm::ring, Codec::quant, {.range = 1e-3}},
+                                 TestRule{Algorithm::doubling, Codec::quant, {.absolute = 1e-3}},
+                                 TestRule{Algorithm::tree, Codec::quant, {.relative = 1e-3}},
+                                 TestRule{Algorithm::doubling, Codec::zfp, {.range = 1e-3}});
+  INFO(rule.toml());
+  use_rule(rule);
+  const Pretend machine({.nodes = GENERATE(std::vector<int>{}, std::vector{0, 1, 0})});
+  const Communicator comm = everyone();
+  for (const Collective collective : collectives) {
+    check_marks<float>(comm, collective, MPI_SUM);
+    check_marks<double>(comm, collective, MPI_SUM);
+  }
+  check_marks<double>(comm, Collective::allreduce, MPI_MAX);
+  check_marks<float>(comm, Collective::reduce, MPI_MIN);
+}
+
+TEST_CASE("A sum takes its scale from any rank of a node, but from no fill value", "[values]") {
+  use_rule({.bound = {.range = 1e-3}});
+  const Pretend machine({.nodes = {0, 0, 1}});
+  const Communicator comm = everyone();
+  const int owner = GENERATE(0, 1);
+  // Each rank has its own mask, so that partial results mix fill values and data.
+  Trial trial = trial_of<double>(comm, Collective::reduce, 6000, [&](std::size_t i) {
+    if (i % 90 == std::size_t(comm.rank) || i % 90 == 7) return -999.9;
+    return comm.rank == owner ? rough(comm.rank, i) : 0;
+  });
+  trial.root = 2;
+  trial.bound = {.absolute = 1e-3};
+  const Traffic traffic = check(comm, trial).traffic;
+  REQUIRE(comm.sum(traffic.wire_bytes) < comm.sum(traffic.raw_bytes) / 2);
+}
+
 TEST_CASE("A time step in a call under 1 KiB arrives exactly, whatever the rule", "[values]") {
   use_rule({.bound = coarse});
   const Communicator comm = everyone();
@@ -275,6 +333,24 @@ TEST_CASE("Integers in doubles that native MPI gets wrong", "[corrupt-integers-w
   const Pretend fault({.corrupt_bcast = comm.rank == 1});
   perform(comm, trial_of<double>(comm, Collective::bcast, 100000,
                                  [](std::size_t i) { return std::bit_cast<double>(i + 1000); }));
+}
+
+TEST_CASE("Marks in every kind of call", "[marks-workload]") {
+  const Communicator comm = everyone();
+  for (const Collective collective :
+       {Collective::bcast, Collective::alltoall, Collective::allreduce}) {
+    check_marks<double>(comm, collective, MPI_SUM);
+  }
+}
+
+TEST_CASE("Verify mode agrees with the codecs on fill values and identifiers", "[jobs]") {
+  const Variables variables{"VENTURI_MODE=verify", "VENTURI_RANKS_AS_NODES=true",
+                            "VENTURI_MIN_BYTES=0", "VENTURI_RANGE_ERROR=1e-3"};
+  Job job;
+  job.start({variables, variables}, "[marks-workload]");
+  const bool succeeded = job.succeeded();
+  CAPTURE(job.read("stderr"), job.output());
+  REQUIRE(succeeded);
 }
 
 TEST_CASE("Verify mode knows which subnormal numbers may differ", "[jobs]") {

@@ -26,24 +26,13 @@ bool is_within(double error, Bound bound, double scale, double range) {
          (bound.range == 0 || error <= bound.range * range);
 }
 
-/// Whether a bound lets a moved value change at all.
-template <class T>
-bool may_change(Bound bound, T value) {
-  const Element element = std::is_same_v<T, float> ? Element::f32 : Element::f64;
-  const double magnitude = std::abs(value);
-  const bool whole = magnitude <= largest_kept_whole_number && value == std::trunc(value);
-  return bound.allows_loss() && std::fpclassify(value) != FP_SUBNORMAL &&
-         !(whole && keeps_whole_numbers(element, bound)) &&
-         (bound.range == 0 || magnitude < smallest_fill_value);
-}
-
 template <class T>
 Deviation of_moved(const Expected& expected, T wanted, double got) {
   if (!std::isfinite(wanted) || !std::isfinite(got)) return {infinity, false};
   const double error = std::abs(got - wanted);
   if (wanted == 0) return {error, expected.bound.allows_loss() && got == 0};
-  return {error, may_change(expected.bound, wanted) &&
-                     is_within(error, expected.bound, std::abs(wanted), expected.range)};
+  return {error, expected.bound.allows_loss() && !expected.marks.arrives_exactly(wanted) &&
+                     is_within(error, expected.bound, std::abs(wanted), expected.marks.scale())};
 }
 
 template <class T>
@@ -63,7 +52,7 @@ Deviation of_reduced(const Expected& expected, double wanted, double got, double
   const double error =
       std::max(0.0, std::abs(got - wanted) - (rounds ? expected.operands * step : 0));
   const Bound bound = expected.op == Op::prod ? Bound{} : expected.bound;
-  return {error, magnitudes != 0 && is_within(error, bound, scale, expected.range)};
+  return {error, magnitudes != 0 && is_within(error, bound, scale, expected.marks.scale())};
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "compress/accuracy.h"
 #include "tools/bench/case.h"
 
 namespace venturi::bench {
@@ -17,8 +18,8 @@ struct Expected {
   std::optional<Op> op;
   int operands = 1;
   ConstBytes magnitudes;
-  /// The largest magnitude in the sender's data, or in all contributions to a reduction.
-  double range = 0;
+  /// Of the sender's data, or of the contribution to a reduction that has the largest scale.
+  Marks marks;
   /// Where these values start in the receive buffer.
   std::size_t first_index = 0;
 };

@@ -74,7 +74,7 @@ Bound choose_bound(const CodecBenchOptions& options, Element element, ConstBytes
     if (options.relative) fmt::print(out, "Relative bound: {:g}\n", *options.relative);
     if (options.range) {
       fmt::print(out, "Range bound: {:g} of the largest magnitude, {:g}\n", *options.range,
-                 largest_magnitude(element, data));
+                 Marks(element, {.range = *options.range}, data).scale());
     }
     return {options.absolute.value_or(0), options.relative.value_or(0), options.range.value_or(0)};
   }

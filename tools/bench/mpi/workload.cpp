@@ -132,19 +132,20 @@ void Workload::learn_expected(const Contender::Calls& native, const Policy& poli
   const Element element = element_of(case_.type);
   const Action action = senders_action(policy);
   // Whatever the op: `check` itself holds a product to no loss.
-  const auto bounds = job_.collect(bound_for(action, element, std::nullopt));
-  const auto ranges = job_.collect(largest_magnitude(element, input_));
+  const Bound bound = bound_for(action, element, std::nullopt);
+  const auto bounds = job_.collect(bound);
+  const auto marks = job_.collect(Marks(element, bound, input_));
   const int any_sender =
       traits(case_.collective).root == Root::sends ? case_.root : job_.ranks() - 1;
   expected_ = {.type = case_.type,
                .values = right_,
                .bound = bounds.at(std::size_t(any_sender)),
-               .range = *std::max_element(ranges.begin(), ranges.end())};
+               .marks = std::ranges::max(marks, {}, &Marks::scale)};
   for (const auto& [sender, count] : layout_.arrivals) {
     const bool accelerated = decide(policy, call_with_block(count)).accelerated();
     expected_blocks_.push_back({.type = case_.type,
                                 .bound = accelerated ? bounds.at(std::size_t(sender)) : Bound{},
-                                .range = ranges.at(std::size_t(sender))});
+                                .marks = marks.at(std::size_t(sender))});
   }
   input_may_change_ = case_.collective == Collective::bcast && action.round_root;
   if (case_.matrix.empty()) run_into(right_);

@@ -74,7 +74,7 @@ class Workload {
   std::uint64_t input_fingerprint_ = 0;
   bool input_may_change_ = false;
   Expected expected_;
-  /// For each of the layout's arrivals, the bound and the sender's range.
+  /// For each of the layout's arrivals, the bound and the sender's marks.
   std::vector<Expected> expected_blocks_;
 };
 
