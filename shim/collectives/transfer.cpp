@@ -25,6 +25,20 @@ int error_code_for(const std::exception& failure) {
                                                                      : MPI_ERR_INTERN;
 }
 
+/// The output of a Bcast's root that has its result already.
+class DiscardedOutput final : public Stream {
+ public:
+  [[nodiscard]] std::byte* direct(std::uint64_t, std::size_t) const override { return nullptr; }
+  void read(std::uint64_t, Bytes) const override {
+    throw std::logic_error("a Bcast reread its output");
+  }
+  void write(std::uint64_t, ConstBytes) const override {}
+};
+
+bool is_bcast_root(const Invocation& call) {
+  return traits(call.collective()).schedule == Schedule::bcast && call.is_root;
+}
+
 }  // namespace
 
 Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), channel_(channel) {
@@ -33,8 +47,7 @@ Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), chan
   // Allgather's schedules see the blocks node by node.
   const auto order =
       gathers_to_all(call.collective()) ? channel.peers().ranks() : std::span<const int>();
-  const bool is_source = traits(call.collective()).schedule == Schedule::bcast && call.is_root;
-  output_ = is_source ? input_ : call.receive.stream(copy, order, channel.first_peer());
+  output_ = is_bcast_root(call) ? input_ : call.receive.stream(copy, order, channel.first_peer());
   if (!order.empty() && call.receive.kind == BlockCount::per_peer &&
       !channel.peers().in_rank_order()) {
     output_by_node_.emplace(output_, call.receive.largest_block_bytes, channel.peers(),
@@ -98,7 +111,13 @@ Outcome Transfer::run(const TransferSpec& spec) {
 Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
   const Action& action = spec.action;
   const Element element = input_.size() > 0 ? input_.element() : output_.element();
-  const Bound bound = bound_for(action, element, spec.call.op);
+  Bound bound = bound_for(action, element, spec.call.op);
+  // A root that cannot take the rounded values loses nothing instead. Only it knows, so the plan
+  // stays as it is, and the ranks that encode for it learn of it with its encoding.
+  const bool rounds_root = is_bcast_root(call_) && action.round_root;
+  if (rounds_root && bound.allows_loss() && !input_.is_private()) bound = {};
+  const DiscardedOutput discarded;
+
   // A lossless sum rounds as the program has asked, like a native one.
   const FloatEnvironment environment(bound.allows_loss() ? FloatEnvironment::Rounding::standard
                                                          : FloatEnvironment::Rounding::as_program);
@@ -107,7 +126,7 @@ Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
   const bool calls_mpi =
       input_.calls_mpi() || output_.calls_mpi() || (spec.reduction && spec.reduction->calls_mpi);
   const Work work{.input = &input_,
-                  .output = &output,
+                  .output = rounds_root && !bound.allows_loss() ? &discarded : &output,
                   .overlapping = overlaps(),
                   .encoding = {action.codec, element, bound},
                   .reduction = spec.reduction ? &*spec.reduction : nullptr,

@@ -7,6 +7,7 @@ datatype_sources = files(
   'device.cpp',
   'pack.cpp',
   'predefined.cpp',
+  'private_memory.cpp',
   'type_map.cpp',
   'user_buffer.cpp',
 )

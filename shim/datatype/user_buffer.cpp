@@ -7,6 +7,7 @@
 #include "algorithms/blocks.h"
 #include "shim/datatype/device.h"
 #include "shim/datatype/pack.h"
+#include "shim/datatype/private_memory.h"
 #include "shim/datatype/traversal.h"
 
 namespace venturi {
@@ -80,6 +81,18 @@ UserBuffer::UserBuffer(const void* base, std::span<const Block> blocks, DeviceCo
   for_each_run(map_, 0, base == MPI_BOTTOM ? size() : 1, [&](RunStart run, std::size_t) {
     on_device_ = on_device_ || is_device_memory(address(run.offset));
   });
+}
+
+bool UserBuffer::is_private() const {
+  if (size() == 0) return true;
+  std::uintptr_t first = UINTPTR_MAX;
+  std::uintptr_t end = 0;
+  for_each_run(map_, 0, size(), [&](RunStart run, std::size_t bytes) {
+    const std::uintptr_t start = base_ + run.offset;
+    first = std::min(first, start);
+    end = std::max(end, start + bytes);
+  });
+  return is_private_memory(first, end);
 }
 
 ConstBytes UserBuffer::sample(std::vector<std::byte>& room) const {

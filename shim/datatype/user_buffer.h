@@ -43,6 +43,9 @@ class UserBuffer final : public Stream {
   /// gaps are compared only with those of the same type.
   [[nodiscard]] bool overlaps_itself() const { return overlaps_itself_; }
 
+  /// Whether all that lies from its lowest byte to its highest `is_private_memory`.
+  [[nodiscard]] bool is_private() const;
+
   /// All of it if host code can read it where it is, else a part from its middle, copied to `room`.
   [[nodiscard]] ConstBytes sample(std::vector<std::byte>& room) const;
 

@@ -1,3 +1,8 @@
+test('private memory',
+  executable('private_memory_test',
+    'private_memory_test.cpp', '../../shim/datatype/private_memory.cpp',
+    dependencies: [catch_main, dl], override_options: quick_build))
+
 # shim/datatype on its own, in one process of each MPI.
 level_zero = gpu_drivers['ze_loader']
 variables = mpi_environment + {'MPIEXEC_TIMEOUT': '100', 'TEST_LEVEL_ZERO': level_zero.full_path()}

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "test/catch.h"
+#include "test/shim/fixture/root_memory.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
@@ -31,6 +32,13 @@ TEST_CASE("Every collective matches native in every form", "[forms]") {
       }
     }
   }
+}
+
+TEST_CASE("round_root writes to no file and no read-only memory in any form", "[forms]") {
+  const Pretend pretend({.nodes = {0, 1, 0, 2}});
+  use_rule({.bound = coarse, .more = "round_root = true"});
+  const Communicator comm = everyone();
+  for (const Entry entry : started_forms) check_root_memories(comm, entry);
 }
 
 TEST_CASE("Ranks whose blocks are all small stay native beside those whose are not", "[forms]") {

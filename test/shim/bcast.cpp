@@ -1,6 +1,8 @@
 // MPI_Bcast.
 #include "test/catch.h"
 #include "test/shim/fixture/pages.h"
+#include "test/shim/fixture/root_memory.h"
+#include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
 namespace venturi::test {
@@ -38,6 +40,17 @@ TEST_CASE("With round_root the root holds the receivers' bits", "[collectives]")
     REQUIRE(check(comm, {.receive_type = type, .root = 2, .bound = coarse, .round_root = true})
                 .changed);
   }
+}
+
+TEST_CASE("round_root makes a Bcast from a file or from read-only memory lossless",
+          "[collectives]") {
+  use_rule({.algorithm = GENERATE(Algorithm::chain, Algorithm::tree),
+            .bound = coarse,
+            .more = "round_root = true"});
+  // With neighbours, the root does not encode all its data itself.
+  const Pretend machine(
+      {.nodes = GENERATE(std::vector<int>{}, std::vector{0, 0, 0, 1, 1, 2, 2, 2})});
+  check_root_memories(everyone(), Entry::plain);
 }
 
 TEST_CASE("Back-to-back Bcasts from changing roots stay apart", "[collectives]") {
