@@ -3,14 +3,14 @@
 
 #include <mpi.h>
 
-#include <array>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 namespace venturi {
 
 inline std::string library_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
+  std::vector<char> text(MPI_MAX_LIBRARY_VERSION_STRING + 1);
   int length = 0;
   PMPI_Get_library_version(text.data(), &length);
   return text.data();

@@ -60,13 +60,15 @@ NativeWait Context::watch(Collective in_call, Awaited awaited) const {
 
 std::int64_t Context::maximum_of(Collective in_call, std::int64_t own) const {
   const NativeWait wait = watch(in_call, Awaited::set_up);
+  // As a double, since MPICH 4.0 takes 128 KiB of stack to reduce integers.
+  auto largest = static_cast<double>(own);
   // A group hears only the other's maximum; in a second round that comes back with its own.
   for (int round = 0; round < (user_.inter ? 2 : 1); ++round) {
-    std::int64_t heard = 0;
-    check_raised(PMPI_Allreduce(&own, &heard, 1, MPI_INT64_T, MPI_MAX, user_.comm));
-    own = std::max(own, heard);
+    double heard = 0;
+    check_raised(PMPI_Allreduce(&largest, &heard, 1, MPI_DOUBLE, MPI_MAX, user_.comm));
+    largest = std::max(largest, heard);
   }
-  return own;
+  return static_cast<std::int64_t>(largest);
 }
 
 void Context::set_up(Collective in_call, bool with_channel) {

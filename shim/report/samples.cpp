@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <string>
+#include <vector>
 
 #include "compress/float_environment.h"
 
@@ -81,8 +82,8 @@ void Samples::offer(const Call& call, Element element, ConstBytes data, Workspac
     return;
   }
   const FloatEnvironment standard_rounding;
-  std::array<std::byte, sample_bytes> pieces_buffer;
-  std::array<std::byte, sample_bytes + frame_slack_bytes> frame;
+  std::vector<std::byte> pieces_buffer(sample_bytes);
+  std::vector<std::byte> frame(sample_bytes + frame_slack_bytes);
   const ConstBytes sample = take_sample(data, taken, pieces_buffer);
   const auto weight = static_cast<double>(unsampled_bytes);
   const auto encoded = [&](Bound bound) {

@@ -1,5 +1,7 @@
 // The library's memory: fixed in size, and not needed for a right result.
 #include <sys/resource.h>
+#include <ucontext.h>
+#include <cstdlib>
 #include <fstream>
 #include <list>
 #include <thread>
@@ -70,6 +72,53 @@ TEST_CASE("A call allocates nothing per chunk", "[pair]") {
     // Its plan at least, or the counter is not in the allocator's way.
     REQUIRE(for_64_chunks > 0);
     REQUIRE(allocations_for(send.size()) <= for_64_chunks + 8);
+  }
+}
+
+/// Runs `function` as a user-level thread, and returns how much of its stack was written.
+std::size_t stack_used_by(const std::function<void()>& function) {
+  static const std::function<void()>* current = nullptr;
+  current = &function;
+  constexpr std::byte unused{0x5A};
+  Buffer stack(mebibyte / 4, unused);
+  ucontext_t caller;
+  ucontext_t thread;
+  REQUIRE(getcontext(&thread) == 0);
+  thread.uc_stack.ss_sp = stack.data();
+  thread.uc_stack.ss_size = stack.size();
+  thread.uc_link = &caller;
+  makecontext(
+      &thread, [] { (*current)(); }, 0);
+  REQUIRE(swapcontext(&caller, &thread) == 0);
+  return std::size_t(stack.end() -
+                     std::ranges::find_if(stack, [&](std::byte b) { return b != unused; }));
+}
+
+TEST_CASE("A call fits in the 16 KiB of stack that Argobots gives a thread", "[stack]") {
+  const bool observing = std::getenv("VENTURI_MODE") != nullptr;
+  const TestRule rule =
+      GENERATE(TestRule{.chunk_bytes = 0},
+               TestRule{.bound = {.range = 1e-4}, .chunk_bytes = 0, .more = "round_root = true"},
+               TestRule{.codec = Codec::zfp, .bound = coarse, .chunk_bytes = 0});
+  INFO(rule.toml());
+  if (!observing) use_rule(rule);
+  Buffer send = generate(Data::special, Real::f32, mebibyte / 4, 0);
+  Buffer receive = send;
+  for (const Collective collective :
+       {Collective::bcast, Collective::allreduce, Collective::allgather, Collective::alltoallv}) {
+    // MPICH's own reductions need far more.
+    if (observing && is_reduction(collective)) continue;
+    CAPTURE(name(collective));
+    // A new one, so that the call includes its set-up.
+    const Communicator comm = everyone();
+    const Arguments call = call_of_size(comm, collective, send.size(), send, receive);
+    // MPI itself may need much more, once, to make its connections.
+    invoke(call, Entry::native);
+    std::size_t used = 0;
+    const Traffic traffic =
+        traffic_of([&] { used = stack_used_by([&] { invoke(call, Entry::plain); }); });
+    REQUIRE(traffic.accelerated_calls == (observing ? 0 : 1));
+    REQUIRE(used < 16 << 10);
   }
 }
 

@@ -29,11 +29,14 @@ shim_jobs = {
   'stranded': {'suite': 'large'},
 }
 
-# A sanitizer's allocator keeps freed memory, and aborts where an allocation would fail.
+# A sanitizer's allocator keeps freed memory, and aborts where an allocation would fail. Its
+# frames on the stack are larger.
 if get_option('b_sanitize') == 'none'
   shim_jobs += {
     'overlap': {'ranks': 2},
     'starved': {'ranks': 3},
+    'stack': {'ranks': 2},
+    'stack when observing': {'ranks': 2, 'tag': 'stack', 'variables': ['VENTURI_MODE=observe']},
     'scratch': {'ranks': 3, 'only': 'mpich', 'suite': 'large'},
     'churn': {'ranks': 2, 'suite': 'large'},
   }
