@@ -47,6 +47,7 @@ backend_sources = files(
   'requests/generalized_request.cpp',
   'requests/nonblocking/completion.cpp',
   'requests/nonblocking/context.cpp',
+  'requests/nonblocking/edge_sizes.cpp',
   'requests/nonblocking/failure_notices.cpp',
   'requests/nonblocking/members.cpp',
   'requests/nonblocking/mpi_agreement.cpp',

@@ -59,13 +59,16 @@ void set_stall_time(std::chrono::milliseconds time) {
   watched().time_changed.notify_one();
 }
 
-void report_stall(const Call& call, Awaited awaited, int rank, std::optional<int> peer) {
+void report_stall(const Call& call, Awaited awaited, int rank, std::optional<int> peer) noexcept
+    try {
   say(fmt::format(
       "rank {} has made no progress for {} s in {} on a communicator of {} ranks, and goes on "
       "waiting for {}; probably {}",
       rank, std::chrono::ceil<std::chrono::seconds>(stall_time.load()).count(), mpi_name(call),
       call.ranks, peer ? fmt::format("rank {} of MPI_COMM_WORLD", *peer) : "any of the others",
       likely_cause(awaited)));
+} catch (const std::bad_alloc&) {
+  write_lines("venturi: a call has long made no progress, and goes on waiting\n");
 }
 
 bool StallTimer::expires() {

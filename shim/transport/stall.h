@@ -15,7 +15,7 @@ void set_stall_time(std::chrono::milliseconds time);
 enum class Awaited : std::uint8_t { data, agreement, set_up, start };
 
 /// The ranks are those of MPI_COMM_WORLD. Inside a native collective the `peer` is unknown.
-void report_stall(const Call& call, Awaited awaited, int rank, std::optional<int> peer);
+void report_stall(const Call& call, Awaited awaited, int rank, std::optional<int> peer) noexcept;
 
 /// Times one wait in a polling loop. A short wait never reads the clock.
 class StallTimer {

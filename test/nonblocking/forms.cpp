@@ -41,8 +41,9 @@ TEST_CASE("round_root writes to no file and no read-only memory in any form", "[
   for (const Entry entry : started_forms) check_root_memories(comm, entry);
 }
 
-TEST_CASE("Ranks whose blocks are all small stay native beside those whose are not", "[forms]") {
-  use_rule({.more = "min_bytes = 4096\n"});
+TEST_CASE("Ranks whose blocks are all small encode nothing beside those whose are not", "[forms]") {
+  use_rule(
+      {.more = "min_bytes = 4096\ncollective = 'bcast, alltoallv, alltoallw, neighbor_alltoallv'"});
   const Communicator comm = everyone();
   for (const Collective collective :
        {Collective::alltoallv, Collective::alltoallw, Collective::neighbor_alltoallv}) {

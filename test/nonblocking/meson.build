@@ -7,8 +7,9 @@ test('worker',
 # Each job runs the tests that have its tags, or else its name for a tag.
 nonblocking_jobs = {
   'forms': {'ranks': 4, 'tags': '[forms],[races]'},
-  'forms verified': {'ranks': 3, 'tags': '[forms]', 'variables': ['VENTURI_MODE=verify']},
+  'forms verified': {'ranks': 3, 'tags': '[forms],[room]', 'variables': ['VENTURI_MODE=verify']},
   'order': {'ranks': 3},
+  'room': {'ranks': 3, 'tags': '[room],[gathered-room]'},
   'requests': {'ranks': 2},
   'process': {'ranks': 2},
   'callbacks': {'ranks': 2},

@@ -51,25 +51,27 @@ TEST_CASE("Start calls return before a late rank has made its own", "[order]") {
 TEST_CASE("A rank with nothing large may end its call and free the communicator first", "[order]") {
   use_rule({.more = "min_bytes = 4096\n"});
   constexpr int large = 5000;
-  MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   const int rank = world_rank();
-  const std::vector counts{1, large, 1};
-  const std::vector offsets{0, 1, 1 + large};
-  const std::vector<int> sent(counts[rank], 1);
-  std::vector<int> received(large + 2);
+  // The only edge goes from rank 1 to rank 0.
+  const int peer = 1 - rank;
+  const int weight = 1;
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, rank == 0 ? 1 : 0, &peer, &weight,
+                                 rank == 1 ? 1 : 0, &peer, &weight, MPI_INFO_NULL, 0, &comm);
+  const std::vector<int> sent(large, 1);
+  std::vector<int> received(large);
   const Traffic traffic = traffic_of([&] {
     MPI_Request request = MPI_REQUEST_NULL;
     if (rank == 1) wait_for_all();
-    MPI_Igatherv(sent.data(), counts[rank], MPI_INT, received.data(), counts.data(), offsets.data(),
-                 MPI_INT, 0, comm, &request);
+    MPI_Ineighbor_allgather(sent.data(), large, MPI_INT, received.data(), large, MPI_INT, comm,
+                            &request);
     if (rank == 2) wait_for(request);
     MPI_Comm_free(&comm);
     if (rank != 1) wait_for_all();
     if (rank != 2) wait_for(request);
   });
   REQUIRE(traffic.accelerated_calls == (rank == 2 ? 0 : 1));
-  if (rank == 0) REQUIRE(std::ranges::count(received, 1) == large + 2);
+  if (rank == 0) REQUIRE(std::ranges::count(received, 1) == large);
 }
 
 TEST_CASE("Calls on many communicators, in any order and with blocking ones between", "[order]") {

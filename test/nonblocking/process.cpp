@@ -188,6 +188,13 @@ TEST_CASE("Observe mode counts every start, and needs neither the key nor thread
   REQUIRE(job.count("native (observing)") == 6);
 }
 
+TEST_CASE("In a job whose communicators can be revoked, the calls stay native", "[jobs]") {
+  Job job;
+  run_pair(job, {"VENTURI_NONBLOCKING=true", "TEST_FAULT_TOLERANT=1"},
+           "level multiple, accelerated 0");
+  REQUIRE(job.count("stay native, since the job's communicators can be revoked") == 1);
+}
+
 TEST_CASE("If one rank lacks the thread level, all stay native and it says so", "[jobs]") {
   Job job;
   run_pair(job, {"VENTURI_NONBLOCKING=true"}, "level multiple, accelerated 0",

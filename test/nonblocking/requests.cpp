@@ -109,13 +109,11 @@ TEST_CASE("One rank may repeat a small call that MPI has refused", "[requests]")
   use_rule({.more = "min_bytes = 4096\n"});
   const Communicator comm = everyone();
   MPI_Comm_set_errhandler(comm.handle, MPI_ERRORS_RETURN);
-  const std::array counts{1, 1};
-  const std::array offsets{0, 1};
   std::array<int, 2> received{};
   MPI_Request request = MPI_REQUEST_NULL;
   const auto gather = [&](MPI_Datatype type) {
-    return MPI_Igatherv(&comm.rank, 1, type, received.data(), counts.data(), offsets.data(),
-                        MPI_INT, 0, comm.handle, &request);
+    return MPI_Ineighbor_allgather(&comm.rank, 1, type, received.data(), 1, MPI_INT, comm.handle,
+                                   &request);
   };
   if (comm.rank == 1) {
     MPI_Datatype uncommitted = MPI_DATATYPE_NULL;

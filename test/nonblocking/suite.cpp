@@ -6,6 +6,8 @@
 #include "test/nonblocking/order.cpp"
 #include "test/nonblocking/process.cpp"
 #include "test/nonblocking/requests.cpp"
+#include "test/nonblocking/room.cpp"
+#include "test/nonblocking/stalls.cpp"
 #include "test/shim/fixture/main.cpp"
 #include "test/shim/fixture/trial.cpp"
 #include "test/shim/fixture/world.cpp"

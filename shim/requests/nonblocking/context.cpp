@@ -21,7 +21,7 @@ std::vector<Endpoint> endpoints_of(const Members& members) {
 
 }  // namespace
 
-Pairing::Pairing(const Invocation& call) : probe_(pairing_probe(call)) {
+Pairing::Pairing(const Invocation& call) : WatchedOperation(call), probe_(pairing_probe(call)) {
   check_raised(start_native(probe_, {.request = &request_}));
 }
 

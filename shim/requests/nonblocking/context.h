@@ -7,12 +7,13 @@
 #include "shim/requests/nonblocking/error_handler.h"
 #include "shim/requests/nonblocking/failure_notices.h"
 #include "shim/requests/nonblocking/mpi_agreement.h"
+#include "shim/requests/nonblocking/watched_operation.h"
 #include "shim/select/learner.h"
 
 namespace venturi::nonblocking {
 
 /// `find_pairing` as an operation, which stands in the queue before the calls that need its result.
-class Pairing final : public Operation {
+class Pairing final : public WatchedOperation {
  public:
   /// Starts a nonblocking collective on the user's communicator.
   explicit Pairing(const Invocation& call);

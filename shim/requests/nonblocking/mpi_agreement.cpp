@@ -85,6 +85,11 @@ std::optional<Agreement::Values> MpiAgreement::test() noexcept {
   return std::nullopt;
 }
 
+std::optional<int> MpiAgreement::awaited() const noexcept {
+  if (round_ == 0) return std::nullopt;
+  return members_->job_ranks[writer_at(1 << (round_ - 1))];
+}
+
 bool MpiAgreement::messages_done() {
   for (bool done = false; !requests_.empty(); requests_.pop_back()) {
     require(nonblocking::test(requests_.back(), done));
@@ -151,10 +156,14 @@ int MpiAgreement::reader_at(int distance) const {
   return (members_->rank() + members_->size() - distance) % members_->size();
 }
 
+int MpiAgreement::writer_at(int distance) const {
+  return (members_->rank() + distance) % members_->size();
+}
+
 void MpiAgreement::post_round() {
   const std::vector<int>& job_ranks = members_->job_ranks;
   const int distance = 1 << round_;
-  const int writer = (members_->rank() + distance) % members_->size();
+  const int writer = writer_at(distance);
   require(PMPI_Irecv(heard_.data(), int(heard_.size()), MPI_INT64_T, job_ranks[writer], own_.tag,
                      comm_, &requests_.emplace_back()));
   require(PMPI_Isend(largest_.data(), int(largest_.size()), MPI_INT64_T,

@@ -25,6 +25,7 @@ class MpiAgreement final : public Agreement {
 
   void begin(const Values& own) noexcept override;
   std::optional<Values> test() noexcept override;
+  [[nodiscard]] std::optional<int> awaited() const noexcept override;
 
   /// No agreement uses it between a rank and itself.
   [[nodiscard]] int tag() const { return own_.tag; }
@@ -50,6 +51,7 @@ class MpiAgreement final : public Agreement {
   void send_announcements(int first, int count, int reader);
   void post_round();
   [[nodiscard]] int reader_at(int distance) const;
+  [[nodiscard]] int writer_at(int distance) const;
 
   MPI_Comm comm_;
   std::shared_ptr<const Members> members_;

@@ -3,6 +3,7 @@
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
 #include "shim/implementation.h"
+#include "shim/requests/nonblocking/edge_sizes.h"
 #include "shim/requests/nonblocking/progress.h"
 #include "shim/select/dispatch.h"
 
@@ -96,7 +97,8 @@ class TransferTeam final : public Learner::Team {
 
 PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute route,
                          std::shared_ptr<Pairing> pairing, const Initiation& initiation)
-    : runtime_(runtime),
+    : WatchedOperation(call),
+      runtime_(runtime),
       configuration_(runtime.configuration()),
       shared_(route.state->channel),
       error_handler_(route.state->error_handler),
@@ -177,6 +179,7 @@ std::int64_t PendingCall::size() const noexcept {
 void PendingCall::run(Order order) noexcept {
   FailureNotices& notices = shared_->notices;
   notices.begin_call(order.time);
+  end_wait();
   // If the ranks have passed different amounts of data, all of them know it and none sends any.
   const int error = order.sizes_agree ? transfer_or_break_off() : MPI_ERR_TRUNCATE;
   // As in native MPI, a rank that only sends does not learn of its receivers' trouble.
@@ -220,10 +223,18 @@ void PendingCall::transfer() {
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
   Channel& channel = shared_->channel;
   TransferSpec& spec = route_.spec;
+  channel.transport().serve(call_.collective(), Form::nonblocking);
   if (pairing_) std::exchange(pairing_, nullptr)->sort(spec.edges.received);
+  if (const EdgeFilter is_large = std::exchange(route_.is_large, {})) {
+    small_edges_ = split_by_size(spec.edges, is_large, channel.transport());
+  }
   if (verification_) verification_->after_native_calls(channel);
 
   const Clock::time_point start = Clock::now();
+  if (!small_edges_.empty()) send_small_edges();
+  if (is_routed_by_edge(call_.collective()) && spec.edges.empty()) {
+    return record(Reason::small, {}, start);
+  }
   const Action of_rule = spec.action;
   const bool bounded = !of_rule.reproducible && of_rule.bound.allows_loss();
   TransferTeam team(call_, transfer_, channel, bounded);
@@ -247,10 +258,22 @@ void PendingCall::transfer() {
     if (result) runtime_.recorder().learn(*result);
   }
 
+  record(Reason::accelerated, outcome, start);
+}
+
+void PendingCall::send_small_edges() {
+  TransferSpec exact{route_.spec.call};
+  exact.action = {.codec = Codec::raw, .chunk_bytes = route_.spec.action.chunk_bytes};
+  exact.edges = small_edges_;
+  transfer_.run(exact);
+}
+
+/// In verify mode it judges the result first.
+void PendingCall::record(Reason reason, const Outcome& outcome, Clock::time_point start) const {
   const double largest_error = verification_ ? verification_->judge() : 0;
   if (!runtime_.recorder().recording()) return;
   runtime_.recorder().record(
-      record_of(spec.call, Reason::accelerated, route_.rule, outcome, largest_error), start,
+      record_of(route_.spec.call, reason, route_.rule, outcome, largest_error), start,
       configuration_->settings.policy, Element::bytes, {});
 }
 

@@ -11,7 +11,7 @@
 
 namespace venturi::nonblocking {
 
-class PendingCall final : public Operation {
+class PendingCall final : public WatchedOperation {
  public:
   struct Failure {
     int code = MPI_SUCCESS;
@@ -48,6 +48,8 @@ class PendingCall final : public Operation {
   void note_start();
   int transfer_or_break_off() noexcept;
   void transfer();
+  void send_small_edges();
+  void record(Reason reason, const Outcome& outcome, Recorder::Clock::time_point start) const;
 
   Runtime& runtime_;
   std::shared_ptr<const Configuration> configuration_;
@@ -60,6 +62,8 @@ class PendingCall final : public Operation {
   Transfer transfer_;
   std::optional<Verification> verification_;
   OwnedArguments remainder_;
+  /// Below the rule's size, but ours all the same. They go as they are.
+  Edges small_edges_;
   std::vector<MPI_Request> native_requests_;
   /// This many of them are done.
   std::size_t native_done_ = 0;

@@ -33,6 +33,13 @@ class StartSelection {
     const auto nodes = std::uint64_t(spec_.call.nodes);
     if (!may_be_taken({nodes, nodes})) return why_not_taken();
 
+    // Such a call is ours at any size or not at all; edge_sizes.h says why.
+    takes_all_edges_ =
+        is_routed_by_edge(collective_) && may_have_room(call_) && obstacle_ == Reason::accelerated;
+    if (takes_all_edges_ && !is_asked_for(settings_.policy, sized(floor_))) {
+      return call_.largest_edge_size() < floor_ ? Reason::small : Reason::no_rule;
+    }
+
     const bool known_to_all = call_.size_known_to() == SizeKnownTo::all;
     route_.queued = !known_to_all && obstacle_ == Reason::accelerated;
     if (call_.is_bystander()) return Reason::bystander;
@@ -53,10 +60,14 @@ class StartSelection {
     return call_.size_known_to() == SizeKnownTo::all ? call_.bytes >= floor_ : floor_ != never;
   }
 
+  [[nodiscard]] Call sized(std::uint64_t bytes) const {
+    Call call = spec_.call;
+    call.bytes = bytes;
+    return call;
+  }
+
   [[nodiscard]] Decision decide_for(std::uint64_t bytes) const {
-    Call sized = spec_.call;
-    sized.bytes = bytes;
-    return decide(settings_.policy, sized);
+    return decide(settings_.policy, sized(bytes));
   }
 
   Reason why_not(const Decision& decision) {
@@ -94,13 +105,20 @@ class StartSelection {
 
   Reason select_edges() {
     const Decision largest = decide_for(call_.largest_edge_size());
-    if (call_.largest_edge_size() < floor_) return why_not(largest);
-    // Slots that are longer than their data work natively, and their senders see no large edge.
-    if (!call_.own_block_fits()) return Reason::invalid_argument;
-    spec_.edges = find_edges(call_, {}, [this](int, std::uint64_t bytes) {
-      const std::uint64_t size = size_by_edge(collective_, bytes, call_.user.size);
-      return size >= floor_ && decide_for(size).accelerated();
-    });
+    if (call_.largest_edge_size() < floor_ && !takes_all_edges_) return why_not(largest);
+    const auto is_large = [&policy = settings_.policy, call = spec_.call, floor = floor_](
+                              int, std::uint64_t bytes) {
+      Call edge = call;
+      edge.bytes = size_by_edge(call.collective, bytes, call.ranks);
+      return edge.bytes >= floor && decide(policy, edge).accelerated();
+    };
+    if (takes_all_edges_) {
+      spec_.edges = all_edges(call_, {});
+      add_own_block(call_, spec_.edges, is_large);
+      route_.is_large = is_large;
+    } else {
+      spec_.edges = find_edges(call_, {}, is_large);
+    }
     if (spec_.edges.empty()) return why_not(largest);
     const Decision own = decide_for_sender(settings_.policy, spec_.call, largest);
     route_.rule = own.rule;
@@ -118,6 +136,7 @@ class StartSelection {
   StartRoute& route_;
   TransferSpec& spec_;
   std::uint64_t floor_ = never;
+  bool takes_all_edges_ = false;
 };
 
 }  // namespace

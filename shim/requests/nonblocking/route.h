@@ -19,6 +19,8 @@ struct StartRoute {
   bool queued = false;
   /// Whether the worker times compression against none.
   bool raced = false;
+  /// If set, `spec` has all the call's edges, and their sizes are yet to be asked.
+  EdgeFilter is_large;
 };
 
 /// `obstacle` is what keeps all of the job's calls native, or else `accelerated`.

@@ -9,10 +9,12 @@
 #include "compress/float_environment.h"
 #include "shim/comm/attribute.h"
 #include "shim/comm/first_rank_where.h"
+#include "shim/comm/foreign.h"
 #include "shim/datatype/predefined.h"
 #include "shim/loader/environment.h"
 #include "shim/log.h"
 #include "shim/select/dispatch.h"
+#include "shim/transport/revocation.h"
 
 namespace venturi::nonblocking {
 namespace {
@@ -130,6 +132,9 @@ bool Service::start_worker_on_all_ranks() {
     why = obstacle_to_threads().empty()
               ? fmt::format("MPI did not give rank {} MPI_THREAD_MULTIPLE", rank)
               : fmt::format("on rank {} {}", rank, obstacle_to_threads());
+  } else if (can_revoke()) {
+    // A call that some ranks never start would stay in its queue for ever.
+    why = "the job's communicators can be revoked";
   } else if (!worker_.start()) {
     why = fmt::format("rank {} cannot start a thread", rank);
   }
@@ -141,7 +146,7 @@ bool Service::start_worker_on_all_ranks() {
 int Service::initiate(const Arguments& arguments, const Initiation& initiation) {
   Service* const service = running();
   if (service == nullptr || Runtime::running() == nullptr || arguments.comm == MPI_COMM_NULL ||
-      initiation.request == nullptr) {
+      initiation.request == nullptr || is_thread_communicator(arguments.comm)) {
     return call_mpi(arguments, initiation);
   }
   int error = MPI_SUCCESS;

@@ -125,8 +125,17 @@ bool Worker::advance_agreements() {
   bool advanced = false;
   for (const std::shared_ptr<Queue>& queue : queues_) {
     while (advance(*queue)) advanced = true;
+    if (queue->stage_ != Queue::Stage::ordered) note_wait(*queue);
   }
   return advanced;
+}
+
+void Worker::note_wait(const Queue& queue) {
+  std::int64_t started = 0;
+  const Queue::Entry first = first_entry(queue, started);
+  if (!first.operation) return;
+  const bool is_agreeing = queue.stage_ != Queue::Stage::idle;
+  first.operation->note_wait(is_agreeing ? queue.agreement_->awaited() : std::nullopt);
 }
 
 bool Worker::advance(Queue& queue) {

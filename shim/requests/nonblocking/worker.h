@@ -41,6 +41,8 @@ class Operation {
   [[nodiscard]] virtual std::int64_t size() const noexcept { return 0; }
   /// Waits only for the other ranks' `run`, and only through `Worker::pause`.
   virtual void run(Order order) noexcept = 0;
+  /// Called on each poll that has not brought it nearer to its run.
+  virtual void note_wait(std::optional<int> /*peer*/) noexcept {}
 
  private:
   friend class Worker;
@@ -56,6 +58,8 @@ class Agreement {
 
   virtual void begin(const Values& own) noexcept = 0;
   virtual std::optional<Values> test() noexcept = 0;
+  /// The job's rank that it has yet to hear from, if it can tell.
+  [[nodiscard]] virtual std::optional<int> awaited() const noexcept { return std::nullopt; }
 };
 
 /// Calls that the ranks of an Agreement all start in the same order.
@@ -120,6 +124,7 @@ class Worker {
   void work_until_idle();
   bool advance_agreements();
   bool advance(Queue& queue);
+  void note_wait(const Queue& queue);
   bool begin_meeting(Queue& queue);
   void end_meeting(Queue& queue, std::int64_t result);
   bool run_earliest();
