@@ -154,7 +154,7 @@ void MpiTransport::exchange_edge_notes(std::span<const Note> sent, std::span<Not
     post_send(note.peer, TagSpace::note_tag, std::as_bytes(std::span(note.words)), 0, false);
   }
   for (const Note& offer : offers) {
-    post_send(offer.peer, TagSpace::offer_tag, std::as_bytes(std::span(offer.words)), 0, true);
+    post_send(offer.peer, offer_tag(), std::as_bytes(std::span(offer.words)), 0, true);
   }
   while (!requests_.empty()) poll(true);
 } catch (...) {
@@ -165,7 +165,7 @@ void MpiTransport::exchange_edge_notes(std::span<const Note> sent, std::span<Not
 MPI_Request MpiTransport::listen_for(Note& offer) const {
   MPI_Request request = MPI_REQUEST_NULL;
   check(PMPI_Irecv(offer.words.data(), sizeof offer.words, MPI_BYTE,
-                   peers_.endpoint(offer.peer).job_rank, tags_.first() + TagSpace::offer_tag, comm_,
+                   peers_.endpoint(offer.peer).job_rank, tags_.first() + offer_tag(), comm_,
                    &request));
   return request;
 }

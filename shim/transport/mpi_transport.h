@@ -41,7 +41,7 @@ class MpiTransport final : public Transport {
   /// Before the first message, for a channel that was made before its ranks had told of their tags.
   void set_endpoints(std::span<const Endpoint> endpoints) { peers_ = PeerTable(endpoints); }
 
-  /// Names the call that the next messages belong to, in case it gets stuck.
+  /// Names the call that the next messages belong to.
   void serve(Collective collective, Form form) {
     call_.collective = collective;
     call_.form = form;
@@ -83,6 +83,7 @@ class MpiTransport final : public Transport {
   /// Adds to `completions_` from `count` requests.
   void complete_some(std::size_t first, std::size_t count);
   void test();
+  [[nodiscard]] int offer_tag() const { return TagSpace::first_offer_tag + int(call_.collective); }
   void describe_stall() const;
   [[noreturn]] void fail_as_revoked();
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include "algorithms/collectives.h"
 #include "algorithms/engine/transport.h"
 
 namespace venturi {
@@ -17,8 +18,9 @@ class TagSpace {
  public:
   /// The engine's numbers come first.
   static constexpr int note_tag = Transport::number_span;
-  static constexpr int offer_tag = note_tag + 1;
-  static constexpr int copy_tag = offer_tag + 1;
+  /// One for each collective, since an offer may arrive during an earlier call of another.
+  static constexpr int first_offer_tag = note_tag + 1;
+  static constexpr int copy_tag = first_offer_tag + int(collectives.size());
   static constexpr int tags = copy_tag + 1;
 
   /// The same on all ranks, and kept for MPI_COMM_WORLD.

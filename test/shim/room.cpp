@@ -59,6 +59,31 @@ TEST_CASE("A sender of small blocks may run ahead of the root with a large one",
   REQUIRE(traffic.accelerated_calls == (comm.rank == 2 ? 0 : 2));
 }
 
+TEST_CASE("A sender may run ahead into a large call of another collective", "[room]") {
+  use_rule({.codec = Codec::lz4, .more = "min_pair_bytes = '16KiB'"});
+  const Pretend machine({.nodes = {0, 1, 2}});
+  const Communicator comm = everyone();
+  set_up(comm);
+  constexpr int room = 6000;
+  const std::array counts{room, room, room};
+  const std::array offsets{0, room, 2 * room};
+  std::vector<int> all(std::size_t{3} * room, comm.rank);
+  std::vector<int> own(room);
+  // Rank 0 thus still listens for the Gatherv when rank 1 makes its offer for the Scatterv.
+  if (comm.rank == 2) usleep(100'000);
+  MPI_Gatherv(own.data(), 1, MPI_INT, all.data(), counts.data(), offsets.data(), MPI_INT, 0,
+              comm.handle);
+  const Traffic traffic = traffic_of([&] {
+    for (int call = 0; call < 2; ++call) {
+      std::ranges::fill(own, 0);
+      MPI_Scatterv(all.data(), counts.data(), offsets.data(), MPI_INT, own.data(), room, MPI_INT, 1,
+                   comm.handle);
+      REQUIRE(std::ranges::count(own, 1) == room);
+    }
+  });
+  REQUIRE(traffic.accelerated_calls >= 1);
+}
+
 TEST_CASE("Small calls send nothing again soon after the last large one", "[room]") {
   use_rule({.codec = Codec::lz4, .more = "min_pair_bytes = '16KiB'"});
   const Pretend machine({.nodes = {0, 1, 2}});
