@@ -248,8 +248,7 @@ class RelativeMapping : public SignAndMagnitude<W> {
       : SignAndMagnitude<Word>(packing),
         movable_(packing.tolerance, Plain ? knee_of(packing) : ceiling_of(packing)),
         dropped_bits_(packing.dropped_bits),
-        exact_(packing.exact),
-        keeps_whole_numbers_(packing.tolerance.keeps_whole_numbers) {
+        exact_(packing.exact) {
     const Real<Word> ceiling = ceiling_of(packing);
     const Real<Word> knee = knee_of(packing);
     const Word knee_code = std::bit_cast<Word>(knee) >> dropped_bits_;
@@ -257,6 +256,10 @@ class RelativeMapping : public SignAndMagnitude<W> {
     knee_ = hn::Set(real, knee);
     knee_code_ = splat(knee_code);
     step_offset_ = splat<Word>(std::bit_cast<Word>(knee + ceiling) - knee_code);
+    whole_up_to_ = hn::Set(
+        real, packing.tolerance.keeps_whole_numbers
+                  ? static_cast<Real<Word>>(Word{2} << (mantissa_bits<Word> - dropped_bits_))
+                  : std::numeric_limits<Real<Word>>::infinity());
     half_ = splat<Word>(Word{1} << dropped_bits_ >> 1);
   }
 
@@ -271,7 +274,7 @@ class RelativeMapping : public SignAndMagnitude<W> {
     auto fits = hn::And(is_normal<Word>(size), movable_.contains(hn::BitCast(real, words)));
     if (!Plain && exact_) {
       fits = hn::And(fits, hn::Eq(restore(magnitude), bits));
-    } else if (sizeof(Word) == 8 && keeps_whole_numbers_) {
+    } else if (sizeof(Word) == 8 && !hn::AllFalse(real, hn::Gt(size, whole_up_to_))) {
       const auto whole = hn::And(fits, hn::RebindMask(tag, is_kept_whole_number<Word>(size)));
       if (!hn::AllFalse(tag, whole)) [[unlikely]] {
         fits = hn::AndNot(hn::AndNot(hn::Eq(restore(magnitude), bits), whole), fits);
@@ -314,9 +317,10 @@ class RelativeMapping : public SignAndMagnitude<W> {
   Words<Word> knee_code_;
   Words<Word> step_offset_;
   Words<Word> half_;
+  /// Up to here, whole numbers need no care: they have all their bits in their codes.
+  Reals<Word> whole_up_to_;
   int dropped_bits_;
   bool exact_;
-  bool keeps_whole_numbers_;
 };
 
 }  // namespace venturi::HWY_NAMESPACE
