@@ -10,4 +10,7 @@ config = declare_dependency(
   include_directories: root,
   dependencies: [algorithms, fmt])
 
+subdir('report')
+subdir('routing')
+
 install_subdir('policies', install_dir: get_option('datadir') / 'venturi')

@@ -41,6 +41,6 @@ mpi_environment = {
   'OMPI_MCA_btl_tcp_if_include': 'lo',
 }
 
-foreach folder : ['compress', 'algorithms', 'config', 'report', 'select', 'shim', 'nonblocking', 'datatype', 'loader', 'sends', 'command', 'calibrate', 'bench', 'setup', 'programs']
+foreach folder : ['compress', 'algorithms', 'config', 'report', 'routing', 'shim', 'nonblocking', 'datatype', 'loader', 'sends', 'command', 'calibrate', 'bench', 'setup', 'programs']
   subdir(folder)
 endforeach

@@ -12,7 +12,7 @@ namespace venturi {
 Plan plan_allgather(const Shape& shape, int rank) {
   Plan plan{.paced = true};
   Phase& steps = plan.phases.emplace_back();
-  const Route route = rotating_route(shape.algorithm);
+  const TreeShape route = rotating_tree(shape.algorithm);
   steps.append(
       shape.group->size(), [=, group = *shape.group, blocks = shape.blocks](std::size_t i) {
         const int owner = group.ranks()[i];

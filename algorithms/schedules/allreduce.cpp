@@ -20,7 +20,7 @@ class RotatingFlows {
   RotatingFlows(const Shape& shape, Group group, ByteRange range)
       : group_(std::move(group)),
         range_(range),
-        route_(rotating_route(shape.algorithm)),
+        route_(rotating_tree(shape.algorithm)),
         count_(group_.nodes() * lane_count(shape, range.bytes / group_.nodes())) {}
 
   [[nodiscard]] int count() const { return count_; }
@@ -32,7 +32,7 @@ class RotatingFlows {
  private:
   Group group_;
   ByteRange range_;
-  Route route_;
+  TreeShape route_;
   int count_;
 };
 

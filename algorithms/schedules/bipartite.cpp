@@ -82,7 +82,7 @@ class Direction {
     const std::uint64_t end = std::min(blocks_.start(position + 1), segment_start(node + 1));
     return {.group = &receivers_,
             .range = {start, std::max(start, end) - start},
-            .route = rotating_route(gathering_),
+            .route = rotating_tree(gathering_),
             .node = node,
             .lane = doubles() ? 0 : position + node};
   }

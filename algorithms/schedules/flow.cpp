@@ -11,7 +11,7 @@ constexpr int max_lanes = 32;
 
 /// A route's links around `index`, when its places are turned so that `root` is place 0.
 template <class RankAt>
-Links turned_links(Route route, int index, int root, int places, RankAt rank_at) {
+Links turned_links(TreeShape route, int index, int root, int places, RankAt rank_at) {
   Links around = links(route, (index - root + places) % places, places);
   if (around.parent) around.parent = rank_at((*around.parent + root) % places);
   for (int& child : around.children) child = rank_at((child + root) % places);
@@ -52,7 +52,7 @@ Step collect(const Flow& flow, int rank) {
   const Seat seat = flow.group->seat(rank);
   const auto node = flow.group->node(seat.node);
   const int width = static_cast<int>(node.size());
-  Links near = turned_links(Route::binomial, seat.index, flow.lane % width, width,
+  Links near = turned_links(TreeShape::binomial, seat.index, flow.lane % width, width,
                             [&](int index) { return node[index]; });
   step.from_near = std::move(near.children);
   step.partials_from_near = true;
@@ -84,14 +84,14 @@ RootedFlows::RootedFlows(const Shape& shape, Group group, int root, ByteRange ra
       count_(trees_ * lane_count(shape, range.bytes / trees_)) {}
 
 Flow RootedFlows::operator[](int i) const {
-  const Route tree = i % 2 == 0 ? Route::first_of_two : Route::second_of_two;
-  Flow flow = Flow::at(group_, root_, range_.slice(i, count_), trees_ == 2 ? tree : Route::chain);
+  const TreeShape tree = i % 2 == 0 ? TreeShape::first_of_two : TreeShape::second_of_two;
+  Flow flow = Flow::at(group_, root_, range_.slice(i, count_), trees_ == 2 ? tree : TreeShape::chain);
   flow.lane += i / trees_;
   return flow;
 }
 
-Route rotating_route(Algorithm algorithm) {
-  return algorithm == Algorithm::ring ? Route::chain : Route::binomial;
+TreeShape rotating_tree(Algorithm algorithm) {
+  return algorithm == Algorithm::ring ? TreeShape::chain : TreeShape::binomial;
 }
 
 }  // namespace venturi

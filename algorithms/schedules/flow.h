@@ -14,13 +14,13 @@ namespace venturi {
 struct Flow {
   const Group* group = nullptr;
   ByteRange range;
-  Route route = Route::chain;
+  TreeShape route = TreeShape::chain;
   /// The node at the root of the route.
   int node = 0;
   int lane = 0;
 
   /// The flow that is rooted at `rank`.
-  static Flow at(const Group& group, int rank, ByteRange range, Route route) {
+  static Flow at(const Group& group, int rank, ByteRange range, TreeShape route) {
     const Seat seat = group.seat(rank);
     return {&group, range, route, seat.node, seat.index};
   }
@@ -60,7 +60,7 @@ class RootedFlows {
 };
 
 /// The route for algorithms that have a flow from every node.
-Route rotating_route(Algorithm algorithm);
+TreeShape rotating_tree(Algorithm algorithm);
 
 /// Calls `visit(range, contributors, idle)` for each part of a reduced vector.
 template <class Visit>

@@ -14,7 +14,7 @@ Plan plan_reduce_scatter(const Shape& shape, int rank) {
   // then.
   Plan plan;
   Phase& steps = plan.phases.emplace_back();
-  const Route route = rotating_route(shape.algorithm);
+  const TreeShape route = rotating_tree(shape.algorithm);
   steps.append(shape.group->size(),
                [=, group = *shape.group, blocks = shape.blocks](std::size_t i) {
                  const int owner = static_cast<int>(i);

@@ -37,10 +37,10 @@ Links heap(int place, int places, bool mirrored) {
 
 }  // namespace
 
-Links links(Route route, int place, int places) {
-  if (route == Route::chain) return chain(place, places);
-  if (route == Route::binomial) return binomial(place, places);
-  return heap(place, places, route == Route::second_of_two);
+Links links(TreeShape route, int place, int places) {
+  if (route == TreeShape::chain) return chain(place, places);
+  if (route == TreeShape::binomial) return binomial(place, places);
+  return heap(place, places, route == TreeShape::second_of_two);
 }
 
 }  // namespace venturi

@@ -7,7 +7,7 @@
 
 namespace venturi {
 
-enum class Route : std::uint8_t {
+enum class TreeShape : std::uint8_t {
   chain,
   /// Log depth. Flows from consecutive roots load all links alike.
   binomial,
@@ -22,6 +22,6 @@ struct Links {
   std::vector<int> children;
 };
 
-Links links(Route route, int place, int places);
+Links links(TreeShape route, int place, int places);
 
 }  // namespace venturi

@@ -4,7 +4,7 @@
 
 #include "shim/bindings/address.h"
 #include "shim/implementation.h"
-#include "shim/requests/nonblocking/service.h"
+#include "shim/progress/service.h"
 
 namespace venturi {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "shim/collectives/native.h"
 #include "shim/requests/pending.h"
-#include "shim/select/dispatch.h"
-#include "shim/select/runtime.h"
+#include "shim/collectives/blocking/dispatch.h"
+#include "shim/runtime/runtime.h"
 
 namespace venturi {
 

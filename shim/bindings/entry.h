@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/bindings/rebinding.h"
-#include "shim/report/recorder.h"
+#include "shim/runtime/recorder.h"
 #include "shim/sends/process_state.h"
 
 namespace venturi::p2p {

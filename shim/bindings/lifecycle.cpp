@@ -9,8 +9,8 @@
 #include "shim/comm/first_rank_where.h"
 #include "shim/comm/handshake.h"
 #include "shim/log.h"
-#include "shim/requests/nonblocking/service.h"
-#include "shim/select/runtime.h"
+#include "shim/progress/service.h"
+#include "shim/runtime/runtime.h"
 #include "shim/transport/stall.h"
 
 namespace venturi {

@@ -5,7 +5,7 @@
 #include "shim/bindings/c.h"
 #include "shim/bindings/nonblocking_requests.h"
 #include "shim/bindings/thread_hazards.h"
-#include "shim/requests/nonblocking/service.h"
+#include "shim/progress/service.h"
 
 #ifdef OPEN_MPI
 #include "shim/bindings/fortran_arguments.h"

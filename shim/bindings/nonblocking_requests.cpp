@@ -6,7 +6,7 @@
 #include "shim/bindings/address.h"
 #include "shim/log.h"
 #include "shim/requests/nonblocking/completion.h"
-#include "shim/requests/nonblocking/service.h"
+#include "shim/progress/service.h"
 
 namespace venturi {
 namespace {

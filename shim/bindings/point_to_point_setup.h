@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/comm/job.h"
-#include "shim/select/configuration.h"
+#include "shim/runtime/configuration.h"
 
 namespace venturi::p2p {
 

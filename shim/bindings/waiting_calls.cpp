@@ -9,7 +9,7 @@
 #include "shim/bindings/point_to_point_setup.h"
 #include "shim/implementation.h"
 #include "shim/requests/pending.h"
-#include "shim/select/runtime.h"
+#include "shim/runtime/runtime.h"
 
 namespace venturi::p2p {
 

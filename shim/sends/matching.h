@@ -5,7 +5,7 @@
 // receive looks here first.
 #pragma once
 
-#include "shim/sends/comm_state.h"
+#include "shim/sends/message_state.h"
 
 namespace venturi::p2p {
 

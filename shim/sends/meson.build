@@ -1,6 +1,6 @@
 sends_sources = files(
   'announcements.cpp',
-  'comm_state.cpp',
+  'message_state.cpp',
   'matching.cpp',
   'message.cpp',
   'message_frame.cpp',

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "shim/datatype/byte_type.h"
-#include "shim/sends/comm_state.h"
+#include "shim/sends/message_state.h"
 
 namespace venturi::p2p {
 

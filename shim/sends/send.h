@@ -2,8 +2,8 @@
 #pragma once
 
 #include "shim/datatype/byte_type.h"
-#include "shim/select/runtime.h"
-#include "shim/sends/comm_state.h"
+#include "shim/runtime/runtime.h"
+#include "shim/sends/message_state.h"
 
 namespace venturi::p2p {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 #include "test/catch.h"
 
 namespace venturi {

@@ -1,5 +1,5 @@
 test('worker',
-  executable('worker_test', 'worker_test.cpp', '../../shim/requests/nonblocking/worker.cpp',
+  executable('worker_test', 'worker_test.cpp', '../../shim/progress/worker.cpp',
     dependencies: [catch_main, threads], override_options: quick_build),
   suite: 'threads',
   timeout: 300)

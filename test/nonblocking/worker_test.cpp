@@ -1,5 +1,5 @@
 // The order of calls, with threads for ranks and without MPI.
-#include "shim/requests/nonblocking/worker.h"
+#include "shim/progress/worker.h"
 
 #include <algorithm>
 #include <list>

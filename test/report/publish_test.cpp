@@ -1,4 +1,4 @@
-#include "shim/report/publish.h"
+#include "config/report/publish.h"
 
 #include <sys/stat.h>
 

@@ -1,11 +1,11 @@
-#include "shim/report/statistics.h"
+#include "config/report/statistics.h"
 
 #include <cfenv>
 #include <cmath>
 #include <memory>
 #include <random>
 
-#include "shim/report/publish.h"
+#include "config/report/publish.h"
 #include "test/config/support.h"
 
 namespace venturi::test {

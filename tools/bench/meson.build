@@ -29,7 +29,7 @@ bench = declare_dependency(
   ],
   dependencies: config)
 
-planning = executable('planning', 'planning.cpp', dependencies: [learner, config, fmt])
+planning = executable('planning', 'planning.cpp', dependencies: [routing, config, fmt])
 
 bench_programs = {}
 foreach name, mpi : mpis

@@ -13,7 +13,7 @@
 #include "algorithms/engine/chunk_order.h"
 #include "algorithms/planner.h"
 #include "config/settings.h"
-#include "shim/select/learner.h"
+#include "config/routing/learner.h"
 #include "shim/transport/peer_table.h"
 
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "config/text.h"
-#include "shim/report/samples.h"
+#include "config/report/samples.h"
 #include "tools/command/advice.h"
 #include "tools/command/html.h"
 

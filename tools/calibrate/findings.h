@@ -1,7 +1,7 @@
 // What a calibration found: as lines on the terminal, as a policy's comments, and as a page.
 #pragma once
 
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 #include "tools/calibrate/kinds.h"
 #include "tools/calibrate/runner.h"
 

@@ -8,8 +8,8 @@
 
 #include "config/built_in.h"
 #include "config/keys.h"
-#include "shim/report/publish.h"
-#include "shim/report/samples.h"
+#include "config/report/publish.h"
+#include "config/report/samples.h"
 #include "tools/command/gain.h"
 
 namespace venturi::calibrate {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/policy.h"
-#include "shim/report/report.h"
+#include "config/report/report.h"
 #include "tools/calibrate/search.h"
 
 namespace venturi::calibrate {

@@ -8,7 +8,7 @@
 
 #include "config/files.h"
 #include "config/text.h"
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 #include "tools/command/report.h"
 
 namespace venturi::calibrate {

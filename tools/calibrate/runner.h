@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "shim/report/report.h"
+#include "config/report/report.h"
 #include "tools/calibrate/calibrate.h"
 #include "tools/calibrate/process.h"
 #include "tools/calibrate/search.h"

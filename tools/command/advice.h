@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 
 namespace venturi {
 

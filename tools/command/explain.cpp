@@ -13,7 +13,7 @@
 #include "config/rdma.h"
 #include "config/text.h"
 #include "config/values.h"
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 #include "tools/command/inspect.h"
 #include "tools/command/launch.h"
 #include "tools/described_call.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/decide.h"
-#include "shim/report/report.h"
+#include "config/report/report.h"
 
 namespace venturi {
 

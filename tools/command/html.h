@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 
 namespace venturi {
 

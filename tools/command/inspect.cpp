@@ -13,7 +13,7 @@
 #include "config/policy_file.h"
 #include "config/rdma.h"
 #include "config/text.h"
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 #include "tools/command/launch.h"
 
 namespace venturi {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "shim/report/report.h"
+#include "config/report/report.h"
 
 namespace venturi {
 

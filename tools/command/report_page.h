@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 
 namespace venturi {
 

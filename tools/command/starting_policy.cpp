@@ -9,7 +9,7 @@
 #include "config/keys.h"
 #include "config/policy_file.h"
 #include "config/values.h"
-#include "shim/report/describe.h"
+#include "config/report/describe.h"
 #include "tools/command/gain.h"
 
 namespace venturi {

@@ -9,8 +9,8 @@
 #include <span>
 #include <unordered_map>
 
-#include "shim/requests/nonblocking/pending_call.h"
-#include "shim/requests/nonblocking/progress.h"
+#include "shim/collectives/nonblocking/started_call.h"
+#include "shim/progress/progress.h"
 
 namespace venturi::nonblocking {
 

@@ -1,0 +1,46 @@
+#include "shim/collectives/nonblocking/edge_sizes.h"
+
+#include <utility>
+
+#include "shim/errors.h"
+
+namespace venturi::nonblocking {
+namespace {
+
+void cut_to_messages(Edges& edges, MpiTransport& transport) {
+  std::vector<Note> told;
+  told.reserve(edges.sent.edges.size());
+  for (const Edge& edge : edges.sent.edges) {
+    told.push_back({edge.peer, {std::int64_t(edge.range.bytes)}});
+  }
+  std::vector<Note> heard;
+  heard.reserve(edges.received.edges.size());
+  for (const Edge& edge : edges.received.edges) heard.push_back({edge.peer});
+  transport.exchange_edge_notes(told, heard);
+  for (std::size_t i = 0; i < heard.size(); ++i) {
+    const auto sent = std::uint64_t(heard[i].words.front());
+    std::uint64_t& room = edges.received.edges[i].range.bytes;
+    if (sent > room) throw MpiError(MPI_ERR_TRUNCATE);
+    room = sent;
+  }
+}
+
+Edges::OneWay take_small(Edges::OneWay& way, const EdgeFilter& is_large) {
+  const Edges::OneWay all = std::exchange(way, {});
+  Edges::OneWay small;
+  for (std::size_t i = 0; i < all.edges.size(); ++i) {
+    const Edge& edge = all.edges[i];
+    if (edge.range.bytes == 0) continue;
+    (is_large(edge.peer, edge.range.bytes) ? way : small).add(edge, all.blocks[i]);
+  }
+  return small;
+}
+
+}  // namespace
+
+Edges split_by_size(Edges& edges, const EdgeFilter& is_large, MpiTransport& transport) {
+  cut_to_messages(edges, transport);
+  return {take_small(edges.sent, is_large), take_small(edges.received, is_large)};
+}
+
+}  // namespace venturi::nonblocking

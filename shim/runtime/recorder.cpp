@@ -1,0 +1,134 @@
+#include "shim/runtime/recorder.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <utility>
+
+#include "compress/float_environment.h"
+#include "config/text.h"
+#include "shim/errors.h"
+#include "shim/implementation.h"
+#include "shim/log.h"
+#include "config/report/publish.h"
+#include "shim/runtime/speeds.h"
+
+namespace venturi {
+namespace {
+
+std::string trace_line(const CallRecord& record, const Policy& policy) {
+  std::string line =
+      fmt::format("[{}] {} {} bytes", job_rank(), name(record.call), record.call.bytes);
+  if (record.rule != Decision::no_rule) {
+    line += fmt::format(", rule \"{}\"", printable(policy.rules.at(record.rule).name));
+  }
+  if (record.reason != Reason::accelerated) {
+    return line + fmt::format(": native ({})", name(record.reason));
+  }
+  line += fmt::format(": accelerated, {}, {}", name(record.algorithm), name(record.codec));
+  line += ", " + bound_text(record.bound);
+  return line + fmt::format(", sent {} bytes as {}", record.raw_bytes, record.wire_bytes);
+}
+
+std::string mpi_name() {
+  const std::string version = library_version();
+  std::string first = version.substr(0, version.find_first_of("\n,"));
+  std::replace(first.begin(), first.end(), '\t', ' ');
+  return first;
+}
+
+bool was_spawned() {
+  MPI_Comm parent = MPI_COMM_NULL;
+  PMPI_Comm_get_parent(&parent);
+  return parent != MPI_COMM_NULL;
+}
+
+}  // namespace
+
+bool wants_totals(const Settings& settings) {
+  return !settings.report_path.empty() || settings.log != LogLevel::warn ||
+         settings.mode == Mode::observe || settings.mode == Mode::verify;
+}
+
+Recorder::Recorder(Settings settings, MPI_Comm job, Clock::time_point start)
+    : settings_(std::move(settings)), job_(job), start_(start), counted_until_(start) {
+  // Only rank 0 publishes, so all ranks count if it wants them to.
+  int counting = wants_totals(settings_) && settings_.mode != Mode::off ? 1 : 0;
+  check(PMPI_Bcast(&counting, 1, MPI_INT, 0, job));
+  if (counting == 0) return;
+  statistics_ = std::make_unique<Statistics>();
+  if (settings_.mode == Mode::observe) workspace_ = std::make_unique<Workspace>();
+  std::string& path = settings_.report_path;
+  if (path.empty() || job_rank() != 0) return;
+  if (was_spawned()) path += fmt::format(".spawned-{}", getpid());
+  problem_said_ = report_path_problem(path);
+  if (!problem_said_.empty()) say(problem_said_);
+}
+
+void Recorder::record(CallRecord record, Clock::time_point start, const Policy& policy,
+                      Element element, ConstBytes sample) {
+  const FloatEnvironment standard;
+  // A program may poll millions of times.
+  if (settings_.log == LogLevel::trace && record.call.form != Form::other) {
+    say(trace_line(record, policy));
+  }
+  if (!statistics_) return;
+  const std::lock_guard lock(mutex_);
+  // Where threads' calls overlap, each moment counts once.
+  const Clock::time_point now = Clock::now();
+  record.time = now - std::max(start, std::exchange(counted_until_, now));
+  if (workspace_) {
+    statistics_->observe(record, element, sample, *workspace_);
+  } else {
+    statistics_->record(record);
+  }
+}
+
+void Recorder::learn(const RaceResult& result) {
+  if (!statistics_) return;
+  const std::lock_guard lock(mutex_);
+  statistics_->learn(result);
+}
+
+void Recorder::merge_at_rank_0() {
+  const auto merge = [](void* from, void* into, int* count, MPI_Datatype*) {
+    for (int i = 0; i < *count; ++i)
+      static_cast<Statistics*>(into)[i].merge(static_cast<Statistics*>(from)[i]);
+  };
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Op op = MPI_OP_NULL;
+  check_raised(PMPI_Type_contiguous(sizeof(Statistics), MPI_BYTE, &type));
+  check_raised(PMPI_Type_commit(&type));
+  check_raised(PMPI_Op_create(merge, 1, &op));
+  auto total = std::make_unique<Statistics>();
+  check(PMPI_Reduce(statistics_.get(), total.get(), 1, type, op, 0, job_));
+  statistics_ = std::move(total);
+  PMPI_Op_free(&op);
+  PMPI_Type_free(&type);
+}
+
+void Recorder::publish(const NodeMap& nodes) noexcept {
+  if (!statistics_) return;
+  try {
+    const FloatEnvironment standard;
+    merge_at_rank_0();
+    // Taken after the merge, when every rank's calls are over.
+    const auto wall_time = Clock::now() - start_;
+    const MachineReport machine =
+        workspace_ ? measure_machine(job_, nodes, *workspace_) : MachineReport();
+    if (job_rank() != 0) return;
+    int ranks = 0;
+    check(PMPI_Comm_size(job_, &ranks));
+    const RunSummary run{this_program().name(), mpi_name(), ranks, ranks, wall_time, machine};
+    // Observing or verifying is of no use unless something is said of it.
+    if (settings_.log != LogLevel::warn || settings_.report_path.empty()) {
+      write_lines(summary_table(run, settings_, *statistics_));
+    }
+    if (!settings_.report_path.empty()) write_report(run, settings_, *statistics_);
+  } catch (const std::exception& error) {
+    if (error.what() != problem_said_) say(error.what());
+  }
+}
+
+}  // namespace venturi
