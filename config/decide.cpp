@@ -12,13 +12,6 @@ bool overlap(Range a, Range b) { return a.min <= b.max && b.min <= a.max; }
 
 bool covers(Range outer, Range inner) { return outer.min <= inner.min && inner.max <= outer.max; }
 
-bool any_rule_always_bounds(const Policy& policy, Collective collective) {
-  return std::any_of(policy.rules.begin(), policy.rules.end(), [&](const Rule& rule) {
-    return rule.match.collectives.has(collective) && rule.action.bound.allows_loss() &&
-           rule.action.reproducible;
-  });
-}
-
 /// The size from which a call has pairs as large as `match` asks.
 std::uint64_t bytes_for_pairs(const Match& match, Form form, Collective collective,
                               std::uint64_t ranks) {
@@ -164,38 +157,6 @@ bool takes(const Policy& policy, Form form) {
   return std::any_of(policy.rules.begin(), policy.rules.end(), [form](const Rule& rule) {
     return !rule.is_native() && rule.match.forms.has(form);
   });
-}
-
-Timed timed_paths(const Policy& policy, const Call& call, const Decision& decision,
-                  std::optional<ReducedData> reduced) {
-  const Action& action = decision.action;
-  // Only in a reduction do all ranks know the type, and so whether a bound applies.
-  const Bound bound = reduced ? bound_for(action, reduced->element, call.op) : action.bound;
-  if (!decision.accelerated() || action.algorithm != Algorithm::automatic ||
-      action.codec != Codec::automatic || (bound.allows_loss() && action.reproducible) ||
-      call.nodes == 1) {
-    return Timed::nothing;
-  }
-  // An edge's route and its sender's bound may come from different rules.
-  if (is_routed_by_edge(call.collective) && any_rule_always_bounds(policy, call.collective)) {
-    return Timed::nothing;
-  }
-  if (call.form == Form::nonblocking) {
-    // A call that has been started as ours cannot be handed back to native MPI. Senders of edges
-    // time it alone, which is too rough for anything but dropping a bound.
-    const bool raced = !is_routed_by_edge(call.collective) || bound.allows_loss();
-    return raced ? Timed::own_paths : Timed::nothing;
-  }
-  const bool with_native =
-      !reduced || reduced->native_gives_same_bits || (reduced->floating && !action.reproducible);
-  return with_native ? Timed::with_native : Timed::own_paths;
-}
-
-bool stays_native_on_rdma(const Policy& policy, const Call& call, const Decision& decision,
-                          ReducedData reduced) {
-  return timed_paths(policy, call, decision, reduced) == Timed::own_paths &&
-         !bound_for(decision.action, reduced.element, call.op).allows_loss() &&
-         policy.rules.at(std::size_t(decision.rule)).built_in;
 }
 
 }  // namespace venturi

@@ -1,4 +1,4 @@
-// The pure choice between native MPI and our schedules.
+// Finds the rule that a call matches. routing/router.h builds on that.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,8 @@ struct Policy;
 struct Range {
   std::uint64_t min = 0;
   std::uint64_t max = UINT64_MAX;
+
+  friend bool operator==(Range, Range) = default;
 };
 
 /// `nonblocking` includes persistent collectives, and `send` every kind of send. `other` is time in
@@ -41,6 +43,8 @@ struct Call {
   /// A send, and a call of `Form::other`, leave `collective` and `op` as they are.
   Form form = Form::blocking;
   Activity activity = Activity::other;
+
+  friend bool operator==(const Call&, const Call&) = default;
 };
 
 /// One message, on a communicator of `ranks` ranks.
@@ -87,7 +91,7 @@ inline constexpr std::uint64_t smallest_bounded_bytes = 1024;
 /// The part of a rule's bound that applies to such data: all of it, or none.
 Bound bound_for(const Action& action, Element element, std::optional<Op> op);
 
-/// Why a call went the way it did. `decide` gives the first seven, the shim the others.
+/// Why a call went the way it did. `decide` gives the first seven.
 enum class Reason : std::uint8_t {
   accelerated,
   native_rule,
@@ -102,7 +106,7 @@ enum class Reason : std::uint8_t {
   not_set_up,            ///< The communicator has not yet carried enough to repay its set-up.
   no_resources,          ///< No scratch memory or message tags could be had.
   device_memory,
-  native_is_faster,  ///< Learnt from earlier calls.
+  native_is_faster,  ///< Learnt from earlier calls, or from the speed of the link.
   native_on_trial,   ///< Timed, to learn which is faster.
   bystander,         ///< An MPI_PROC_NULL rank of an inter-communicator.
   observing,
@@ -141,26 +145,5 @@ std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, 
 /// Whether a rule that is not native has the key for this form. In observe mode a key that the user
 /// left out counts as given, so that `decide` tells what it would bring.
 bool takes(const Policy& policy, Form form);
-
-/// What all ranks of a reduction know of its data.
-struct ReducedData {
-  Element element = Element::bytes;
-  bool native_gives_same_bits = false;
-  /// If so, native MPI differs only in its order.
-  bool floating = false;
-};
-
-/// The paths that are timed against each other on a program's calls, with the mode on.
-enum class Timed : std::uint8_t { nothing, own_paths, with_native };
-
-/// Paths are timed only if the rule leaves the choice open, and unless it says `reproducible =
-/// false` only those that give the same bits.
-Timed timed_paths(const Policy& policy, const Call& call, const Decision& decision,
-                  std::optional<ReducedData> reduced);
-
-/// A reduction that no race can hand back to native MPI may lose for good, so on an RDMA network
-/// the built-in rules leave it alone.
-bool stays_native_on_rdma(const Policy& policy, const Call& call, const Decision& decision,
-                          ReducedData reduced);
 
 }  // namespace venturi

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "algorithms/names.h"
+#include "config/routing/measured_link.h"
 #include "shim/loader/backend_symbol.h"
 
 namespace venturi {
@@ -38,6 +39,8 @@ struct Control {
   bool (*use_policy)(const char* toml);
   /// Maps the job's nodes again, as MPI_Init did. Collective, and under the same conditions.
   void (*map_nodes)();
+  /// Replaces what was measured of the network, until the nodes are mapped again. Likewise.
+  void (*assume_link)(MeasuredLink link);
   /// How long a call makes no progress before it says so.
   void (*set_stall_time)(std::chrono::milliseconds time);
 };

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <exception>
+#include <functional>
 
 namespace venturi {
 
@@ -16,6 +17,17 @@ struct MpiError : std::exception {
 /// From a call on one of the user's handles, whose error handler has already run.
 struct RaisedError : MpiError {
   using MpiError::MpiError;
+};
+
+/// The MPI error that stands for a failure of ours.
+int error_code_for(const std::exception& failure) noexcept;
+
+/// Why a call that is complete has failed.
+struct Failure {
+  int error = MPI_SUCCESS;
+  /// Calls the program's error handler with what the Wait or Test returns. Empty if MPI has done
+  /// so.
+  std::function<void(int returned)> raise;
 };
 
 inline void check(int code) {

@@ -85,7 +85,8 @@ RootedFlows::RootedFlows(const Shape& shape, Group group, int root, ByteRange ra
 
 Flow RootedFlows::operator[](int i) const {
   const TreeShape tree = i % 2 == 0 ? TreeShape::first_of_two : TreeShape::second_of_two;
-  Flow flow = Flow::at(group_, root_, range_.slice(i, count_), trees_ == 2 ? tree : TreeShape::chain);
+  Flow flow =
+      Flow::at(group_, root_, range_.slice(i, count_), trees_ == 2 ? tree : TreeShape::chain);
   flow.lane += i / trees_;
   return flow;
 }

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/text.h"
 #include "config/report/describe.h"
 #include "config/report/report.h"
+#include "config/text.h"
 
 namespace venturi {
 

@@ -9,8 +9,8 @@
 #include "compress/float_environment.h"
 #include "config/files.h"
 #include "config/keys.h"
-#include "config/text.h"
 #include "config/report/describe.h"
+#include "config/text.h"
 
 namespace venturi {
 namespace {

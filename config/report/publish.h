@@ -4,9 +4,9 @@
 #include <chrono>
 #include <string>
 
-#include "config/settings.h"
 #include "config/report/report.h"
 #include "config/report/statistics.h"
+#include "config/settings.h"
 
 namespace venturi {
 

@@ -1,5 +1,5 @@
-// Where no rank knows a call's size, the ranks compare sizes, but only on some calls: that adds
-// half to a small call's time. They choose those calls by counting, and so all choose alike.
+// An epoch is a run of calls that go by what was last found out. Finding out costs messages or
+// time, so it happens only when one is due. Ranks that count the same calls find it due together.
 #pragma once
 
 #include <algorithm>
@@ -10,51 +10,54 @@
 
 namespace venturi {
 
-/// Between two calls on which the ranks talk.
-inline constexpr std::uint64_t longest_gap = 512;
+/// In calls.
+inline constexpr std::uint64_t longest_epoch = 512;
 
-/// Up to a quarter less, alike on all ranks, so that the ranks' talks cannot fall in step with a
-/// program's loop.
-constexpr std::uint64_t staggered(std::uint64_t gap, std::uint64_t round) {
-  return gap - (round * 0x9e3779b97f4a7c15 >> 32) % (divide_up(gap - 1, 4) + 1);
+/// Up to a quarter less, alike on all ranks, so that epochs cannot fall in step with a program's
+/// loop.
+constexpr std::uint64_t staggered(std::uint64_t calls, std::uint64_t round) {
+  return calls - (round * 0x9e3779b97f4a7c15 >> 32) % (divide_up(calls - 1, 4) + 1);
 }
 
-class SizeProbe {
+class Epoch {
  public:
-  /// A communicator that is made for a call or two never pays.
-  static constexpr std::uint64_t first_call = 4;
+  /// The next epoch is due on this call, counting from 1.
+  explicit Epoch(std::uint64_t first_due = 1) : calls_left_(first_due - 1), length_(first_due) {}
 
-  /// Counts a call, and tells whether the ranks compare on it. `matters` is this rank's own view.
-  bool due(bool matters) {
+  /// Counts a call, and tells whether a new epoch must begin with it. If not, and the call
+  /// `matters` to this rank, it is remembered as missed.
+  bool due(bool matters = false) {
     if (watched_calls_ > 0) --watched_calls_;
-    if (calls_to_skip_ == 0) return true;
-    --calls_to_skip_;
+    if (calls_left_ == 0) return true;
+    --calls_left_;
     missed_ = missed_ || matters;
     return false;
   }
 
-  /// Whether a call that mattered to this rank has passed since the last comparison.
+  [[nodiscard]] std::uint64_t calls_left() const { return calls_left_; }
   bool take_missed() { return std::exchange(missed_, false); }
 
-  /// After a comparison: the next is further away than this one was, but at most `most` calls.
-  /// Gives that distance.
-  std::uint64_t back_off(std::uint64_t most = longest_gap) {
-    gap_ = watched_calls_ > 0 ? 1 : std::min(2 * gap_, most);
-    calls_to_skip_ = staggered(gap_, comparisons_++) - 1;
-    return calls_to_skip_ + 1;
+  /// Begins an epoch of so many `calls`, the present one included.
+  void begin(std::uint64_t calls) { calls_left_ = std::max<std::uint64_t>(calls, 1) - 1; }
+
+  /// Begins one about twice as long as the last, but of at most `most` calls. Gives its length.
+  std::uint64_t back_off(std::uint64_t most = longest_epoch) {
+    length_ = watched_calls_ > 0 ? 1 : std::min(2 * length_, most);
+    begin(staggered(length_, rounds_++));
+    return calls_left_ + 1;
   }
 
-  /// The ranks compare on each of the next `calls` calls.
+  /// Each of the next `calls` calls is an epoch of its own.
   void watch(std::uint64_t calls) {
     watched_calls_ = calls;
-    calls_to_skip_ = 0;
+    calls_left_ = 0;
   }
 
  private:
-  std::uint64_t calls_to_skip_ = first_call - 1;
-  std::uint64_t gap_ = first_call;
+  std::uint64_t calls_left_;
+  std::uint64_t length_;
   std::uint64_t watched_calls_ = 0;
-  std::uint64_t comparisons_ = 0;
+  std::uint64_t rounds_ = 0;
   bool missed_ = false;
 };
 

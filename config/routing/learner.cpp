@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "compress/float_environment.h"
-#include "config/routing/epoch.h"
 
 namespace venturi {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 std::uint64_t calls_between_samples(const RaceTimes& times, Race::Duration call_time,
                                     std::uint64_t steady_calls) {
   const std::uint64_t least = std::max<std::uint64_t>(times.between_samples / call_time, 1);
-  return std::min(std::clamp(steady_calls / 2, least, 32 * least), longest_gap);
+  return std::min(std::clamp(steady_calls / 2, least, 32 * least), longest_epoch);
 }
 
 RaceHistory::Key history_key(const Learner::Cell& cell) {
@@ -71,21 +70,17 @@ Learner::Cell& Learner::cell_for(Kind kind, std::uint64_t bytes) {
 Learner::Turn Learner::begin(Kind kind, const Call& call, Team& team) {
   Cell& cell = cell_for(kind, call.bytes);
   if (cell.trial_calls_left > 0) return cell.next_trial_call(call.bytes);
-  if (cell.calls_to_skip > 0) return {cell.race().next(), nullptr, cell.calls_to_skip--, &cell};
+  if (!cell.epoch.due()) return {cell.race().next(), nullptr, cell.epoch.calls_left() + 1, &cell};
   // This also lines the ranks up, so that a trial does not time their waiting for each other.
   std::int64_t compressible = team.data_compressible() ? 1 : 0;
   team.agree_on_maximum({&compressible, 1});
   const Turn turn = begin_sampled(kind, call, compressible != 0, team);
-  cell.calls_to_skip = turn.calls_to_next_sample - 1;
+  cell.epoch.begin(turn.calls_to_next_sample);
   return turn;
 }
 
 bool Learner::repeat_native(Cell& cell) {
-  if (cell.trial_calls_left > 0 || cell.calls_to_skip == 0 || cell.race().next() != Path::native) {
-    return false;
-  }
-  --cell.calls_to_skip;
-  return true;
+  return cell.trial_calls_left == 0 && cell.race().next() == Path::native && !cell.epoch.due();
 }
 
 bool Learner::repeat_native(Kind kind, std::uint64_t bytes) {

@@ -14,6 +14,7 @@
 #include "algorithms/race.h"
 #include "config/decide.h"
 #include "config/report/statistics.h"
+#include "config/routing/epoch.h"
 
 namespace venturi {
 
@@ -95,7 +96,8 @@ class Learner {
     Kind kind;
     RaceHistory* history;
     std::array<bool, 2> history_asked{};
-    std::uint64_t calls_to_skip = 0;
+    /// Until the ranks next compare their data.
+    Epoch epoch;
     bool compressible = true;
     std::array<Race, 2> races;
     std::uint64_t samples = 0;

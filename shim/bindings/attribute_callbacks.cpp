@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shim/bindings/address.h"
+#include "shim/collectives/nonblocking/start.h"
 #include "shim/implementation.h"
 #include "shim/progress/service.h"
 
@@ -72,7 +73,7 @@ void around_fortran_set_attr(void (*next)(const int*, const int*, void*, int*), 
 }
 
 int around_finalize(decltype(&MPI_Finalize) next) {
-  if (Service::running() == nullptr || !Service::running()->has_worker()) return next();
+  if (nonblocking::Worker::of_process() == nullptr) return next();
   const int result = delete_attributes(MPI_COMM_SELF);
   Service::stop();
   return result == MPI_SUCCESS ? next() : result;
@@ -91,7 +92,7 @@ void* find_attribute_wrapper(std::string_view name) {
 int delete_attributes_before_free(MPI_Comm comm) {
   // MPI refuses to free the predefined ones.
   if (comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF) return MPI_SUCCESS;
-  return Service::has_queue(comm) && !is_open_mpi() ? delete_attributes(comm) : MPI_SUCCESS;
+  return nonblocking::has_queue(comm) && !is_open_mpi() ? delete_attributes(comm) : MPI_SUCCESS;
 }
 
 }  // namespace venturi

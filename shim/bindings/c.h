@@ -4,9 +4,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "shim/collectives/native.h"
-#include "shim/requests/pending.h"
+#include "shim/bindings/guard.h"
 #include "shim/collectives/blocking/dispatch.h"
+#include "shim/collectives/native.h"
+#include "shim/requests/pending_messages.h"
 #include "shim/runtime/runtime.h"
 
 namespace venturi {
@@ -47,10 +48,13 @@ struct CBinding<collective, native, int (*)(Values...)> {
 
   // Apart, so that a forwarded call needs no stack frame.
   [[gnu::hot, gnu::noinline]] static int intercept(Values... values) {
-    const std::optional<int> result = dispatch(arguments_of(values...));
-    const int error = result ? *result : native()(values...);
+    const Arguments arguments = arguments_of(values...);
+    const int error = guarded(arguments.comm, [&] {
+      const std::optional<int> result = dispatch(arguments);
+      return result ? *result : native()(values...);
+    });
     // The program may take the end of this call for that of a receive which it does not wait for.
-    p2p::Pending::poll();
+    PendingMessages::poll();
     return error;
   }
 };

@@ -1,11 +1,14 @@
 // What the functions that take the place of MPI's own are made of.
 #pragma once
 
+#include "shim/bindings/guard.h"
 #include "shim/bindings/rebinding.h"
 #include "shim/runtime/recorder.h"
 #include "shim/sends/process_state.h"
 
-namespace venturi::p2p {
+namespace venturi {
+
+inline bool is_recording() { return p2p::process.recording.load(std::memory_order_relaxed); }
 
 /// Counts the time since `start` in the report.
 void record_time(Activity activity, Recorder::Clock::time_point start) noexcept;
@@ -13,11 +16,23 @@ void record_time(Activity activity, Recorder::Clock::time_point start) noexcept;
 /// Runs `call`, and counts its time if there is a report.
 template <class Call>
 int timed(Activity activity, Call call) {
-  if (!process.recording) return call();
+  if (!is_recording()) return call();
   const Recorder::Clock::time_point start = Recorder::Clock::now();
   const int result = call();
   record_time(activity, start);
   return result;
+}
+
+/// For a call that needs more than a jump to MPI. Not inline, so that the others need no frame.
+template <class Call>
+[[gnu::noinline]] int attend(MPI_Comm comm, Call call) {
+  return guarded(comm, call);
+}
+
+/// Also counts its time. A send has a row of its own.
+template <class Call>
+int attend(Activity activity, MPI_Comm comm, Call call) {
+  return attend(comm, [&] { return timed(activity, call); });
 }
 
 /// An entry point that gives `implementation` the MPI's own function before its arguments. `Name`
@@ -38,4 +53,4 @@ struct Entry<Name, implementation> {
   static inline void* original;
 };
 
-}  // namespace venturi::p2p
+}  // namespace venturi

@@ -25,12 +25,8 @@ struct FortranBinding;
 template <Collective collective, class... C>
 struct FortranBinding<collective, int (*)(C...)> {
   static void subroutine(Reference<C>... arguments, int* optional_error) noexcept {
-    int result = MPI_SUCCESS;
-    try {
-      result = call({arguments...}, std::index_sequence_for<C...>());
-    } catch (const RaisedError& raised) {
-      result = raised.code;
-    }
+    const int result = guarded(
+        MPI_COMM_WORLD, [&] { return call({arguments...}, std::index_sequence_for<C...>()); });
     if (optional_error != nullptr) *optional_error = result;
   }
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "shim/collectives/arguments.h"
+#include "shim/comm/communicator.h"
 #include "shim/comm/membership.h"
-#include "shim/comm/neighbours.h"
 #include "shim/loader/loaded_objects.h"
 
 namespace venturi {
@@ -50,8 +50,8 @@ class TypeArrays {
   TypeArrays(Collective collective, MPI_Comm comm, bool in_place) {
     if (comm == nullptr || comm == MPI_COMM_NULL) return;
     if (is_neighbourhood(collective)) {
-      sent_.resize(Neighbours::of(comm).destinations.size());
-      received_.resize(Neighbours::of(comm).sources.size());
+      sent_.resize(Communicator::of(comm).neighbours().destinations.size());
+      received_.resize(Communicator::of(comm).neighbours().sources.size());
     } else {
       received_.resize(Membership::of(comm).peers);
       sent_.resize(in_place ? 0 : received_.size());

@@ -101,7 +101,7 @@ void start_backend() noexcept {
     check_raised(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_backend, &key, nullptr));
     check_raised(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
     PMPI_Comm_free_keyval(&key);
-    runtime.count_init(Recorder::Clock::now() - start);
+    runtime.recorder().record_init(Recorder::Clock::now() - start);
   } catch (const std::exception& error) {
     // The other ranks would wait for this one for ever.
     stop_job(std::string("cannot start: ") + error.what());
@@ -111,7 +111,10 @@ void start_backend() noexcept {
 const Control& control() {
   static constexpr Control instance{
       .traffic =
-          [] { return Runtime::running() != nullptr ? Runtime::running()->traffic() : Traffic{}; },
+          [] {
+            return Runtime::running() != nullptr ? Runtime::running()->recorder().traffic()
+                                                 : Traffic{};
+          },
       .use_policy = use_policy,
       .map_nodes =
           [] {
@@ -119,6 +122,7 @@ const Control& control() {
             runtime.map_nodes(runtime.configuration()->settings);
             configure_sends(runtime);
           },
+      .assume_link = [](MeasuredLink link) { Runtime::running()->assume_link(link); },
       .set_stall_time = set_stall_time,
   };
   return instance;

@@ -8,7 +8,7 @@
 #include "shim/bindings/lifecycle.h"
 #include "shim/bindings/nonblocking.h"
 #include "shim/bindings/point_to_point_setup.h"
-#include "shim/comm/attribute_snapshot.h"
+#include "shim/comm/communicator.h"
 
 namespace venturi {
 namespace {
@@ -32,14 +32,11 @@ void* find_c_entry(std::string_view name) {
 
 int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
   if (Runtime::running() == nullptr || comm == nullptr || *comm == MPI_COMM_NULL) return next(comm);
-  std::optional<AttributeSnapshot> snapshot;
-  try {
-    snapshot.emplace(*comm);
+  return guarded(*comm, [&] {
+    const Communicator::BeingFreed still_known(*comm);
     check_raised(delete_attributes_before_free(*comm));
-  } catch (const RaisedError& raised) {
-    return raised.code;
-  }
-  return next(comm);
+    return next(comm);
+  });
 }
 
 }  // namespace

@@ -3,8 +3,9 @@
 #include "shim/bindings/address.h"
 #include "shim/bindings/attribute_callbacks.h"
 #include "shim/bindings/c.h"
-#include "shim/bindings/nonblocking_requests.h"
+#include "shim/bindings/requests.h"
 #include "shim/bindings/thread_hazards.h"
+#include "shim/collectives/nonblocking/start.h"
 #include "shim/progress/service.h"
 
 #ifdef OPEN_MPI
@@ -14,7 +15,28 @@
 namespace venturi {
 namespace {
 
-using nonblocking::Service;
+int initiate_guarded(const Arguments& arguments, const Initiation& initiation) {
+  return guarded(arguments.comm, [&] { return nonblocking::start(arguments, initiation); });
+}
+
+/// Scan and Exscan, with either width of count. A persistent form also has its `info`.
+template <class... Info>
+struct Scan {
+  using Function = int (*)(const void*, void*, MPI_Count, MPI_Datatype, MPI_Op, MPI_Comm, Info...,
+                           MPI_Request*);
+
+  static int around(Function next, const void* sent, void* received, MPI_Count count,
+                    MPI_Datatype type, MPI_Op op, MPI_Comm comm, Info... info,
+                    MPI_Request* request) {
+    const auto native = [&] {
+      return next(sent, received, count, type, op, comm, info..., request);
+    };
+    return guarded(comm, [&] {
+      return nonblocking::start_scan(
+          op, {.persistent = sizeof...(Info) != 0, .request = request, .native = std::ref(native)});
+    });
+  }
+};
 
 /// `blocking` gives the MPI's blocking function, whose parameters these begin with.
 template <Collective collective, auto blocking, class Function = decltype(blocking())>
@@ -25,11 +47,11 @@ struct CForms<collective, blocking, int (*)(Values...)> {
   using Blocking = CBinding<collective, blocking>;
 
   static int start(Values... values, MPI_Request* request) {
-    return Service::initiate(Blocking::arguments_of(values...), {.request = request});
+    return initiate_guarded(Blocking::arguments_of(values...), {.request = request});
   }
 
   static int init(Values... values, MPI_Info info, MPI_Request* request) {
-    return Service::initiate(Blocking::arguments_of(values...), {true, info, request});
+    return initiate_guarded(Blocking::arguments_of(values...), {true, info, request});
   }
 
   static void* find(bool persistent) { return persistent ? address(init) : address(start); }
@@ -72,12 +94,9 @@ struct FortranForms<collective, int (*)(C...)> {
       };
       if (own == nullptr) initiation.native = nullptr;
     }
-    int result = MPI_SUCCESS;
-    try {
-      result = call({arguments...}, initiation, std::index_sequence_for<C...>());
-    } catch (const RaisedError& raised) {
-      result = raised.code;
-    }
+    const int result = guarded(MPI_COMM_WORLD, [&] {
+      return call({arguments...}, initiation, std::index_sequence_for<C...>());
+    });
     if (result == MPI_SUCCESS) *request = PMPI_Request_c2f(c_request);
     if (optional_error != nullptr) *optional_error = result;
   }
@@ -97,9 +116,9 @@ struct FortranForms<collective, int (*)(C...)> {
   static int call(std::array<void*, sizeof...(C)> arguments, const Initiation& initiation,
                   std::index_sequence<i...>) {
     std::optional<TypeArrays> arrays = type_arrays<collective>(arguments);
-    return Service::initiate(CBinding<collective, Native<collective>::plain>::arguments_of(
-                                 c_argument<signature[i], C>(arguments[i], arrays)...),
-                             initiation);
+    return initiate_guarded(CBinding<collective, Native<collective>::plain>::arguments_of(
+                                c_argument<signature[i], C>(arguments[i], arrays)...),
+                            initiation);
   }
 };
 #endif
@@ -137,6 +156,8 @@ void* find_nonblocking_entry(std::string_view name) {
   if (name == "may_raise_thread_level") {
     return nonblocking::wants_threads() ? address(may_raise_thread_level) : nullptr;
   }
+  if (name == "around_iscan") return address(Scan<>::around);
+  if (name == "around_scan_init") return address(Scan<MPI_Info>::around);
   if (void* wrapper = find_request_wrapper(name)) return wrapper;
   if (void* wrapper = find_attribute_wrapper(name)) return wrapper;
 #define VENTURI_FIND(lower, Name, ...) \

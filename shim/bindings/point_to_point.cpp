@@ -1,7 +1,5 @@
 #include "shim/bindings/point_to_point.h"
 
-#include <new>
-
 #include "shim/bindings/entry.h"
 #include "shim/requests/completion.h"
 #include "shim/sends/transfers.h"
@@ -9,36 +7,9 @@
 namespace venturi::p2p {
 namespace {
 
-using Effect = Completion::Effect;
-
-bool is_recording() { return process.recording.load(std::memory_order_relaxed); }
-
-/// Runs `call`, and raises on `comm` what it throws.
-template <class Call>
-[[gnu::noinline]] int attend(MPI_Comm comm, Call call) {
-  int error = MPI_SUCCESS;
-  try {
-    return call();
-  } catch (const RaisedError& raised) {
-    return raised.code;
-  } catch (const MpiError& failure) {
-    error = failure.code;
-  } catch (const std::bad_alloc&) {
-    error = MPI_ERR_NO_MEM;
-  }
-  PMPI_Comm_call_errhandler(comm, error);
-  return error;
-}
-
-/// Also counts its time. A send has a row of its own.
-template <class Call>
-int attend(Activity activity, MPI_Comm comm, Call call) {
-  return attend(comm, [&] { return timed(activity, call); });
-}
-
 /// For a call that may tell the program that earlier messages have arrived.
 int then_poll(int result) {
-  Pending::poll();
+  PendingMessages::poll();
   return result;
 }
 
@@ -96,7 +67,7 @@ template <class Count, auto ours, class Result>
 int any_receive(int (*native)(void*, Count, MPI_Datatype, int, int, MPI_Comm, Result*),
                 void* buffer, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
                 Result* result) {
-  const bool must_poll = std::is_same_v<Result, MPI_Status> && !Pending::empty();
+  const bool must_poll = std::is_same_v<Result, MPI_Status> && !PendingMessages::empty();
   if (!is_recording() && !must_poll && !receive_needs_attention({buffer, count, type})) {
     return native(buffer, count, type, peer, tag, comm, result);
   }
@@ -138,11 +109,11 @@ int matched_ireceive(int (*native)(void*, Count, MPI_Datatype, MPI_Message*, MPI
   });
 }
 
-template <auto ours, class Result, class Native>
+template <auto ours, Buffers buffers, class Result, class Native>
 int exchange(const Message& out, const Message& in, Result* result, Native native) {
-  if (Pending::empty() && !Send::needs_attention(out) && !receive_needs_attention(in))
+  if (PendingMessages::empty() && !Send::needs_attention(out) && !receive_needs_attention(in))
     return native();
-  return attend(out.comm, [&] { return ours(out, in, result); });
+  return attend(out.comm, [&] { return ours(out, in, buffers, result); });
 }
 
 template <class Count, auto ours, class Result>
@@ -151,7 +122,7 @@ int exchange_apart(int (*native)(const void*, Count, MPI_Datatype, int, int, voi
                    const void* sent, Count send_count, MPI_Datatype send_type, int destination,
                    int send_tag, void* received, Count receive_count, MPI_Datatype receive_type,
                    int source, int receive_tag, MPI_Comm comm, Result* result) {
-  return exchange<ours>(
+  return exchange<ours, Buffers::apart>(
       {sent, send_count, send_type, destination, send_tag, comm},
       {received, receive_count, receive_type, source, receive_tag, comm}, result, [&] {
         return native(sent, send_count, send_type, destination, send_tag, received, receive_count,
@@ -164,11 +135,12 @@ int exchange_in_place(int (*native)(void*, Count, MPI_Datatype, int, int, int, i
                                     Result*),
                       void* buffer, Count count, MPI_Datatype type, int destination, int send_tag,
                       int source, int receive_tag, MPI_Comm comm, Result* result) {
-  return exchange<ours>({buffer, count, type, destination, send_tag, comm},
-                        {buffer, count, type, source, receive_tag, comm}, result, [&] {
-                          return native(buffer, count, type, destination, send_tag, source,
-                                        receive_tag, comm, result);
-                        });
+  return exchange<ours, Buffers::same>({buffer, count, type, destination, send_tag, comm},
+                                       {buffer, count, type, source, receive_tag, comm}, result,
+                                       [&] {
+                                         return native(buffer, count, type, destination, send_tag,
+                                                       source, receive_tag, comm, result);
+                                       });
 }
 
 /// Without `has_outputs`, a pointer is null that native MPI is to complain of.
@@ -177,11 +149,12 @@ int any_probe(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status*
               bool has_outputs, Native native) {
   return attend(Activity::probe, wanted.comm, [&] {
     const bool valid = has_outputs && (status != nullptr || status == MPI_STATUS_IGNORE);
-    const std::shared_ptr comm = valid ? CommState::if_framed(wanted.comm, wanted.peer) : nullptr;
+    const std::shared_ptr comm =
+        valid ? MessageState::if_framed(wanted.comm, wanted.peer) : nullptr;
     const int result =
         comm ? Matching::probe(comm, wanted.peer, wanted.tag, flag, handle, status) : native();
     if (flag == nullptr || *flag != 0) return then_poll(result);
-    Pending::poll_now_and_then();
+    PendingMessages::poll_now_and_then();
     return result;
   });
 }
@@ -208,135 +181,6 @@ int improbe(decltype(&PMPI_Improbe) native, int source, int tag, MPI_Comm comm, 
   return any_probe({.peer = source, .tag = tag, .comm = comm}, flag, handle, status,
                    flag != nullptr && handle != nullptr,
                    [&] { return native(source, tag, comm, flag, handle, status); });
-}
-
-bool has_nothing_to_complete() { return !is_recording() && Completion::is_needless(); }
-
-/// `call` gets the Completion, and the requests to give to MPI. The forms that only ask have
-/// constant ones, and so get a copy.
-template <class Request, class Call>
-int complete(int count, Request* requests, Call call) {
-  return attend(Activity::wait, MPI_COMM_WORLD, [&] {
-    const std::span given(requests, requests != nullptr ? std::max(count, 0) : 0);
-    if constexpr (std::is_const_v<Request>) {
-      std::vector<MPI_Request> copy(given.begin(), given.end());
-      Completion completion(copy, Effect::asks);
-      return call(completion, copy.empty() ? requests : copy.data());
-    } else {
-      Completion completion(given, Effect::completes);
-      return call(completion, requests);
-    }
-  });
-}
-
-/// Whether a call has set this flag or count. MPI has complained if it is null.
-bool is_set(const int* output) { return output != nullptr && *output != 0; }
-
-int wait_one(decltype(&PMPI_Wait) native, MPI_Request* request, MPI_Status* status) {
-  if (has_nothing_to_complete()) return native(request, status);
-  return attend(Activity::wait, MPI_COMM_WORLD, [=] { return wait_for(request, status); });
-}
-
-int wait_any(decltype(&PMPI_Waitany) native, int count, MPI_Request* requests, int* index,
-             MPI_Status* status) {
-  const auto wait = [=] { return native(count, requests, index, status); };
-  if (has_nothing_to_complete()) return wait();
-  return complete(count, requests, [&](Completion& completion, MPI_Request*) {
-    const auto test = [=](int& done) {
-      return PMPI_Testany(count, requests, index, &done, status);
-    };
-    return completion.finish_one(completion.wait(test, wait), true, status);
-  });
-}
-
-int wait_all(decltype(&PMPI_Waitall) native, int count, MPI_Request* requests,
-             MPI_Status* statuses) {
-  const auto wait = [=] { return native(count, requests, statuses); };
-  if (has_nothing_to_complete()) return wait();
-  return complete(count, requests, [&](Completion& completion, MPI_Request*) {
-    const auto test = [=](int& done) { return PMPI_Testall(count, requests, &done, statuses); };
-    return completion.finish_several(completion.wait(test, wait), true, statuses, count);
-  });
-}
-
-int wait_some(decltype(&PMPI_Waitsome) native, int count, MPI_Request* requests, int* ended,
-              int* indices, MPI_Status* statuses) {
-  const auto wait = [=] { return native(count, requests, ended, indices, statuses); };
-  if (has_nothing_to_complete() || ended == nullptr) return wait();
-  return complete(count, requests, [&](Completion& completion, MPI_Request*) {
-    const auto test = [=](int& done) {
-      const int result = PMPI_Testsome(count, requests, ended, indices, statuses);
-      done = *ended;
-      return result;
-    };
-    const int result = completion.wait(test, wait);
-    return completion.finish_several(result, true, statuses, *ended);
-  });
-}
-
-int test_one(decltype(&PMPI_Test) native, MPI_Request* request, int* flag, MPI_Status* status) {
-  if (has_nothing_to_complete()) return native(request, flag, status);
-  return complete(1, request, [=](Completion& completion, MPI_Request* ours) {
-    const int result = native(ours, flag, status);
-    return completion.finish_one(result, is_set(flag), status);
-  });
-}
-
-int get_status(decltype(&PMPI_Request_get_status) native, MPI_Request request, int* flag,
-               MPI_Status* status) {
-  if (has_nothing_to_complete()) return native(request, flag, status);
-  return complete(1, &std::as_const(request), [=](Completion& completion, const MPI_Request* ours) {
-    const int result = native(*ours, flag, status);
-    return completion.finish_one(result, is_set(flag), status);
-  });
-}
-
-template <class Request>
-int test_any(int (*native)(int, Request*, int*, int*, MPI_Status*), int count, Request* requests,
-             int* index, int* flag, MPI_Status* status) {
-  if (has_nothing_to_complete()) return native(count, requests, index, flag, status);
-  return complete(count, requests, [=](Completion& completion, Request* ours) {
-    const int result = native(count, ours, index, flag, status);
-    return completion.finish_one(result, is_set(flag), status);
-  });
-}
-
-template <class Request>
-int test_all(int (*native)(int, Request*, int*, MPI_Status*), int count, Request* requests,
-             int* flag, MPI_Status* statuses) {
-  if (has_nothing_to_complete()) return native(count, requests, flag, statuses);
-  return complete(count, requests, [=](Completion& completion, Request* ours) {
-    const int result = native(count, ours, flag, statuses);
-    return completion.finish_several(result, result != MPI_SUCCESS || is_set(flag), statuses,
-                                     count);
-  });
-}
-
-template <class Request>
-int test_some(int (*native)(int, Request*, int*, int*, MPI_Status*), int count, Request* requests,
-              int* ended, int* indices, MPI_Status* statuses) {
-  if (has_nothing_to_complete() || ended == nullptr)
-    return native(count, requests, ended, indices, statuses);
-  return complete(count, requests, [=](Completion& completion, Request* ours) {
-    const int result = native(count, ours, ended, indices, statuses);
-    return completion.finish_several(result, *ended != 0, statuses, *ended);
-  });
-}
-
-template <auto ours>
-int on_request(int (*native)(MPI_Request*), MPI_Request* request) {
-  if (Completion::is_needless()) return native(request);
-  return attend(MPI_COMM_WORLD, [=] { return ours(request); });
-}
-
-int start_all(decltype(&PMPI_Startall) native, int count, MPI_Request* requests) {
-  if (PersistentRequests::empty() || count <= 0 || requests == nullptr)
-    return native(count, requests);
-  return attend(MPI_COMM_WORLD, [=] {
-    for (MPI_Request& request : std::span(requests, count))
-      check_raised(PersistentRequests::start(&request));
-    return MPI_SUCCESS;
-  });
 }
 
 template <int>
@@ -376,22 +220,6 @@ std::span<const Replacement> entry_points() {
       ENTRY("Iprobe", iprobe),
       ENTRY("Mprobe", mprobe),
       ENTRY("Improbe", improbe),
-      ENTRY("Wait", wait_one),
-      ENTRY("Waitany", wait_any),
-      ENTRY("Waitall", wait_all),
-      ENTRY("Waitsome", wait_some),
-      ENTRY("Test", test_one),
-      ENTRY("Testany", test_any<MPI_Request>),
-      ENTRY("Testall", test_all<MPI_Request>),
-      ENTRY("Testsome", test_some<MPI_Request>),
-      ENTRY("Request_get_status", get_status),
-      ENTRY("Request_get_status_any", test_any<const MPI_Request>),
-      ENTRY("Request_get_status_all", test_all<const MPI_Request>),
-      ENTRY("Request_get_status_some", test_some<const MPI_Request>),
-      ENTRY("Start", on_request<PersistentRequests::start>),
-      ENTRY("Startall", start_all),
-      ENTRY("Cancel", on_request<PersistentRequests::cancel>),
-      ENTRY("Request_free", on_request<PersistentRequests::free>),
   };
   return entries;
 }

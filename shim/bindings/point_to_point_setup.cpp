@@ -6,11 +6,12 @@
 #include <random>
 
 #include "shim/bindings/point_to_point.h"
+#include "shim/bindings/requests.h"
 #include "shim/bindings/waiting_calls.h"
 #include "shim/comm/first_rank_where.h"
-#include "shim/comm/link_speed.h"
 #include "shim/log.h"
-#include "shim/requests/pending.h"
+#include "shim/progress/service.h"
+#include "shim/requests/pending_messages.h"
 #include "shim/sends/receive.h"
 
 namespace venturi::p2p {
@@ -22,8 +23,15 @@ std::string take_over_calls(const Job& job) {
   process.rank = job.world().rank;
   int level = MPI_THREAD_SINGLE;
   check_raised(PMPI_Query_thread(&level));
-  process.threaded = level == MPI_THREAD_MULTIPLE;
-  return rebind(entry_points(), waiting_calls());
+  // The worker makes none of these calls.
+  process.threaded = level == MPI_THREAD_MULTIPLE && !nonblocking::thread_level_is_ours();
+  std::vector<Replacement> receiving;
+  for (const auto some : {entry_points(), request_entry_points()}) {
+    receiving.insert(receiving.end(), some.begin(), some.end());
+  }
+  std::string obstacle = rebind(receiving, waiting_calls());
+  if (obstacle.empty()) note_requests_rebound();
+  return obstacle;
 }
 
 /// Frames may travel only if every rank would recognise them.
@@ -43,19 +51,11 @@ bool agree_on_frames(std::string obstacle, const Job& job) {
   return true;
 }
 
-std::uint64_t smallest_send_taken(const Policy& policy, const Job& job, int most_nodes) {
+std::uint64_t smallest_send_taken(const Router& router, const Job& job, int most_nodes) {
   const Range ranks{1, std::uint64_t(job.world().size)};
   const Range nodes{1, std::uint64_t(std::min(job.node_map()->nodes, most_nodes))};
-  return std::min(smallest_accelerated(policy, {}, false, ranks, nodes, Form::send),
-                  smallest_accelerated(policy, {}, true, ranks, nodes, Form::send));
-}
-
-bool lets_timing_choose(const Settings& settings) {
-  return settings.mode == Mode::on &&
-         std::ranges::any_of(settings.policy.rules, [](const Rule& rule) {
-           return !rule.is_native() && rule.match.forms.has(Form::send) &&
-                  !rule.action.reproducible;
-         });
+  return std::min(router.floor(Form::send, {}, false, ranks, nodes),
+                  router.floor(Form::send, {}, true, ranks, nodes));
 }
 
 }  // namespace
@@ -63,11 +63,10 @@ bool lets_timing_choose(const Settings& settings) {
 void configure(const Configuration& configuration, const Job& job, bool recording) {
   const Settings& settings = configuration.settings;
   const bool observes = settings.mode == Mode::observe;
-  const std::uint64_t smallest = observes || settings.mode == Mode::off
-                                     ? Configuration::never
-                                     : smallest_send_taken(settings.policy, job, 2);
-  const bool wants_frames = smallest != Configuration::never;
-  process.smallest_encoded = Configuration::never;
+  const std::uint64_t smallest =
+      observes ? Router::never : smallest_send_taken(*configuration.router, job, 2);
+  const bool wants_frames = smallest != Router::never;
+  process.smallest_encoded = Router::never;
   process.recording = recording && (observes || takes(settings.policy, Form::send));
   process.observes = observes;
   if (!wants_frames && !process.recording) return;
@@ -83,11 +82,8 @@ void configure(const Configuration& configuration, const Job& job, bool recordin
   on_this_node->clear();
   for (const int node : nodes) on_this_node->push_back(node == nodes[process.rank]);
   process.on_this_node = on_this_node;
-  process.frames_within_nodes =
-      smallest_send_taken(settings.policy, job, 1) != Configuration::never;
+  process.frames_within_nodes = smallest_send_taken(*configuration.router, job, 1) != Router::never;
   process.frames_allowed = agreed;
-  process.mebibyte_time = agreed && lets_timing_choose(settings) ? measure_mebibyte_time(job)
-                                                                 : std::chrono::nanoseconds();
   if (agreed) process.smallest_encoded = std::max(smallest, shortest_frame + 1);
 }
 
@@ -98,12 +94,12 @@ void stop_sending_frames() {
 }
 
 void finish() {
-  process.smallest_encoded = Configuration::never;
+  process.smallest_encoded = Router::never;
   process.recording = false;
   if (!process.frames_allowed) return;
   // The program may take MPI_Finalize for the end of a receive that it does not wait for.
   PMPI_Barrier(process.comm);
-  Pending::poll();
+  PendingMessages::poll();
   try {
     discard_announcements();
   } catch (const std::exception&) {

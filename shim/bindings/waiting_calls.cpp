@@ -8,22 +8,25 @@
 #include "shim/bindings/entry.h"
 #include "shim/bindings/point_to_point_setup.h"
 #include "shim/implementation.h"
-#include "shim/requests/pending.h"
+#include "shim/requests/pending_messages.h"
 #include "shim/runtime/runtime.h"
 
-namespace venturi::p2p {
+namespace venturi {
 
 void record_time(Activity activity, Recorder::Clock::time_point start) noexcept {
   Runtime* const runtime = Runtime::running();
   if (runtime == nullptr) return;
   try {
-    runtime->recorder().record({.call = other_call(activity), .reason = Reason::not_handled}, start,
-                               runtime->configuration()->settings.policy, Element::bytes, {});
+    runtime->recorder().record({other_call(activity)}, start,
+                               runtime->configuration()->settings.policy);
   } catch (const std::bad_alloc&) {
     // Only a line of the trace is lost, and the call itself has run.
   }
 }
 
+}  // namespace venturi
+
+namespace venturi::p2p {
 namespace {
 
 template <int>
@@ -43,7 +46,7 @@ struct CallOf<std::index_sequence<i...>> {
 
   static int untimed(Native native, Word<i>... arguments) {
     const int result = native(arguments...);
-    Pending::poll();
+    PendingMessages::poll();
     return result;
   }
 
@@ -65,9 +68,10 @@ using CallWith = CallOf<std::make_index_sequence<arguments>>;
 
 int disconnect(decltype(&PMPI_Comm_disconnect) native, MPI_Comm* comm) {
   // MPICH waits until no request refers to the communicator, and only a poll releases ours.
-  if (comm != nullptr && *comm != MPI_COMM_NULL && !is_open_mpi()) Pending::complete_on(*comm);
+  if (comm != nullptr && *comm != MPI_COMM_NULL && !is_open_mpi())
+    PendingMessages::complete_on(*comm);
   const int result = native(comm);
-  Pending::poll();
+  PendingMessages::poll();
   return result;
 }
 
@@ -75,7 +79,7 @@ int disconnect(decltype(&PMPI_Comm_disconnect) native, MPI_Comm* comm) {
 int finalize(decltype(&PMPI_Finalize) native) {
   const int result = native();
   process.frames_allowed = false;
-  Pending::abandon();
+  PendingMessages::abandon();
   return result;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "shim/comm/neighbours.h"
+#include "shim/comm/communicator.h"
 #include "shim/datatype/predefined.h"
 
 namespace venturi {
@@ -110,7 +110,7 @@ bool Invocation::find_blocks() {
   }
 
   if (kind.peers == Peers::neighbours) {
-    const Neighbours& neighbours = Neighbours::of(user.comm);
+    const Neighbours& neighbours = Communicator::of(user.comm).neighbours();
     const auto restrict = [](Layout& layout, std::span<const int> peers) {
       layout.neighbours = peers;
       if (layout.kind != BlockCount::one || peers.empty()) layout.blocks = int(peers.size());

@@ -7,7 +7,6 @@
 #include "compress/float_environment.h"
 #include "shim/collectives/reducing.h"
 #include "shim/collectives/rooted.h"
-#include "shim/log.h"
 
 namespace venturi {
 namespace {
@@ -15,14 +14,6 @@ namespace {
 Codec codec_in_use(const Encoding& encoding) {
   const bool quantises = encoding.codec == Codec::automatic && encoding.bound.allows_loss();
   return quantises ? Codec::quant : encoding.codec;
-}
-
-int error_code_for(const std::exception& failure) {
-  if (const auto* error = dynamic_cast<const MpiError*>(&failure)) return error->code;
-  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return MPI_ERR_NO_MEM;
-  say(failure.what());
-  return dynamic_cast<const std::length_error*>(&failure) != nullptr ? MPI_ERR_TRUNCATE
-                                                                     : MPI_ERR_INTERN;
 }
 
 /// The output of a Bcast's root that has its result already.

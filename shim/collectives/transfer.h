@@ -10,6 +10,7 @@
 #include "shim/collectives/gathering.h"
 #include "shim/collectives/pairwise.h"
 #include "shim/comm/channel.h"
+#include "shim/runtime/outcome.h"
 
 namespace venturi {
 
@@ -20,15 +21,10 @@ struct TransferSpec {
   std::optional<Reduction> reduction;
   /// Where edges are routed one by one.
   Edges edges;
+  /// Below the rule's size, but ours all the same. They go as they are.
+  Edges small_edges;
   /// For Allgatherv between groups.
   std::vector<std::int64_t> own_blocks;
-};
-
-struct Outcome {
-  Algorithm algorithm = Algorithm::native;
-  Codec codec = Codec::raw;
-  Bound bound;
-  Tally tally;
 };
 
 class Transfer {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "shim/comm/foreign.h"
 #include "shim/datatype/device.h"
 #include "shim/transport/revocation.h"
 #include "shim/transport/stall.h"
@@ -39,26 +38,20 @@ std::vector<Member> gather_members(const Membership& user, Member own) {
 
 }  // namespace
 
-Context::Context(const Job& job, const Membership& user) : job_(job), user_(user) {
-  const bool is_world = user.comm == MPI_COMM_WORLD;
-  if (is_world || job.node_map()->nodes == 1) nodes_ = job.node_map()->nodes;
-  if (!is_world || !job.scratch()) return;
-  std::vector<Endpoint> endpoints(user.size);
-  for (int rank = 0; rank < user.size; ++rank) endpoints[rank].job_rank = rank;
+BlockingChannel::BlockingChannel(Communicator& communicator, const Job& job)
+    : job_(job), communicator_(communicator), user_(communicator.user()) {
+  if (user_.comm != MPI_COMM_WORLD || !job.scratch()) return;
+  std::vector<Endpoint> endpoints(user_.size);
+  for (int rank = 0; rank < user_.size; ++rank) endpoints[rank].job_rank = rank;
   open_channel(endpoints, 0, TagSpace::of_world(), job.scratch());
   any_device_driver_ = job.any_device_driver();
 }
 
-bool Context::foreign() {
-  if (!foreign_) foreign_ = joins_other_jobs(user_);
-  return *foreign_;
-}
-
-NativeWait Context::watch(Collective in_call, Awaited awaited) const {
+NativeWait BlockingChannel::watch(Collective in_call, Awaited awaited) const {
   return {{.collective = in_call, .ranks = user_.all_ranks()}, awaited, job_.world().rank};
 }
 
-std::int64_t Context::maximum_of(Collective in_call, std::int64_t own) const {
+std::int64_t BlockingChannel::maximum_of(Collective in_call, std::int64_t own) const {
   const NativeWait wait = watch(in_call, Awaited::set_up);
   // As a double, since MPICH 4.0 takes 128 KiB of stack to reduce integers.
   auto largest = static_cast<double>(own);
@@ -71,10 +64,10 @@ std::int64_t Context::maximum_of(Collective in_call, std::int64_t own) const {
   return static_cast<std::int64_t>(largest);
 }
 
-void Context::set_up(Collective in_call, bool with_channel) {
+void BlockingChannel::set_up(Collective in_call, bool with_channel) {
   const NativeWait wait = watch(in_call, Awaited::set_up);
   std::shared_ptr scratch = with_channel ? ScratchReservation::make() : nullptr;
-  std::optional<TagSpace> tags = scratch ? TagSpace::take() : std::nullopt;
+  std::optional<TagSpace> tags = scratch ? TagSpace::take(TagSpace::Width::channel) : std::nullopt;
   std::vector<Member> members =
       gather_members(user_, {{job_.world().rank, tags ? tags->first() : Member::not_ready},
                              device_driver_loaded() ? 1 : 0});
@@ -93,13 +86,13 @@ void Context::set_up(Collective in_call, bool with_channel) {
     any_device_driver_ = any_device_driver_ || member.has_device_driver != 0;
   }
   driver_confirmed_ = true;
-  nodes_ = count_nodes(*job_.node_map(), endpoints);
+  communicator_.learn_nodes(count_nodes(*job_.node_map(), endpoints));
   if (!all_ready || !tags) return;
   open_channel(endpoints, first_local, std::move(*tags), std::move(scratch));
 }
 
-void Context::open_channel(std::span<const Endpoint> endpoints, int first_local, TagSpace tags,
-                           std::shared_ptr<ScratchReservation> scratch) {
+void BlockingChannel::open_channel(std::span<const Endpoint> endpoints, int first_local,
+                                   TagSpace tags, std::shared_ptr<ScratchReservation> scratch) {
   // Ranks may send to one that has revoked the communicator, which never receives those messages.
   if (can_revoke()) tags.retire();
   channel_ = std::make_unique<Channel>(job_, user_, endpoints, first_local, std::move(tags),
@@ -107,7 +100,7 @@ void Context::open_channel(std::span<const Endpoint> endpoints, int first_local,
   channel_->transport().fail_when([comm = user_.comm] { return is_revoked(comm); });
 }
 
-void Context::confirm_device_driver() {
+void BlockingChannel::confirm_device_driver() {
   if (std::exchange(driver_confirmed_, true)) return;
   std::int64_t loaded = device_driver_loaded() ? 1 : 0;
   channel_->agree_on_maximum(nullptr, {&loaded, 1});

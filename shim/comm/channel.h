@@ -37,20 +37,13 @@ class Channel {
   void agree_on_union(std::span<std::int64_t> values);
 
  private:
-  template <class Merge>
-  void disseminate(const Group* team, std::span<std::int64_t> values, Merge merge);
-
   std::shared_ptr<NodeMap> node_map_;
   std::shared_ptr<ScratchReservation> scratch_;
-  int ranks_;
   int rank_;
   int first_local_;
   int first_peer_;
   MpiTransport transport_;
   Planner planner_;
 };
-
-/// The nodes that these ranks are on.
-int count_nodes(const NodeMap& map, std::span<const Endpoint> endpoints);
 
 }  // namespace venturi

@@ -1,5 +1,7 @@
 #include "shim/comm/foreign.h"
 
+#include "shim/comm/owned_group.h"
+
 /// Open MPI's count of the communicators that reach into another job.
 extern "C" [[gnu::weak, gnu::visibility("default")]] int ompi_comm_num_dyncomm;
 /// In MPICH since 4.2, and so perhaps in the running MPI but not in our headers.
@@ -8,16 +10,6 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] int PMPIX_Comm_test_threadc
 
 namespace venturi {
 namespace {
-
-struct OwnedGroup {
-  OwnedGroup() = default;
-  OwnedGroup(const OwnedGroup&) = delete;
-  OwnedGroup& operator=(const OwnedGroup&) = delete;
-  ~OwnedGroup() {
-    if (handle != MPI_GROUP_NULL && handle != MPI_GROUP_EMPTY) PMPI_Group_free(&handle);
-  }
-  MPI_Group handle = MPI_GROUP_NULL;
-};
 
 bool has_outsiders(int (*group_of)(MPI_Comm, MPI_Group*), MPI_Comm comm) {
   OwnedGroup members;

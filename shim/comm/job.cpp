@@ -8,6 +8,17 @@
 
 namespace venturi {
 
+int count_nodes(const NodeMap& map, std::span<const Endpoint> endpoints) {
+  std::vector<bool> seen(map.labels.size());
+  int nodes = 0;
+  for (const Endpoint endpoint : endpoints) {
+    auto node = seen[map.labels[endpoint.job_rank]];
+    nodes += node ? 0 : 1;
+    node = true;
+  }
+  return nodes;
+}
+
 Job::Job() {
   check_raised(PMPI_Comm_dup(MPI_COMM_WORLD, &comm_));
   check_raised(PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN));

@@ -11,6 +11,7 @@
 #include "algorithms/network.h"
 #include "shim/comm/membership.h"
 #include "shim/transport/node_segment.h"
+#include "shim/transport/peer_table.h"
 #include "shim/transport/scratch_pool.h"
 
 namespace venturi {
@@ -24,6 +25,9 @@ struct NodeMap {
   Network network;
   NodeSegment segment;
 };
+
+/// The nodes that these ranks are on.
+int count_nodes(const NodeMap& map, std::span<const Endpoint> endpoints);
 
 class Job {
  public:

@@ -1,6 +1,7 @@
 #include "shim/comm/link_speed.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "shim/transport/tag_space.h"
@@ -10,12 +11,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// There and back, that is half a mebibyte.
-constexpr int message_bytes = 256 << 10;
-
-std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts) {
+std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts,
+                                            int message_bytes) {
   // No channel's message has this tag but from a rank to itself.
-  constexpr int tag = TagSpace::copy_tag;
+  constexpr int tag = TagSpace::self_tag;
   std::vector<std::byte> message(message_bytes);
   const auto send = [&] {
     check(PMPI_Send(message.data(), message_bytes, MPI_BYTE, peer, tag, comm));
@@ -33,16 +32,22 @@ std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts
 
 }  // namespace
 
-std::chrono::nanoseconds measure_mebibyte_time(const Job& job) {
+MeasuredLink measure_link(const Job& job) {
   if (job.node_map()->nodes == 1) return {};
   const Group& world = job.node_map()->world;
   const int other = world.leader(1, 0);
-  std::int64_t round_trip = 0;
+  // There and back, the longer one is half a mebibyte.
+  constexpr std::array lengths{0, 256 << 10};
+  std::array<std::int64_t, lengths.size()> round_trips{};
   if (const int rank = job.world().rank; rank == 0 || rank == other) {
-    round_trip = fastest_round_trip(job.comm(), other - rank, rank == 0).count();
+    std::ranges::transform(lengths, round_trips.begin(), [&](int length) {
+      return fastest_round_trip(job.comm(), other - rank, rank == 0, length).count();
+    });
   }
-  check(PMPI_Bcast(&round_trip, 1, MPI_INT64_T, 0, job.comm()));
-  return std::chrono::nanoseconds(2 * round_trip * world.widest_node());
+  check(PMPI_Bcast(round_trips.data(), round_trips.size(), MPI_INT64_T, 0, job.comm()));
+  const auto [empty, full] = round_trips;
+  return {MeasuredLink::Duration(2 * std::max<std::int64_t>(full - empty, 1) * world.widest_node()),
+          MeasuredLink::Duration(empty / 2)};
 }
 
 }  // namespace venturi

@@ -1,10 +1,8 @@
 #include "shim/comm/neighbours.h"
 
-#include "shim/comm/attribute.h"
+#include "shim/errors.h"
 
 namespace venturi {
-
-const Neighbours& Neighbours::of(MPI_Comm comm) { return Attribute<Neighbours>::get(comm, comm); }
 
 Neighbours::Neighbours(MPI_Comm comm) {
   int topology = MPI_UNDEFINED;

@@ -9,9 +9,6 @@ namespace venturi {
 
 /// In the order of a neighbourhood collective's blocks. Ranks may repeat, or be MPI_PROC_NULL.
 struct Neighbours {
-  /// Kept with the communicator.
-  static const Neighbours& of(MPI_Comm comm);
-
   explicit Neighbours(MPI_Comm comm);
 
   bool has_topology = true;

@@ -1,6 +1,8 @@
 #include "shim/progress/failure_notices.h"
 
+#include "shim/log.h"
 #include "shim/progress/progress.h"
+#include "shim/transport/tag_space.h"
 
 namespace venturi::nonblocking {
 
@@ -13,8 +15,9 @@ void FailureNotices::announce(const Members& members) noexcept {
   const std::int64_t& time = sent_.emplace_back(running_);
   for (int member = 0; member < members.size(); ++member) {
     MPI_Request request = MPI_REQUEST_NULL;
-    if (member != members.rank() && PMPI_Isend(&time, 1, MPI_INT64_T, members.job_ranks[member],
-                                               tag, comm_, &request) == MPI_SUCCESS) {
+    if (member != members.rank() &&
+        PMPI_Isend(&time, 1, MPI_INT64_T, members.job_ranks[member], TagSpace::notice_tag, comm_,
+                   &request) == MPI_SUCCESS) {
       PMPI_Request_free(&request);
     }
   }
@@ -26,12 +29,19 @@ void FailureNotices::throw_if_failed_elsewhere() {
 }
 
 bool FailureNotices::receive() {
-  if (request_ == MPI_REQUEST_NULL && PMPI_Irecv(&received_, 1, MPI_INT64_T, MPI_ANY_SOURCE, tag,
-                                                 comm_, &request_) != MPI_SUCCESS) {
+  if (request_ == MPI_REQUEST_NULL &&
+      PMPI_Irecv(&received_, 1, MPI_INT64_T, MPI_ANY_SOURCE, TagSpace::notice_tag, comm_,
+                 &request_) != MPI_SUCCESS) {
     return false;
   }
   bool done = false;
   return test(request_, done) == MPI_SUCCESS && done;
+}
+
+void FailureNotices::make_progress() const {
+  // No rank sends itself a notice.
+  int found = 0;
+  PMPI_Iprobe(job_rank(), TagSpace::notice_tag, comm_, &found, MPI_STATUS_IGNORE);
 }
 
 void FailureNotices::close() {

@@ -12,9 +12,7 @@ namespace venturi::nonblocking {
 /// Only for the worker. A call is named by its time in the job's order of calls.
 class FailureNotices {
  public:
-  static constexpr int tag = 1;
-
-  /// Takes `tag` on this private communicator.
+  /// On the job's private communicator.
   explicit FailureNotices(MPI_Comm comm) : comm_(comm) {}
 
   void begin_call(std::int64_t time);
@@ -23,6 +21,8 @@ class FailureNotices {
   void throw_if_failed_elsewhere();
   [[nodiscard]] bool has_failed_elsewhere() const { return failed_.contains(running_); }
 
+  /// For a thread of the program: only lets MPI move its messages.
+  void make_progress() const;
   /// When the worker has ended.
   void close();
 

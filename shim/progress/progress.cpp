@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shim/implementation.h"
+#include "shim/progress/worker.h"
 
 namespace venturi::nonblocking {
 namespace {
@@ -18,19 +19,22 @@ std::atomic<bool> worker_in_progress = false;
 class Permission {
  public:
   Permission() {
-    if (left_to_program > 0) return;
+    // A thread of the program's that stands in for the worker may run the program's ops.
+    if (granted_ || left_to_program > 0) return;
     worker_in_progress = true;
     granted_ = left_to_program == 0;
     if (!granted_) worker_in_progress = false;
   }
-  ~Permission() { worker_in_progress = false; }
+  ~Permission() {
+    if (Worker::is_this_thread()) worker_in_progress = false;
+  }
   Permission(const Permission&) = delete;
   Permission& operator=(const Permission&) = delete;
 
   explicit operator bool() const { return granted_; }
 
  private:
-  bool granted_ = false;
+  bool granted_ = !Worker::is_this_thread();
 };
 
 /// MPI_Testany returns the first complete request, and makes progress only if there is none. A

@@ -1,73 +1,69 @@
-// A queue's agreements, as messages on a private communicator. Each rank receives them on a tag of
-// its own choice.
+// Connects the ranks of one of the worker's queues, so that they can agree on its order.
 #pragma once
 
-#include <array>
+#include <optional>
 
+#include "shim/comm/agreement.h"
 #include "shim/comm/members.h"
 #include "shim/progress/worker.h"
-#include "shim/transport/peer_table.h"
 
 namespace venturi::nonblocking {
 
-class MpiAgreement final : public Agreement {
+class QueueLink final : public Queue::Link {
  public:
-  /// For the nonblocking calls on MPI_COMM_WORLD, which have a tag set aside.
-  MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members);
+  /// For the nonblocking calls on MPI_COMM_WORLD, which have tags set aside.
+  QueueLink(MPI_Comm comm, std::shared_ptr<const Members> members);
   /// For any others. The ranks learn each other's tags from a nonblocking collective on the user's
   /// communicator, so this must stand where one of the user's does, and an agreement must follow.
   /// They can also learn the `channel_tag` of each, the first on which it receives the calls' data.
-  MpiAgreement(MPI_Comm comm, std::shared_ptr<const Members> members, bool has_part,
-               int channel_tag = 0);
-  ~MpiAgreement() override;
-  MpiAgreement(const MpiAgreement&) = delete;
-  MpiAgreement& operator=(const MpiAgreement&) = delete;
+  QueueLink(MPI_Comm comm, const std::shared_ptr<const Members>& members, bool has_part,
+            int channel_tag = 0);
 
   void begin(const Values& own) noexcept override;
   std::optional<Values> test() noexcept override;
   [[nodiscard]] std::optional<int> awaited() const noexcept override;
 
-  /// No agreement uses it between a rank and itself.
-  [[nodiscard]] int tag() const { return own_.tag; }
+  /// No agreement uses it.
+  [[nodiscard]] int self_tag() const { return transport_.self_tag(); }
   /// It has turned out that no rank has a part in the queue's calls, so they need not be counted.
   [[nodiscard]] bool unused() const { return unused_; }
   /// For the worker, once. Empty until the ranks have learnt each other's `channel_tag`.
-  [[nodiscard]] std::vector<Endpoint> take_endpoints() { return std::move(endpoints_); }
+  [[nodiscard]] std::vector<Endpoint> take_channel_endpoints() {
+    return std::move(channel_endpoints_);
+  }
 
  private:
   enum class Stage : std::uint8_t { gathering_peers, gathering_own_group, passing_on, ready };
 
-  struct Announcement {
+  /// What a rank tells the others at set-up.
+  struct Member {
     static constexpr int ints = 3;
-    int tag = 0;
+    int queue_tag = 0;
     int has_part = 0;
     int channel_tag = 0;
   };
 
-  bool messages_done();
-  void continue_set_up();
+  QueueLink(MPI_Comm comm, std::shared_ptr<const Members> members, TagSpace tags);
+
+  /// False while it has to wait.
+  bool advance_set_up();
   void hear_of_own_group();
   void pass_on_own_group();
-  void send_announcements(int first, int count, int reader);
-  void post_round();
-  [[nodiscard]] int reader_at(int distance) const;
-  [[nodiscard]] int writer_at(int distance) const;
+  [[nodiscard]] Bytes bytes_of(int first, int count);
+  [[nodiscard]] std::vector<Endpoint> endpoints(int Member::*tag) const;
 
-  MPI_Comm comm_;
   std::shared_ptr<const Members> members_;
-  Announcement own_;
+  Member own_;
+  MpiTransport transport_;
   Stage stage_ = Stage::ready;
   std::atomic<bool> unused_ = false;
-  /// Until the set-up ends.
-  std::vector<Announcement> announcements_;
-  std::vector<Endpoint> endpoints_;
-  std::vector<MPI_Request> requests_;
+  // Until the set-up ends.
+  MPI_Request gathering_ = MPI_REQUEST_NULL;
+  std::vector<Member> heard_;
+  std::vector<Endpoint> channel_endpoints_;
 
-  /// A dissemination: each round doubles the ranks that one has heard of. These are its readers'.
-  std::array<int, 31> tags_{};
-  int round_ = 0;
-  Values largest_{};
-  Values heard_{};
+  Values values_{};
+  std::optional<Agreement> agreement_;
 };
 
 }  // namespace venturi::nonblocking

@@ -23,40 +23,60 @@ bool Worker::start() {
   }
 }
 
-void Worker::submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operation> operation) {
+void Worker::submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<QueuedCall> call) {
   std::unique_lock lock(mutex_);
   if (!queue->enlisted_) arrivals_.push_back(queue);
   queue->enlisted_ = true;
-  if (operation) {
-    queue->entries_.push_back({queue->started_ + 1, std::move(operation)});
-    ++queue->entries_.back().operation->unfinished_;
+  if (call) {
+    queue->entries_.push_back({queue->started_ + 1, std::move(call)});
+    ++queue->entries_.back().call->unfinished_;
   }
   ++queue->started_;
   busy_ = true;
+  last_submit_ = Clock::now();
+  const bool wakes = !dozing_;
   lock.unlock();
-  has_news_.notify_one();
+  if (wakes) has_news_.notify_one();
 }
 
-bool Worker::has_run(const Operation& operation) {
+bool Worker::has_run(const QueuedCall& call) {
   const std::lock_guard lock(mutex_);
-  return operation.unfinished_ == 0;
+  return call.unfinished_ == 0;
 }
 
-void Worker::wait_for(const Operation& operation, Clock::duration at_most) {
+void Worker::wait_for(const QueuedCall& call, Clock::duration at_most) {
   std::unique_lock lock(mutex_);
-  if (operation.unfinished_ == 0) return;
-  ++waiters_;
-  has_news_.notify_one();
-  has_finished_.wait_for(lock, at_most, [&] { return operation.unfinished_ == 0; });
-  --waiters_;
+  wait(
+      lock, [&] { return call.unfinished_ == 0; }, at_most);
 }
 
 void Worker::wait_for_any(Clock::duration at_most) {
   std::unique_lock lock(mutex_);
+  wait(
+      lock, [this, before = runs_] { return runs_ != before; }, at_most);
+}
+
+void Worker::wait(std::unique_lock<std::mutex>& lock, const IsOver& is_over,
+                  Clock::duration at_most) {
+  constexpr Clock::duration at_once = 100us;
+  if (is_over()) return;
+  const Clock::time_point now = Clock::now();
+  expects_wait_ = expects_wait_ || now - last_submit_ < at_once;
   ++waiters_;
-  has_news_.notify_one();
-  has_finished_.wait_for(lock, at_most);
+  if (has_work_to_take()) {
+    work(lock, [&] { return is_over() || Clock::now() > now + at_most; });
+    if (has_work_to_take() || stopped_) has_news_.notify_one();
+  } else {
+    has_news_.notify_one();
+    has_finished_.wait_for(lock, at_most, is_over);
+  }
   --waiters_;
+}
+
+void Worker::give_way() {
+  if (!is_busy()) return;
+  if (dozing_) has_news_.notify_one();
+  std::this_thread::yield();
 }
 
 void Worker::stop() {
@@ -71,27 +91,47 @@ void Worker::stop() {
 void Worker::serve() {
   is_this_thread_ = true;
   pthread_setname_np(pthread_self(), "venturi-worker");
+  constexpr Clock::duration doze = 1ms;
+  std::unique_lock lock(mutex_);
   while (true) {
-    {
-      std::unique_lock lock(mutex_);
-      busy_ = !arrivals_.empty();
-      has_news_.wait(lock, [this] { return stopped_ || !arrivals_.empty(); });
-      if (arrivals_.empty()) return;
+    if (has_work_to_take()) {
+      work(lock, [] { return false; });
+    } else if (stopped_ && !working_) {
+      return;
+    } else if (std::exchange(expects_wait_, false)) {
+      dozing_ = true;
+      has_news_.wait_for(lock, doze);
+      dozing_ = false;
+    } else {
+      has_news_.wait(lock);
     }
-    work_until_idle();
   }
 }
 
-void Worker::work_until_idle() {
+bool Worker::has_work_to_take() const {
+  return !working_ && !(arrivals_.empty() && queues_.empty());
+}
+
+/// Runs the queues until they are empty, or it `is_over`. That is asked under the lock.
+void Worker::work(std::unique_lock<std::mutex>& lock, const IsOver& is_over) {
+  working_ = runs_here_ = true;
+  lock.unlock();
+  const auto ends = [&] {
+    const std::lock_guard held(mutex_);
+    return is_over();
+  };
   Clock::time_point since = Clock::now();
-  do {
-    const bool agreed = advance_agreements();
+  for (bool agreed = advance_agreements(); !queues_.empty() && !ends();
+       agreed = advance_agreements()) {
     if (run_earliest() || agreed) {
       since = Clock::now();
     } else {
       rest(Clock::now() - since);
     }
-  } while (!queues_.empty());
+  }
+  lock.lock();
+  working_ = runs_here_ = false;
+  busy_ = has_work_to_take();
 }
 
 void Worker::pause(Clock::time_point since) {
@@ -133,15 +173,15 @@ bool Worker::advance_agreements() {
 void Worker::note_wait(const Queue& queue) {
   std::int64_t started = 0;
   const Queue::Entry first = first_entry(queue, started);
-  if (!first.operation) return;
+  if (!first.call) return;
   const bool is_agreeing = queue.stage_ != Queue::Stage::idle;
-  first.operation->note_wait(is_agreeing ? queue.agreement_->awaited() : std::nullopt);
+  first.call->note_wait(is_agreeing ? queue.link_->awaited() : std::nullopt);
 }
 
 bool Worker::advance(Queue& queue) {
   if (queue.stage_ == Queue::Stage::idle) return begin_meeting(queue);
   if (queue.stage_ == Queue::Stage::ordered) return false;
-  const std::optional<Agreement::Values> result = queue.agreement_->test();
+  const std::optional<Queue::Link::Values> result = queue.link_->test();
   if (!result) return false;
   if (queue.stage_ == Queue::Stage::meeting) {
     end_meeting(queue, result->front());
@@ -150,8 +190,8 @@ bool Worker::advance(Queue& queue) {
   const auto [time, largest_size, smallest_size_negated] = *result;
   queue.order_ = {time, -largest_size == smallest_size_negated};
   clock_ = std::max(clock_, time / ranks_);
-  queue.stage_ = queue.current_.operation ? Queue::Stage::ordered : Queue::Stage::idle;
-  if (!queue.current_.operation) queue.finished_ = queue.current_.number;
+  queue.stage_ = queue.current_.call ? Queue::Stage::ordered : Queue::Stage::idle;
+  if (!queue.current_.call) queue.finished_ = queue.current_.number;
   return true;
 }
 
@@ -166,10 +206,10 @@ Queue::Entry Worker::first_entry(const Queue& queue, std::int64_t& started) {
 bool Worker::begin_meeting(Queue& queue) {
   std::int64_t last = 0;
   const Queue::Entry first = first_entry(queue, last);
-  const bool has_part = first.operation && first.operation->ready();
-  if (first.operation) last = has_part ? first.number : first.number - 1;
+  const bool has_part = first.call && first.call->ready();
+  if (first.call) last = has_part ? first.number : first.number - 1;
   if (last == queue.finished_) return false;
-  queue.agreement_->begin({-(2 * last + (has_part ? 0 : 1))});
+  queue.link_->begin({-(2 * last + (has_part ? 0 : 1))});
   queue.stage_ = Queue::Stage::meeting;
   return true;
 }
@@ -186,11 +226,11 @@ void Worker::end_meeting(Queue& queue, std::int64_t result) {
   queue.current_ = first.number == number ? first : Queue::Entry{number};
   // With the rank in it, no two calls get the same time.
   const std::int64_t time = queue.order_.time = ++clock_ * ranks_ + rank_;
-  if (const Operation* const operation = queue.current_.operation.get()) {
-    queue.agreement_->begin({time, operation->size(), -operation->size()});
+  if (const QueuedCall* const call = queue.current_.call.get()) {
+    queue.link_->begin({time, call->size(), -call->size()});
   } else {
     constexpr std::int64_t no_size = -std::numeric_limits<std::int64_t>::max();
-    queue.agreement_->begin({time, no_size, no_size});
+    queue.link_->begin({time, no_size, no_size});
   }
   queue.stage_ = Queue::Stage::proposed;
 }
@@ -198,19 +238,20 @@ void Worker::end_meeting(Queue& queue, std::int64_t result) {
 bool Worker::run_earliest() {
   Queue* earliest = nullptr;
   for (const std::shared_ptr<Queue>& queue : queues_) {
-    if (!queue->current_.operation) continue;
+    if (!queue->current_.call) continue;
     if (earliest == nullptr || queue->order_.time < earliest->order_.time) earliest = queue.get();
   }
   if (earliest == nullptr || earliest->stage_ != Queue::Stage::ordered) return false;
 
   const Queue::Entry entry = std::exchange(earliest->current_, {});
-  entry.operation->run(earliest->order_);
+  entry.call->run(earliest->order_);
   earliest->finished_ = entry.number;
   earliest->stage_ = Queue::Stage::idle;
   {
     const std::lock_guard lock(mutex_);
     earliest->entries_.pop_front();
-    --entry.operation->unfinished_;
+    --entry.call->unfinished_;
+    ++runs_;
   }
   has_finished_.notify_all();
   return true;

@@ -6,6 +6,9 @@
 // a call once no other that it has proposed a time for can come earlier. The earliest call is thus
 // under way on all its ranks, and one that some rank has not started holds up no other queue.
 //
+// A thread that waits for a call does the worker's job meanwhile, unless the worker is at it
+// already. That saves two switches between threads, which take as long as a short call does.
+//
 // There is no MPI in here.
 #pragma once
 
@@ -15,6 +18,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -31,11 +35,11 @@ struct Order {
 };
 
 /// One rank's part in a call. It may be submitted again when it has run.
-class Operation {
+class QueuedCall {
  public:
-  virtual ~Operation() = default;
+  virtual ~QueuedCall() = default;
 
-  /// Never waits. Once true, it stays so until the operation has run.
+  /// Never waits. Once true, it stays so until the call has run.
   virtual bool ready() noexcept = 0;
   /// It should be the same on all ranks with a part.
   [[nodiscard]] virtual std::int64_t size() const noexcept { return 0; }
@@ -49,23 +53,24 @@ class Operation {
   int unfinished_ = 0;
 };
 
-/// Finds the maximum over the ranks of each value, without ever waiting.
-class Agreement {
- public:
-  using Values = std::array<std::int64_t, 3>;
-
-  virtual ~Agreement() = default;
-
-  virtual void begin(const Values& own) noexcept = 0;
-  virtual std::optional<Values> test() noexcept = 0;
-  /// The job's rank that it has yet to hear from, if it can tell.
-  [[nodiscard]] virtual std::optional<int> awaited() const noexcept { return std::nullopt; }
-};
-
-/// Calls that the ranks of an Agreement all start in the same order.
+/// Calls that their ranks all start in the same order.
 class Queue {
  public:
-  explicit Queue(std::shared_ptr<Agreement> agreement) : agreement_(std::move(agreement)) {}
+  /// Reaches one agreement at a time among those ranks, on the maximum of each value. It never
+  /// waits.
+  class Link {
+   public:
+    using Values = std::array<std::int64_t, 3>;
+
+    virtual ~Link() = default;
+
+    virtual void begin(const Values& own) noexcept = 0;
+    virtual std::optional<Values> test() noexcept = 0;
+    /// The job's rank that it has yet to hear from, if it can tell.
+    [[nodiscard]] virtual std::optional<int> awaited() const noexcept { return std::nullopt; }
+  };
+
+  explicit Queue(std::shared_ptr<Link> link) : link_(std::move(link)) {}
 
  private:
   friend class Worker;
@@ -73,10 +78,10 @@ class Queue {
 
   struct Entry {
     std::int64_t number = 0;
-    std::shared_ptr<Operation> operation;
+    std::shared_ptr<QueuedCall> call;
   };
 
-  std::shared_ptr<Agreement> agreement_;
+  std::shared_ptr<Link> link_;
 
   // Under the worker's mutex. Calls in which this rank has no part are only counted.
   std::int64_t started_ = 0;
@@ -103,17 +108,26 @@ class Worker {
   /// False if the system gives no thread.
   [[nodiscard]] bool start();
 
-  /// `operation` is null for a call in which other ranks may have a part, and this one has none.
-  void submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<Operation> operation);
+  /// `call` is null for a call in which other ranks may have a part, and this one has none.
+  void submit(const std::shared_ptr<Queue>& queue, std::shared_ptr<QueuedCall> call);
+
+  /// Null unless the process has a worker that takes calls.
+  [[nodiscard]] static Worker* of_process() { return of_process_.load(std::memory_order_acquire); }
+  static void set_of_process(Worker* worker) { of_process_ = worker; }
 
   [[nodiscard]] static bool is_this_thread() { return is_this_thread_; }
+  /// Also true for a thread that stands in for it.
+  [[nodiscard]] static bool runs_here() { return runs_here_; }
   [[nodiscard]] bool is_busy() const { return busy_.load(std::memory_order_relaxed); }
-  [[nodiscard]] bool has_run(const Operation& operation);
-  /// These sleep, and meanwhile the worker polls without rest.
-  void wait_for(const Operation& operation, Clock::duration at_most);
+  [[nodiscard]] bool has_run(const QueuedCall& call);
+  /// Meanwhile the queues are polled without rest. A call that this thread has begun to run may
+  /// keep it for longer than `at_most`.
+  void wait_for(const QueuedCall& call, Clock::duration at_most);
   void wait_for_any(Clock::duration at_most);
+  /// For a thread that polls: lets the worker have its core.
+  void give_way();
 
-  /// For a running operation that has found nothing to do `since` then.
+  /// For a running call that has found nothing to do `since` then.
   void pause(Clock::time_point since);
 
   /// Finishes all calls and ends the thread for good.
@@ -121,7 +135,11 @@ class Worker {
 
  private:
   void serve();
-  void work_until_idle();
+  using IsOver = std::function<bool()>;
+
+  void wait(std::unique_lock<std::mutex>& lock, const IsOver& is_over, Clock::duration at_most);
+  [[nodiscard]] bool has_work_to_take() const;
+  void work(std::unique_lock<std::mutex>& lock, const IsOver& is_over);
   bool advance_agreements();
   bool advance(Queue& queue);
   void note_wait(const Queue& queue);
@@ -131,12 +149,14 @@ class Worker {
   void rest(Clock::duration idle);
   [[nodiscard]] Queue::Entry first_entry(const Queue& queue, std::int64_t& started);
 
+  static inline std::atomic<Worker*> of_process_;
   static inline thread_local bool is_this_thread_ = false;
+  static inline thread_local bool runs_here_ = false;
 
   int rank_;
   int ranks_;
 
-  /// Never held while an operation or an agreement is called, or destroyed.
+  /// Never held while a call or an agreement is called, or destroyed.
   std::mutex mutex_;
   std::condition_variable has_news_;
   std::condition_variable has_finished_;
@@ -144,9 +164,17 @@ class Worker {
   std::atomic<int> waiters_ = 0;
   std::atomic<bool> busy_ = false;
   bool stopped_ = false;
+  /// Some thread is running the queues.
+  bool working_ = false;
+  std::uint64_t runs_ = 0;
+  Clock::time_point last_submit_;
+  /// The program has just waited for a call as soon as it had started it.
+  bool expects_wait_ = false;
+  /// The thread looks for work now and then, so a submit need not wake it.
+  std::atomic<bool> dozing_ = false;
   std::thread thread_;
 
-  // Only for the thread.
+  // Only for the thread that is working.
   std::vector<std::shared_ptr<Queue>> queues_;
   std::int64_t clock_ = 0;
 };

@@ -7,7 +7,7 @@
 #include "shim/requests/completion.h"
 #include "shim/requests/lock.h"
 
-namespace venturi::p2p {
+namespace venturi {
 namespace {
 
 /// What MPI keeps for its callbacks.
@@ -27,6 +27,20 @@ std::shared_ptr<GeneralizedRequest> GeneralizedRequest::start() {
   return request;
 }
 
+std::shared_ptr<GeneralizedRequest> GeneralizedRequest::start_for_collective() {
+  std::shared_ptr request = start();
+  request->is_collective_ = true;
+  MPI_Status& empty = request->outcome_.status;
+  empty.MPI_SOURCE = MPI_ANY_SOURCE;
+  empty.MPI_TAG = MPI_ANY_TAG;
+  return request;
+}
+
+void GeneralizedRequest::complete(int error) {
+  outcome_.failure.error = error;
+  PMPI_Grequest_complete(handle_);
+}
+
 void GeneralizedRequest::begin(Part part, MPI_Request native) {
   natives_.at(std::size_t(part)) = native;
   ++open_parts_;
@@ -36,9 +50,7 @@ void GeneralizedRequest::begin(Part part, MPI_Request native) {
 void GeneralizedRequest::set_outcome(Part part, Outcome outcome) {
   natives_.at(std::size_t(part)) = MPI_REQUEST_NULL;
   if (part == Part::receive || !receives_) outcome_.status = outcome.status;
-  if (outcome.error == MPI_SUCCESS) return;
-  outcome_.error = outcome.error;
-  outcome_.raise = std::move(outcome.raise);
+  if (outcome.failure.error != MPI_SUCCESS) outcome_.failure = std::move(outcome.failure);
 }
 
 void GeneralizedRequest::end() {
@@ -46,7 +58,7 @@ void GeneralizedRequest::end() {
 }
 
 int GeneralizedRequest::cancel(MPI_Request* request) {
-  const Lock lock;
+  const MessageLock lock;
   being_cancelled = nullptr;
   check_raised(PMPI_Cancel(request));
   if (being_cancelled == nullptr) return MPI_SUCCESS;
@@ -59,12 +71,18 @@ int GeneralizedRequest::cancel(MPI_Request* request) {
 int GeneralizedRequest::on_query(void* state, MPI_Status* status) {
   GeneralizedRequest& request = **static_cast<Reference*>(state);
   if (!request.queried_.test_and_set()) request.resource_ = nullptr;
-  Completion::report(request.outcome_, *status);
-  return MPI_SUCCESS;
+  *status = request.outcome_.status;
+  if (!request.is_collective_) RequestCompletion::report(request.outcome_, *status);
+  // Where a Wait has passed us by, MPI has to raise the error. Open MPI reads it from the status,
+  // and MPICH from the result.
+  status->MPI_ERROR =
+      RequestCompletion::is_under_way() ? MPI_SUCCESS : request.outcome_.failure.error;
+  return status->MPI_ERROR;
 }
 
 int GeneralizedRequest::on_free(void* state) {
-  delete static_cast<Reference*>(state);
+  const std::unique_ptr<Reference> request(static_cast<Reference*>(state));
+  if ((*request)->is_collective_) RequestTable::forget((*request)->handle_);
   return MPI_SUCCESS;
 }
 
@@ -73,4 +91,4 @@ int GeneralizedRequest::on_cancel(void* state, int /*is_complete*/) {
   return MPI_SUCCESS;
 }
 
-}  // namespace venturi::p2p
+}  // namespace venturi

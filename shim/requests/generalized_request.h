@@ -1,5 +1,6 @@
-// The request that the program holds for a send or a receive that needs us when it ends. MPI's own
-// request stays with `Pending`, so the program cannot see it end before the data is in place.
+// The request that the program holds for a collective of ours, or for a send or a receive that
+// needs us when it ends. We complete it, so the program cannot see it end before the data is in
+// place.
 #pragma once
 
 #include <mpi.h>
@@ -9,21 +10,23 @@
 #include <functional>
 #include <memory>
 
-namespace venturi::p2p {
+#include "shim/errors.h"
+
+namespace venturi {
 
 class GeneralizedRequest {
  public:
-  /// It completes when each of its parts has ended. MPI_Isendrecv has both.
+  /// That of a message completes when each of its parts has ended. MPI_Isendrecv has both.
   enum class Part : std::uint8_t { send, receive };
 
   struct Outcome {
     MPI_Status status{};
-    int error = MPI_SUCCESS;
-    /// Calls the error handler. Empty if MPI has done so.
-    std::function<void(int error)> raise;
+    Failure failure;
   };
 
   static std::shared_ptr<GeneralizedRequest> start();
+  /// When MPI releases this one, it leaves the RequestTable.
+  static std::shared_ptr<GeneralizedRequest> start_for_collective();
   /// Whether a call of the Wait family may meet one.
   [[nodiscard]] static bool any_exists() { return existing_.load(std::memory_order_relaxed) > 0; }
 
@@ -37,12 +40,15 @@ class GeneralizedRequest {
   /// `resource` is released when the program learns that the request is complete.
   void hold(std::shared_ptr<void> resource) { resource_ = std::move(resource); }
 
-  // These three are called under the `Lock`, and all parts begin before any ends.
+  // These three are called under the `MessageLock`, and all parts begin before any ends.
   void begin(Part part, MPI_Request native);
   /// Where there are both parts, the status is that of the receive.
   void set_outcome(Part part, Outcome outcome);
   /// Follows each `set_outcome`.
   void end();
+
+  /// For a collective, in place of those three.
+  void complete(int error);
 
   /// MPI_Cancel, for any request.
   static int cancel(MPI_Request* request);
@@ -58,9 +64,10 @@ class GeneralizedRequest {
   std::array<MPI_Request, 2> natives_{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   int open_parts_ = 0;
   bool receives_ = false;
+  bool is_collective_ = false;
   Outcome outcome_;
   std::atomic_flag queried_;
   std::shared_ptr<void> resource_;
 };
 
-}  // namespace venturi::p2p
+}  // namespace venturi

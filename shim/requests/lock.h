@@ -5,21 +5,21 @@
 #include <mutex>
 #include <thread>
 
-namespace venturi::p2p {
+namespace venturi {
 
 /// Never held across an MPI call that may wait for another thread. It is recursive because MPI
 /// may call an error handler or an I/O library, which may then call us.
-class Lock {
+class MessageLock {
  public:
-  Lock() {
+  MessageLock() {
     if (mutex_.try_lock()) return;
     ++waiting_;
     mutex_.lock();
     --waiting_;
   }
-  ~Lock() { mutex_.unlock(); }
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
+  ~MessageLock() { mutex_.unlock(); }
+  MessageLock(const MessageLock&) = delete;
+  MessageLock& operator=(const MessageLock&) = delete;
 
   /// For a loop that takes the lock again and again, which would keep other threads from it.
   static void let_others_in() {
@@ -31,4 +31,4 @@ class Lock {
   static inline std::atomic<int> waiting_;
 };
 
-}  // namespace venturi::p2p
+}  // namespace venturi

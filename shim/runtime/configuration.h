@@ -5,39 +5,37 @@
 #include <array>
 #include <atomic>
 
-#include "config/settings.h"
 #include "config/routing/learner.h"
+#include "config/routing/router.h"
+#include "config/settings.h"
+#include "shim/comm/job.h"
 
 namespace venturi {
 
 struct Configuration {
-  static constexpr std::uint64_t never = UINT64_MAX;
-
-  Configuration(Settings job_settings, int ranks, int nodes) : settings(std::move(job_settings)) {
-    for (const Collective collective : collectives) {
-      for (const bool inter : {false, true}) {
-        job_floors.at(std::size_t(collective)).at(inter ? 1 : 0) =
-            floor(collective, inter, {1, std::uint64_t(ranks)}, {1, std::uint64_t(nodes)});
+  Configuration(Settings job_settings, const Job& job, MeasuredLink link)
+      : settings(std::move(job_settings)),
+        router(std::make_shared<Router>(settings.policy, settings.mode, job.network(), link)) {
+    const Range ranks{1, std::uint64_t(job.world().size)};
+    const Range nodes{1, std::uint64_t(job.node_map()->nodes)};
+    for (const Form form : {Form::blocking, Form::nonblocking}) {
+      for (const Collective collective : collectives) {
+        job_floors.at(std::size_t(form)).at(std::size_t(collective)) = {
+            router->floor(form, collective, false, ranks, nodes),
+            router->floor(form, collective, true, ranks, nodes)};
       }
     }
   }
 
-  /// No smaller call is accelerated among such ranks and nodes. At least 1, as a call needs data.
-  [[nodiscard]] std::uint64_t floor(Collective collective, bool inter, Range ranks,
-                                    Range nodes) const {
-    if (settings.mode == Mode::off) return never;
-    return std::max<std::uint64_t>(
-        smallest_accelerated(settings.policy, collective, inter, ranks, nodes), 1);
+  /// No smaller call is accelerated on any communicator of the job.
+  [[nodiscard]] std::uint64_t job_floor(Form form, Collective collective, bool inter) const {
+    return job_floors[std::size_t(form)][std::size_t(collective)][inter ? 1 : 0];
   }
 
-  /// On any communicator of the job.
-  [[nodiscard]] std::uint64_t job_floor(Collective collective, bool inter) const {
-    return job_floors[std::size_t(collective)][inter ? 1 : 0];
-  }
-
-  [[nodiscard]] bool accelerates_nothing() const {
-    return std::all_of(job_floors.begin(), job_floors.end(),
-                       [](auto floors) { return floors[0] == never && floors[1] == never; });
+  [[nodiscard]] bool accelerates_no_blocking_call() const {
+    return std::ranges::all_of(job_floors[std::size_t(Form::blocking)], [](auto floors) {
+      return floors[0] == Router::never && floors[1] == Router::never;
+    });
   }
 
   /// `rule` is that of a `Decision`.
@@ -48,8 +46,10 @@ struct Configuration {
     }
   }
 
-  std::array<std::array<std::uint64_t, 2>, collectives.size()> job_floors{};
+  /// By form, by collective, and for intra- and inter-communicators.
+  std::array<std::array<std::array<std::uint64_t, 2>, collectives.size()>, 2> job_floors{};
   Settings settings;
+  std::shared_ptr<const Router> router;
   std::ptrdiff_t own_rules = std::ranges::count(settings.policy.rules, false, &Rule::built_in);
   /// What has been learnt under these settings.
   mutable RaceHistory history;

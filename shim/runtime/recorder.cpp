@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "compress/float_environment.h"
+#include "config/report/publish.h"
 #include "config/text.h"
 #include "shim/errors.h"
 #include "shim/implementation.h"
 #include "shim/log.h"
-#include "config/report/publish.h"
 #include "shim/runtime/speeds.h"
 
 namespace venturi {
@@ -29,6 +29,22 @@ std::string trace_line(const CallRecord& record, const Policy& policy) {
   line += fmt::format(": accelerated, {}, {}", name(record.algorithm), name(record.codec));
   line += ", " + bound_text(record.bound);
   return line + fmt::format(", sent {} bytes as {}", record.raw_bytes, record.wire_bytes);
+}
+
+CallRecord record_of(const Recorder::Entry& entry) {
+  const Outcome& outcome = entry.outcome;
+  return {.call = entry.call,
+          .reason = entry.reason,
+          .rule = entry.rule,
+          .algorithm = outcome.algorithm,
+          .codec = outcome.codec,
+          .bound = outcome.bound,
+          .codec_time = outcome.tally.codec_time,
+          .raw_bytes = outcome.tally.raw_bytes,
+          .wire_bytes = outcome.tally.wire_bytes,
+          .largest_error = outcome.largest_error,
+          .shared_chunks = outcome.tally.shared_chunks,
+          .missed_chunks = outcome.tally.missed_chunks};
 }
 
 std::string mpi_name() {
@@ -66,8 +82,19 @@ Recorder::Recorder(Settings settings, MPI_Comm job, Clock::time_point start)
   if (!problem_said_.empty()) say(problem_said_);
 }
 
-void Recorder::record(CallRecord record, Clock::time_point start, const Policy& policy,
-                      Element element, ConstBytes sample) {
+void Recorder::record(Entry entry, Clock::time_point start, const Policy& policy,
+                      const UserBuffer& observed) {
+  if (entry.reason == Reason::accelerated) count_traffic(entry.outcome);
+  if (!recording()) return;
+  if (entry.reason == Reason::small) {
+    if (const Decision decision = decide(policy, entry.call); !decision.accelerated()) {
+      entry.reason = decision.reason;
+      entry.rule = decision.rule;
+    }
+  }
+  CallRecord record = record_of(entry);
+  std::vector<std::byte> room;
+  const ConstBytes sample = observed.sample(room);
   const FloatEnvironment standard;
   // A program may poll millions of times.
   if (settings_.log == LogLevel::trace && record.call.form != Form::other) {
@@ -79,16 +106,31 @@ void Recorder::record(CallRecord record, Clock::time_point start, const Policy& 
   const Clock::time_point now = Clock::now();
   record.time = now - std::max(start, std::exchange(counted_until_, now));
   if (workspace_) {
-    statistics_->observe(record, element, sample, *workspace_);
+    statistics_->observe(record, observed.element(), sample, *workspace_);
   } else {
     statistics_->record(record);
   }
 }
 
-void Recorder::learn(const RaceResult& result) {
-  if (!statistics_) return;
+void Recorder::count_traffic(const Outcome& outcome) {
   const std::lock_guard lock(mutex_);
-  statistics_->learn(result);
+  ++traffic_.accelerated_calls;
+  traffic_.raw_bytes += outcome.tally.raw_bytes;
+  traffic_.wire_bytes += outcome.tally.wire_bytes;
+  traffic_.received_bytes += outcome.tally.received_bytes;
+  traffic_.shared_bytes += outcome.tally.shared_bytes;
+  traffic_.last_algorithm = outcome.algorithm;
+}
+
+void Recorder::record_trial(const std::optional<RaceResult>& result) {
+  const std::lock_guard lock(mutex_);
+  ++traffic_.trials;
+  if (statistics_ && result) statistics_->learn(*result);
+}
+
+Traffic Recorder::traffic() {
+  const std::lock_guard lock(mutex_);
+  return traffic_;
 }
 
 void Recorder::merge_at_rank_0() {

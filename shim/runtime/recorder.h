@@ -1,4 +1,5 @@
-// Tells the user what happened: a line for each call, and the job's report at its end.
+// Hears of calls of every form, and tells the user what happened: a line for each call, and the
+// job's report at its end.
 #pragma once
 
 #include <mpi.h>
@@ -7,8 +8,11 @@
 #include <memory>
 #include <mutex>
 
-#include "config/settings.h"
 #include "config/report/statistics.h"
+#include "config/settings.h"
+#include "shim/control.h"
+#include "shim/datatype/user_buffer.h"
+#include "shim/runtime/outcome.h"
 
 namespace venturi {
 
@@ -27,13 +31,30 @@ class Recorder {
   /// Whether it needs to hear of every call.
   [[nodiscard]] bool recording() const { return statistics_ || settings_.log == LogLevel::trace; }
 
-  /// Of a call that ends now. `sample` is what this rank contributed, in observe mode.
-  void record(CallRecord record, Clock::time_point start, const Policy& policy, Element element,
-              ConstBytes sample);
-  void learn(const RaceResult& result);
+  /// Observe mode samples the data of no smaller call.
+  static constexpr std::uint64_t worth_sampling = 4096;
+
+  struct Entry {
+    Call call;
+    /// `small` may stand for any cause for which the policy takes no call of this size.
+    Reason reason = Reason::not_handled;
+    int rule = Decision::no_rule;
+    Outcome outcome;
+  };
+
+  /// Of a call that ends now. An accelerated one must come here even if nothing is recording.
+  /// `observed` is what this rank contributed, in observe mode.
+  void record(Entry entry, Clock::time_point start, const Policy& policy,
+              const UserBuffer& observed = {});
+  /// Of a call that was timed for a race, with the result if that ended it.
+  void record_trial(const std::optional<RaceResult>& result);
+  void record_init(Clock::duration time) { traffic_.init_time = time; }
+
+  [[nodiscard]] Traffic traffic();
   void publish(const NodeMap& nodes) noexcept;
 
  private:
+  void count_traffic(const Outcome& outcome);
   void merge_at_rank_0();
 
   Settings settings_;
@@ -42,6 +63,7 @@ class Recorder {
   Clock::time_point start_;
   Clock::time_point counted_until_;
   std::mutex mutex_;
+  Traffic traffic_;
   std::unique_ptr<Statistics> statistics_;
   std::unique_ptr<Workspace> workspace_;
 };

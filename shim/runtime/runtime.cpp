@@ -5,12 +5,25 @@
 #include <algorithm>
 
 #include "config/text.h"
-#include "shim/comm/attribute.h"
+#include "shim/comm/communicator.h"
+#include "shim/comm/link_speed.h"
 #include "shim/loader/first_rank.h"
 #include "shim/log.h"
-#include "shim/collectives/blocking/state.h"
 
 namespace venturi {
+namespace {
+
+/// Blocking calls are raced instead.
+bool needs_link_speed(const Settings& settings) {
+  return settings.mode == Mode::on &&
+         std::ranges::any_of(settings.policy.rules, [](const Rule& rule) {
+           return !rule.is_native() &&
+                  (rule.match.forms.has(Form::nonblocking) ||
+                   (rule.match.forms.has(Form::send) && !rule.action.reproducible));
+         });
+}
+
+}  // namespace
 
 Runtime& Runtime::start(const Settings& settings, Recorder::Clock::time_point start) {
   running_ = new Runtime(settings, start);
@@ -58,36 +71,26 @@ Runtime::Runtime(const Settings& settings, Recorder::Clock::time_point start)
 void Runtime::map_nodes(Settings settings) {
   job_.map_nodes(settings.mode == Mode::on || settings.mode == Mode::verify,
                  settings.ranks_as_nodes, settings.network);
+  link_.reset();
   configure(std::move(settings));
 }
 
 void Runtime::configure(Settings settings) {
-  configuration_ = std::make_shared<const Configuration>(std::move(settings), job_.world().size,
-                                                         job_.node_map()->nodes);
-  Attribute<RouteCache>::erase(MPI_COMM_WORLD);
+  if (!link_ && needs_link_speed(settings)) link_ = measure_link(job_);
+  const MeasuredLink link =
+      settings.mode == Mode::on ? link_.value_or(MeasuredLink()) : MeasuredLink();
+  configuration_ = std::make_shared<const Configuration>(std::move(settings), job_, link);
+  if (Communicator* const world = Communicator::find(MPI_COMM_WORLD)) {
+    world->forget_state(Form::blocking);
+  }
   // With sends taken, a collective also completes the receives that the program has freed.
-  forwards_all_ = configuration_->accelerates_nothing() && !recorder_.recording() &&
+  forwards_all_ = configuration_->accelerates_no_blocking_call() && !recorder_.recording() &&
                   !takes(configuration_->settings.policy, Form::send);
 }
 
-void Runtime::count_call(const Outcome& outcome) {
-  const std::lock_guard lock(mutex_);
-  ++traffic_.accelerated_calls;
-  traffic_.raw_bytes += outcome.tally.raw_bytes;
-  traffic_.wire_bytes += outcome.tally.wire_bytes;
-  traffic_.received_bytes += outcome.tally.received_bytes;
-  traffic_.shared_bytes += outcome.tally.shared_bytes;
-  traffic_.last_algorithm = outcome.algorithm;
-}
-
-void Runtime::count_trial() {
-  const std::lock_guard lock(mutex_);
-  ++traffic_.trials;
-}
-
-Traffic Runtime::traffic() {
-  const std::lock_guard lock(mutex_);
-  return traffic_;
+void Runtime::assume_link(MeasuredLink link) {
+  link_ = link;
+  configure(configuration_->settings);
 }
 
 void note_missing_init() noexcept {

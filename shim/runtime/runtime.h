@@ -3,12 +3,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 
-#include "shim/collectives/transfer.h"
-#include "shim/control.h"
-#include "shim/runtime/recorder.h"
+#include "shim/comm/job.h"
 #include "shim/runtime/configuration.h"
+#include "shim/runtime/recorder.h"
 
 namespace venturi {
 
@@ -30,14 +28,12 @@ class Runtime {
   }
   [[nodiscard]] Recorder& recorder() { return recorder_; }
 
-  /// Collective.
+  /// These two are collective.
   void map_nodes(Settings settings);
   void configure(Settings settings);
 
-  void count_init(Recorder::Clock::duration time) { traffic_.init_time = time; }
-  void count_call(const Outcome& outcome);
-  void count_trial();
-  [[nodiscard]] Traffic traffic();
+  /// For tests, in place of what was measured.
+  void assume_link(MeasuredLink link);
 
  private:
   Runtime(const Settings& settings, Recorder::Clock::time_point start);
@@ -50,8 +46,8 @@ class Runtime {
   Job job_;
   Recorder recorder_;
   std::shared_ptr<const Configuration> configuration_;
-  std::mutex mutex_;
-  Traffic traffic_;
+  /// Once a policy has needed it.
+  std::optional<MeasuredLink> link_;
 };
 
 /// For a call that arrives while no Runtime is running: one rank of the job says so, once.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compress/codec.h"
-#include "shim/comm/job.h"
 #include "config/report/report.h"
+#include "shim/comm/job.h"
 
 namespace venturi {
 

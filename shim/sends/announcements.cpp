@@ -7,7 +7,7 @@
 
 #include "shim/errors.h"
 #include "shim/requests/lock.h"
-#include "shim/requests/pending.h"
+#include "shim/requests/pending_messages.h"
 #include "shim/sends/process_state.h"
 
 namespace venturi::p2p {
@@ -17,6 +17,12 @@ namespace {
 constexpr std::uint64_t longest_lead = std::uint64_t{8} << 20;
 /// What MPI keeps for a message and its announcement while they are unreceived.
 constexpr std::uint64_t overhead_bytes = 2048;
+
+/// What a message may take at its receiver. MPI holds a long one back at its sender.
+constexpr std::uint64_t lead_of(std::uint64_t length) {
+  constexpr std::uint64_t held_back_bytes = std::uint64_t{512} << 10;
+  return length < held_back_bytes ? length + overhead_bytes : 0;
+}
 
 struct Announcement {
   std::int64_t tag = 0;
@@ -73,20 +79,20 @@ bool read_announcement(int source) {
 
 void announce(const WireEnvelope& message, std::uint64_t size) {
   auto outbound = std::make_unique<Outbound>();
-  const Lock lock;
+  const MessageLock lock;
   Peer& peer = peer_of(message.peer);
-  peer.sent_bytes += message.length + overhead_bytes;
+  peer.sent_bytes += lead_of(message.length);
   outbound->text = {message.tag, message.length, size, peer.received_bytes};
   MPI_Request request = MPI_REQUEST_NULL;
   int done = 0;
   check(PMPI_Isend(&outbound->text, sizeof(Announcement), MPI_BYTE, message.peer,
                    ProcessState::announcement_tag, process.comm, &request));
   check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
-  if (done == 0) Pending::add(request, std::move(outbound));
+  if (done == 0) PendingMessages::add(request, std::move(outbound));
 }
 
 std::optional<std::uint64_t> announced_size(const WireEnvelope& message) {
-  const Lock lock;
+  const MessageLock lock;
   while (read_announcement(message.peer)) {
   }
   const auto& unreceived = peer_of(message.peer).unreceived;
@@ -97,10 +103,10 @@ std::optional<std::uint64_t> announced_size(const WireEnvelope& message) {
 }
 
 void retire_announcement(const WireEnvelope& message, std::uint64_t size) {
-  const Lock lock;
+  const MessageLock lock;
   Peer& peer = peer_of(message.peer);
   const Peer::Key key{message.tag, message.length, size};
-  peer.received_bytes += message.length + overhead_bytes;
+  peer.received_bytes += lead_of(message.length);
   peer.count(key, -1);
   const auto is_awaited = [&] {
     const auto entry = peer.unreceived.find(key);
@@ -111,7 +117,7 @@ void retire_announcement(const WireEnvelope& message, std::uint64_t size) {
 }
 
 bool lead_is_used_up(int peer_rank, std::uint64_t size) {
-  const Lock lock;
+  const MessageLock lock;
   Peer& peer = peer_of(peer_rank);
   peer.largest_size = std::max(peer.largest_size, size);
   // Among messages of several sizes, perhaps only the largest natively wait for their receiver.
@@ -123,7 +129,7 @@ bool lead_is_used_up(int peer_rank, std::uint64_t size) {
 }
 
 void discard_announcements() {
-  const Lock lock;
+  const MessageLock lock;
   while (read_announcement(MPI_ANY_SOURCE)) {
   }
 }

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "shim/requests/lock.h"
-#include "shim/requests/pending.h"
+#include "shim/requests/pending_messages.h"
 
 namespace venturi::p2p {
 namespace {
@@ -15,14 +15,14 @@ auto& matched() {
   return *all;
 }
 
-auto find_held(CommState& comm, int source, int tag) {
+auto find_held(MessageState& comm, int source, int tag) {
   return std::ranges::find_if(comm.held(), [&](const HeldMessage& message) {
     return (source == MPI_ANY_SOURCE || source == message.status.MPI_SOURCE) &&
            (tag == MPI_ANY_TAG || tag == message.status.MPI_TAG);
   });
 }
 
-std::optional<HeldMessage> match_natively(const CommState& comm, int source, int tag) {
+std::optional<HeldMessage> match_natively(const MessageState& comm, int source, int tag) {
   HeldMessage message;
   int there = 0;
   check_raised(
@@ -32,7 +32,7 @@ std::optional<HeldMessage> match_natively(const CommState& comm, int source, int
 }
 
 /// Turns the length in `status` into the size. False if the announcements do not tell that.
-bool correct_by_announcement(CommState& comm, MPI_Status& status) {
+bool correct_by_announcement(MessageState& comm, MPI_Status& status) {
   const std::optional<WireEnvelope> envelope = comm.envelope_if_announced(status);
   if (!envelope) return true;
   const std::optional<std::uint64_t> size = announced_size(*envelope);
@@ -68,7 +68,7 @@ MPI_Message make_handle(MPI_Request& sent) {
 
 }  // namespace
 
-std::optional<HeldMessage> Matching::take(CommState& comm, int source, int tag) {
+std::optional<HeldMessage> Matching::take(MessageState& comm, int source, int tag) {
   const auto found = find_held(comm, source, tag);
   if (found == comm.held().end()) return std::nullopt;
   HeldMessage message = std::move(*found);
@@ -77,11 +77,11 @@ std::optional<HeldMessage> Matching::take(CommState& comm, int source, int tag) 
   return message;
 }
 
-int Matching::probe(const std::shared_ptr<CommState>& comm, int source, int tag, int* flag,
+int Matching::probe(const std::shared_ptr<MessageState>& comm, int source, int tag, int* flag,
                     MPI_Message* handle, MPI_Status* status) {
   MPI_Status found{};
   const auto look = [&] {
-    const Lock lock;
+    const MessageLock lock;
     // Only so does MPI wait in its own way. Another thread could take the message meanwhile.
     const bool blocks = flag == nullptr && is_idle();
     return peek(*comm, source, tag, blocks, found) &&
@@ -97,7 +97,7 @@ int Matching::probe(const std::shared_ptr<CommState>& comm, int source, int tag,
   return MPI_SUCCESS;
 }
 
-bool Matching::peek(CommState& comm, int source, int tag, bool blocks, MPI_Status& status) {
+bool Matching::peek(MessageState& comm, int source, int tag, bool blocks, MPI_Status& status) {
   if (find_held(comm, source, tag) == comm.held().end()) {
     int there = 1;
     check_raised(blocks ? PMPI_Probe(source, tag, comm.user().comm, &status)
@@ -105,7 +105,7 @@ bool Matching::peek(CommState& comm, int source, int tag, bool blocks, MPI_Statu
     if (there == 0) return false;
     if (correct_by_announcement(comm, status)) return true;
     // The other candidates may be messages that have arrived since the last poll.
-    Pending::poll();
+    PendingMessages::poll();
     if (correct_by_announcement(comm, status)) return true;
     if (!hold_up_to(comm, status)) return false;
   }
@@ -116,7 +116,7 @@ bool Matching::peek(CommState& comm, int source, int tag, bool blocks, MPI_Statu
 }
 
 /// False if the sender has cancelled the message.
-bool Matching::match(const std::shared_ptr<CommState>& comm, const MPI_Status& found,
+bool Matching::match(const std::shared_ptr<MessageState>& comm, const MPI_Status& found,
                      MPI_Message& handle) {
   std::optional<HeldMessage> message = take(*comm, found.MPI_SOURCE, found.MPI_TAG);
   if (!message) message = match_natively(*comm, found.MPI_SOURCE, found.MPI_TAG);
@@ -129,7 +129,7 @@ bool Matching::match(const std::shared_ptr<CommState>& comm, const MPI_Status& f
 }
 
 /// False if the sender has cancelled the message.
-bool Matching::hold_up_to(CommState& comm, const MPI_Status& found) {
+bool Matching::hold_up_to(MessageState& comm, const MPI_Status& found) {
   // The wildcard finds nothing where the program has asserted that it uses none.
   for (const int tag : {int{MPI_ANY_TAG}, found.MPI_TAG}) {
     while (std::optional<HeldMessage> message = match_natively(comm, found.MPI_SOURCE, tag)) {
@@ -142,14 +142,14 @@ bool Matching::hold_up_to(CommState& comm, const MPI_Status& found) {
 }
 
 MPI_Message Matching::keep(Matched kept) {
-  const Lock lock;
+  const MessageLock lock;
   MPI_Message handle = kept.message.fetched ? make_handle(kept.handle_sent) : kept.message.handle;
   matched().emplace(handle, std::move(kept));
   return handle;
 }
 
 std::optional<Matching::Matched> Matching::redeem(MPI_Message* handle) {
-  const Lock lock;
+  const MessageLock lock;
   auto entry = matched().extract(*handle);
   if (!entry) return std::nullopt;
   if (entry.mapped().message.fetched) {

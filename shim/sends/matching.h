@@ -16,14 +16,14 @@ class Matching {
   [[nodiscard]] static bool holds_any() { return held_.load(std::memory_order_relaxed) > 0; }
 
   /// Under the lock: the oldest held message that matches.
-  static std::optional<HeldMessage> take(CommState& comm, int source, int tag);
+  static std::optional<HeldMessage> take(MessageState& comm, int source, int tag);
 
   /// MPI_Iprobe; without `flag` it waits, and with `handle` it matches the message.
-  static int probe(const std::shared_ptr<CommState>& comm, int source, int tag, int* flag,
+  static int probe(const std::shared_ptr<MessageState>& comm, int source, int tag, int* flag,
                    MPI_Message* handle, MPI_Status* status);
 
   struct Matched {
-    std::shared_ptr<CommState> comm;
+    std::shared_ptr<MessageState> comm;
     HeldMessage message;
     /// Of the message that lends its handle to a fetched one. MPICH 4.0 crashes if this is freed
     /// early.
@@ -38,10 +38,10 @@ class Matching {
 
  private:
   /// False if there is none, or its size is not known yet.
-  static bool peek(CommState& comm, int source, int tag, bool blocks, MPI_Status& status);
-  static bool match(const std::shared_ptr<CommState>& comm, const MPI_Status& found,
+  static bool peek(MessageState& comm, int source, int tag, bool blocks, MPI_Status& status);
+  static bool match(const std::shared_ptr<MessageState>& comm, const MPI_Status& found,
                     MPI_Message& handle);
-  static bool hold_up_to(CommState& comm, const MPI_Status& found);
+  static bool hold_up_to(MessageState& comm, const MPI_Status& found);
 
   static inline std::atomic<std::size_t> held_;
 };

@@ -1,49 +1,37 @@
-// What sends and receives keep for one of the user's communicators. Requests may outlive that, so
-// they share the state.
+// What is kept for the sends and receives on one of the program's communicators. Whoever shares it
+// also keeps the Communicator, since requests may outlive the handle.
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
-#include "shim/comm/membership.h"
+#include "config/routing/epoch.h"
+#include "config/routing/route_table.h"
+#include "shim/comm/communicator.h"
+#include "shim/comm/owned_group.h"
 #include "shim/sends/announcements.h"
 #include "shim/sends/held_message.h"
 
 namespace venturi::p2p {
 
-/// Spares the encoder the messages that will probably not shrink either.
-class BackOff {
+class MessageState {
  public:
-  bool skips() { return to_skip_ > 0 && to_skip_-- > 0; }
-  void note(bool shrank) {
-    gap_ = shrank ? 0 : std::min(2 * gap_ + 1, longest_gap);
-    // One failure alone says little.
-    to_skip_ = gap_ / 2;
-  }
+  static constexpr Form form = Form::send;
 
- private:
-  static constexpr int longest_gap = 127;
-  std::atomic<int> gap_ = 0;
-  std::atomic<int> to_skip_ = 0;
-};
-
-class CommState {
- public:
   /// Null where no frame can travel: on MPI_COMM_NULL, within a single rank, and between threads.
-  static std::shared_ptr<CommState> of(MPI_Comm comm);
+  static std::shared_ptr<MessageState> of(MPI_Comm comm);
 
   /// Null unless a frame may come from `source`, which may be a wildcard.
-  static std::shared_ptr<CommState> if_framed(MPI_Comm comm, int source);
+  static std::shared_ptr<MessageState> if_framed(MPI_Comm comm, int source);
 
-  explicit CommState(MPI_Comm comm);
-  ~CommState();
-  CommState(const CommState&) = delete;
-  CommState& operator=(const CommState&) = delete;
+  explicit MessageState(Communicator& communicator);
 
-  [[nodiscard]] const Membership& user() const { return user_; }
-  [[nodiscard]] bool freed() const { return freed_; }
+  [[nodiscard]] const Membership& user() const { return communicator_.user(); }
+  [[nodiscard]] const std::shared_ptr<ErrorHandler>& error_handler() const {
+    return communicator_.error_handler();
+  }
 
   /// The peer's rank in MPI_COMM_WORLD, or nothing if the communicator reaches into another job.
   std::optional<int> job_rank_of(int peer);
@@ -52,29 +40,27 @@ class CommState {
   /// Nothing unless the sender of the message with this status has announced it.
   std::optional<WireEnvelope> envelope_if_announced(const MPI_Status& status);
 
-  /// One for each octave of sizes.
-  BackOff& back_off(std::uint64_t bytes) { return back_offs_.at(std::bit_width(bytes)); }
+  [[nodiscard]] Route route(const std::shared_ptr<const Router>& router, const Call& call);
 
-  /// Only under the `Lock`. For each source these are older than all that MPI still holds.
+  /// Spares the encoder the messages that will probably not shrink, as those of their size did not.
+  [[nodiscard]] bool is_worth_encoding(std::uint64_t bytes);
+  void note_encoding(std::uint64_t bytes, bool paid);
+
+  /// Only under the `MessageLock`. For each source these are older than all that MPI still holds.
   std::list<HeldMessage>& held() { return held_; }
 
-  [[nodiscard]] bool errors_are_fatal() const;
-  /// Calls the user's error handler, and gives `error` back.
-  int raise(int error) const;
-
  private:
-  struct Owner;
-
-  Membership user_;
-  std::atomic<bool> freed_ = false;
-  /// As it was when the communicator was freed.
-  bool errors_were_fatal_ = true;
-  std::mutex mutex_;
-  bool foreign_;
+  Communicator& communicator_;
   /// Kept, since a receive may end after the communicator. Null for MPI_COMM_WORLD.
-  MPI_Group peers_ = MPI_GROUP_NULL;
+  OwnedGroup peers_;
+
+  /// Guards the next three.
+  std::mutex mutex_;
   std::unordered_map<int, int> job_ranks_;
-  std::array<BackOff, 65> back_offs_;
+  std::unique_ptr<RouteTable> routes_;
+  /// By size class.
+  std::map<int, Epoch> tries_;
+
   std::list<HeldMessage> held_;
 };
 

@@ -5,7 +5,6 @@
 #include <mpi.h>
 
 #include <atomic>
-#include <chrono>
 #include <vector>
 
 #include "shim/sends/message_frame.h"
@@ -25,15 +24,13 @@ struct ProcessState {
   /// Since this process has made communicators whose receives we may not see.
   std::atomic<bool> sends_no_frames = false;
   Mark mark{};
-  /// MPI_THREAD_MULTIPLE.
+  /// The program may call MPI from several threads at once.
   bool threaded = false;
   /// A private copy of MPI_COMM_WORLD, on which errors return, and this process's rank there.
   MPI_Comm comm{};
   int rank = 0;
   /// Of each rank, once frames are allowed: whether it is on this node.
   const std::vector<bool>* on_this_node = nullptr;
-  /// Of the network. Zero unless a rule for sends says `reproducible = false`.
-  std::chrono::nanoseconds mebibyte_time{};
 
   std::atomic<bool> recording = false;
   /// Observe mode, which also times the calls that we never take.

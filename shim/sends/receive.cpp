@@ -46,7 +46,7 @@ bool Receive::stage(std::uint64_t head_bytes, Message& posted) {
   head.shrink(head_bytes);
   const bool has_tail = head_bytes < destination_.size();
   // Open MPI writes past the end of a contiguous buffer that is too small for its message.
-  const bool has_gap = head && !has_tail && is_open_mpi() && !comm_->errors_are_fatal();
+  const bool has_gap = head && !has_tail && is_open_mpi() && !comm_->error_handler()->is_fatal();
   if (has_tail || has_gap) {
     auto type = std::make_unique<ByteType>();
     type->append(memory.first(has_gap ? head_bytes - 1 : head_bytes));
@@ -84,10 +84,8 @@ int Receive::finish(MPI_Status& status, bool failed, ConstBytes fetched) noexcep
   }
   set_bytes_in(status, std::min(size, destination_.size()));
   return size > destination_.size() ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-} catch (const MpiError& failure) {
-  return failure.code;
-} catch (const std::bad_alloc&) {
-  return MPI_ERR_NO_MEM;
+} catch (const std::exception& failure) {
+  return error_code_for(failure);
 }
 
 std::uint64_t Receive::deliver(ConstBytes arrived, const FrameIdentity& identity) {
@@ -103,7 +101,7 @@ std::uint64_t Receive::deliver(ConstBytes arrived, const FrameIdentity& identity
 std::uint64_t Receive::deliver_in_place(const FrameIdentity& identity) {
   const std::uint64_t length = identity.frame_bytes;
   if (length < shortest_frame || length > longest_frame) return length;
-  const Lock lock;
+  const MessageLock lock;
   const Bytes copy = reserve().bytes().first(length);
   destination_.read(0, copy.first(sizeof(FrameHeader)));
   if (!framed_size(copy, identity)) return length;

@@ -11,14 +11,14 @@ namespace venturi::p2p {
 
 class Receive {
  public:
-  Receive(UserBuffer destination, std::shared_ptr<CommState> comm)
+  Receive(UserBuffer destination, std::shared_ptr<MessageState> comm)
       : destination_(std::move(destination)), comm_(std::move(comm)) {}
 
   /// Takes the memory with which a frame can be decoded when there is no other. False if even that
   /// is not there.
   static bool reserve_memory();
 
-  [[nodiscard]] const std::shared_ptr<CommState>& comm() const { return comm_; }
+  [[nodiscard]] const std::shared_ptr<MessageState>& comm() const { return comm_; }
 
   /// What to give MPI in place of `message`, the program's own description of this receive.
   const Message& to_post(const Message& message);
@@ -34,7 +34,7 @@ class Receive {
   std::uint64_t deliver_in_place(const FrameIdentity& identity);
 
   UserBuffer destination_;
-  std::shared_ptr<CommState> comm_;
+  std::shared_ptr<MessageState> comm_;
   std::optional<Message> posted_;
   /// Receives the first bytes of the message. Empty only if memory has run out.
   PooledBuffer head_;

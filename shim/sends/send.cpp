@@ -9,9 +9,6 @@ namespace {
 
 using Clock = Recorder::Clock;
 
-/// Natively, a message of this size waits for its receiver on any network.
-constexpr std::uint64_t never_buffered_bytes = std::uint64_t{1} << 20;
-
 /// What is left of the memory for the frames of nonblocking sends.
 ///
 /// A frame counts until the program learns that its send is over, and not until that is so, lest
@@ -34,8 +31,9 @@ constexpr std::uint64_t longest_useful_frame(std::uint64_t message_bytes) {
 }
 
 /// Decoding is taken to last as long as encoding did.
-bool saves_time(std::uint64_t saved_bytes, Clock::duration encoding_time) {
-  return process.mebibyte_time / 1024 * std::int64_t(saved_bytes / 1024) > 2 * encoding_time;
+bool saves_time(const MeasuredLink& link, std::uint64_t saved_bytes,
+                Clock::duration encoding_time) {
+  return link.time_for(saved_bytes) > 2 * encoding_time;
 }
 
 }  // namespace
@@ -44,21 +42,20 @@ Send::Send(const Message& message, Kind kind) : message_(message), kind_(kind) {
   const Runtime* const runtime = Runtime::running();
   const std::optional<std::uint64_t> bytes = message.size();
   if (runtime == nullptr || !bytes || message.peer < 0 || message.tag < 0) return;
-  comm_ = CommState::of(message.comm);
+  comm_ = MessageState::of(message.comm);
   if (!comm_ || message.peer >= comm_->user().peers) return;
 
   configuration_ = runtime->configuration();
-  const Settings& settings = configuration_->settings;
   const std::vector<int>& nodes = runtime->job().node_map()->labels;
   const std::optional<int> peer = comm_->job_rank_of(message.peer);
   framed_peer_ = comm_->job_rank_if_framed(message.peer);
   const bool between_nodes = !peer || nodes[*peer] != nodes[runtime->job().world().rank];
   record_.call = send_call(*bytes, between_nodes, comm_->user().all_ranks(), comm_->user().inter);
-  decision_ = decide(settings.policy, record_.call);
-  configuration_->note_match(decision_.rule);
-  if (!decision_.accelerated()) return;
+  route_ = comm_->route(configuration_->router, record_.call);
+  configuration_->note_match(route_.rule);
+  if (!route_.is_taken()) return;
 
-  decision_.reason = [&] {
+  route_.reason = [&] {
     if (!peer) return Reason::foreign_communicator;
     if (kind == Kind::other) return Reason::no_schedule;
     if (*bytes <= shortest_frame) return Reason::small;
@@ -66,7 +63,7 @@ Send::Send(const Message& message, Kind kind) : message_(message), kind_(kind) {
     if (!data) return Reason::invalid_argument;
     if (data->on_device()) return Reason::device_memory;
     data_ = std::move(*data);
-    if (settings.mode == Mode::observe) return Reason::observing;
+    if (route_.reason == Reason::observing) return Reason::observing;
     return framed_peer_ ? Reason::accelerated : Reason::not_set_up;
   }();
 }
@@ -75,17 +72,16 @@ Outgoing Send::begin() {
   Outgoing outgoing{message_};
   if (!configuration_) return outgoing;
   start_ = Clock::now();
-  record_ = {.call = record_.call, .reason = decision_.reason, .rule = decision_.rule};
-  if (decision_.accelerated() && process.sends_no_frames) record_.reason = Reason::not_set_up;
+  record_ = {.call = record_.call, .reason = route_.reason, .rule = route_.rule};
+  if (route_.accelerated() && process.sends_no_frames) record_.reason = Reason::not_set_up;
   const std::uint64_t size = record_.call.bytes;
   std::uint64_t length = size;
   if (record_.reason == Reason::accelerated) {
     encode(outgoing);
     if (outgoing.bytes && !outgoing.padded_type) length = outgoing.bytes.bytes().size();
-    record_.algorithm = Algorithm::direct;
-    record_.codec_time = Clock::now() - start_;
-    record_.raw_bytes = size;
-    record_.wire_bytes = length;
+    record_.outcome.algorithm = Algorithm::direct;
+    record_.outcome.tally = {
+        .raw_bytes = size, .wire_bytes = length, .codec_time = Clock::now() - start_};
   }
   if (framed_peer_ && is_frame_length(length))
     announce({*framed_peer_, message_.tag, length}, size);
@@ -94,13 +90,13 @@ Outgoing Send::begin() {
 
 void Send::encode(Outgoing& outgoing) try {
   // Only the MPI can still use a communicator that was freed after MPI_Send_init.
-  if (comm_->freed()) return;
+  if (comm_->error_handler()->communicator_is_freed()) return;
   std::uint64_t most_bytes = longest_useful_frame(data_.size());
   if (kind_ == Kind::nonblocking) {
     most_bytes =
         std::min<std::uint64_t>(most_bytes, std::max<std::int64_t>(bytes_left_for_frames, 0));
   }
-  outgoing.bytes = try_encoding(decision_.action, most_bytes);
+  outgoing.bytes = try_encoding(route_.action, most_bytes);
   if (outgoing.bytes && kind_ == Kind::nonblocking) {
     outgoing.share = take_share(outgoing.bytes.bytes().size());
     if (!outgoing.share) throw std::bad_alloc();
@@ -111,17 +107,18 @@ void Send::encode(Outgoing& outgoing) try {
   if (lead_is_used_up(framed_peer_.value(), data_.size())) hold_back(outgoing);
 } catch (const std::bad_alloc&) {
   outgoing = {message_};
-  record_ = {.call = record_.call, .reason = Reason::no_resources, .rule = decision_.rule};
+  record_ = {.call = record_.call, .reason = Reason::no_resources, .rule = route_.rule};
 }
 
 /// Makes MPI wait for the receiver if it would natively. The values stay those of the frame.
 void Send::hold_back(Outgoing& outgoing) const {
-  outgoing.synchronous = data_.size() >= never_buffered_bytes;
+  // No MPI sends that much before its receiver is ready.
+  outgoing.synchronous = data_.size() > longest_frame;
   if (outgoing.synchronous) return;
   // A smaller message may natively leave at once, and its program may count on that. So the frame
   // takes the length of the message, and MPI decides. The zeros are never written, and take no
   // memory.
-  static std::array<std::byte, never_buffered_bytes> zeros;
+  static std::array<std::byte, longest_frame> zeros;
   const Bytes frame = outgoing.bytes.bytes();
   outgoing.padded_type = std::make_unique<ByteType>();
   outgoing.padded_type->append(frame);
@@ -136,23 +133,24 @@ PooledBuffer Send::try_encoding(Action action, std::uint64_t most_bytes) {
   // Under a bound every message is tried, so that its values do not depend on earlier ones.
   const bool lossy = encoding.bound.allows_loss();
   // Unless timing may choose: a frame must then save more on the network than its codec costs.
-  const bool timed = !action.reproducible && action.codec == Codec::automatic &&
-                     record_.call.nodes > 1 && process.mebibyte_time.count() > 0;
+  const MeasuredLink& link = configuration_->router->link();
+  const bool timed = route_.timed != Timed::nothing && link.is_known();
   const bool backs_off = !lossy || timed;
-  BackOff& back_off = comm_->back_off(data_.size());
-  if (action.codec == Codec::raw || (backs_off && back_off.skips())) return {};
+  if (action.codec == Codec::raw || (backs_off && !comm_->is_worth_encoding(data_.size())))
+    return {};
 
   PooledBuffer frame = encode_frame({process.mark, comm_->user().rank, message_.tag}, encoding,
                                     data_, data_.size(), most_bytes);
   if (backs_off) {
-    back_off.note(frame && (!timed || saves_time(data_.size() - frame.bytes().size(),
-                                                 Clock::now() - start_)));
+    comm_->note_encoding(data_.size(),
+                         frame && (!timed || saves_time(link, data_.size() - frame.bytes().size(),
+                                                        Clock::now() - start_)));
   }
   if (!frame) return frame;
-  record_.codec = lossy && action.codec == Codec::automatic ? Codec::quant : action.codec;
-  record_.bound = encoding.bound;
+  record_.outcome.codec = lossy && action.codec == Codec::automatic ? Codec::quant : action.codec;
+  record_.outcome.bound = encoding.bound;
   if (configuration_->settings.mode == Mode::verify) {
-    record_.largest_error = verify_frame(frame.bytes(), data_, encoding.bound);
+    record_.outcome.largest_error = verify_frame(frame.bytes(), data_, encoding.bound);
   }
   return frame;
 }
@@ -160,17 +158,9 @@ PooledBuffer Send::try_encoding(Action action, std::uint64_t most_bytes) {
 void Send::finish() {
   Runtime* const runtime = Runtime::running();
   if (!configuration_ || runtime == nullptr) return;
-  if (record_.reason == Reason::accelerated) {
-    Outcome outcome{record_.algorithm, record_.codec, record_.bound};
-    outcome.tally.raw_bytes = record_.raw_bytes;
-    outcome.tally.wire_bytes = record_.wire_bytes;
-    runtime->count_call(outcome);
-  }
-  if (!runtime->recorder().recording()) return;
-  std::vector<std::byte> room;
-  const ConstBytes sample = record_.reason == Reason::observing ? data_.sample(room) : ConstBytes();
-  runtime->recorder().record(record_, start_, configuration_->settings.policy, data_.element(),
-                             sample);
+  const UserBuffer nothing;
+  runtime->recorder().record(record_, start_, configuration_->settings.policy,
+                             record_.reason == Reason::observing ? data_ : nothing);
 }
 
 }  // namespace venturi::p2p

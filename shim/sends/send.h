@@ -48,12 +48,12 @@ class Send {
   Kind kind_;
   /// Null for a send that is neither encoded, announced nor counted.
   std::shared_ptr<const Configuration> configuration_;
-  std::shared_ptr<CommState> comm_;
+  std::shared_ptr<MessageState> comm_;
   /// The receiver's rank in MPI_COMM_WORLD, if it takes frames from this rank.
   std::optional<int> framed_peer_;
-  Decision decision_;
+  Route route_;
   UserBuffer data_;
-  CallRecord record_;
+  Recorder::Entry record_;
   Recorder::Clock::time_point start_;
 };
 

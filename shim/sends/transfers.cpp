@@ -1,5 +1,6 @@
 #include "shim/sends/transfers.h"
 
+#include "shim/implementation.h"
 #include "shim/requests/completion.h"
 #include "shim/requests/lock.h"
 #include "shim/sends/receive.h"
@@ -29,10 +30,11 @@ struct PendingReceive final : PendingMessage {
     if (persistent) persistent->native = native;
     if (!receive) return;
     const int error =
-        receive->finish(outcome.status, outcome.error != MPI_SUCCESS, fetched.bytes());
+        receive->finish(outcome.status, outcome.failure.error != MPI_SUCCESS, fetched.bytes());
     if (error == MPI_SUCCESS) return;
-    outcome.error = error;
-    outcome.raise = [state = receive->comm()](int code) { state->raise(code); };
+    outcome.failure = {error, [handler = receive->comm()->error_handler()](int returned) {
+                         handler->raise(returned);
+                       }};
   }
 
   /// Null if MPI receives into the program's buffer.
@@ -48,7 +50,7 @@ MPI_Request add_part(SharedRequest& request, Part part, MPI_Comm comm, MPI_Reque
   message->request = request;
   message->part = part;
   message->comm = comm;
-  Pending::add(native, std::move(message));
+  PendingMessages::add(native, std::move(message));
   return request->handle();
 }
 
@@ -69,7 +71,8 @@ int send_blocking(const Outgoing& outgoing) {
 }
 
 /// Null for a receive that native MPI will refuse.
-std::shared_ptr<Receive> prepare_receive(const Message& message, std::shared_ptr<CommState> comm) {
+std::shared_ptr<Receive> prepare_receive(const Message& message,
+                                         std::shared_ptr<MessageState> comm) {
   std::optional<UserBuffer> destination = message.data();
   if (!destination) return nullptr;
   return std::make_shared<Receive>(std::move(*destination), std::move(comm));
@@ -77,7 +80,7 @@ std::shared_ptr<Receive> prepare_receive(const Message& message, std::shared_ptr
 
 /// Null if no frame can reach it either.
 std::shared_ptr<Receive> prepare_receive(const Message& message) {
-  std::shared_ptr comm = CommState::if_framed(message.comm, message.peer);
+  std::shared_ptr comm = MessageState::if_framed(message.comm, message.peer);
   return comm ? prepare_receive(message, std::move(comm)) : nullptr;
 }
 
@@ -87,6 +90,10 @@ struct BegunReceive {
   std::unique_ptr<PendingReceive> pending = std::make_unique<PendingReceive>();
 
   MPI_Request add_to(SharedRequest& request, MPI_Comm comm) {
+    if (pending->receive && !is_open_mpi()) {
+      const ErrorHandler& handler = *pending->receive->comm()->error_handler();
+      pending->needs_own_test = !handler.communicator_is_freed() && !handler.is_that_of_world();
+    }
     return add_part(request, Part::receive, comm, native, std::move(pending));
   }
   MPI_Request add_to_new_request(MPI_Comm comm) {
@@ -121,25 +128,31 @@ BegunReceive begin_receive(const Message& message) {
   return begun;
 }
 
-/// Through a blocking call of MPI's, which `call` makes. Only while `Matching::is_idle()`.
+/// Whether a blocking call of MPI's may receive it.
+bool may_block_in_mpi(const Message& message) {
+  return !process.frames_allowed || Matching::is_idle() || message.peer == MPI_PROC_NULL;
+}
+
+/// Through a blocking call of MPI's, which `call` makes.
 template <class Call>
 int receive_with(const Message& message, MPI_Status* status, Call call) {
-  const std::shared_ptr receiving =
-      message.size() >= shortest_frame ? prepare_receive(message) : nullptr;
+  // A short message waits its turn too, lest an older one be delivered over it.
+  const bool is_staged = message.size() >= (PendingMessages::empty() ? shortest_frame : 1);
+  const std::shared_ptr receiving = is_staged ? prepare_receive(message) : nullptr;
   MPI_Status own{};
   if (receiving && status == MPI_STATUS_IGNORE) status = &own;
   const int result = call(receiving ? receiving->to_post(message) : message, status);
   // Before this message, as they were posted before it.
-  Pending::poll();
+  PendingMessages::poll();
   if (!receiving || (result != MPI_SUCCESS && !has_class(result, MPI_ERR_TRUNCATE))) return result;
   check(receiving->finish(*status, result != MPI_SUCCESS));
   return result;
 }
 
 /// The send of an exchange, from a copy if the receive would write to its buffer.
-Outgoing begin_exchange(Send& sending, const Message& out, const Message& in) {
+Outgoing begin_exchange(Send& sending, const Message& out, Buffers buffers) {
   Outgoing outgoing = sending.begin();
-  if (outgoing.bytes || out.buffer != in.buffer || out.peer == MPI_PROC_NULL) return outgoing;
+  if (outgoing.bytes || buffers == Buffers::apart || out.peer == MPI_PROC_NULL) return outgoing;
   if (const std::optional<UserBuffer> data = out.data(); data && data->size() > 0) {
     outgoing.bytes = PooledBuffer(data->size());
     data->read(0, outgoing.bytes.bytes());
@@ -167,7 +180,7 @@ int exchange_natively(const Message& out, const Message& in, MPI_Status* status)
 /// MPI_Sendrecv of a message that is ready to travel.
 int exchange(const Outgoing& out, const Message& in, MPI_Status* status) {
   // Preferred, since MPICH 4.0 raises the errors of MPI_Wait on MPI_COMM_WORLD.
-  if (Matching::is_idle() && !out.synchronous) {
+  if (may_block_in_mpi(in) && !out.synchronous) {
     return receive_with(in, status, [&](const Message& posted, MPI_Status* filled) {
       return exchange_natively(out.message, posted, filled);
     });
@@ -185,7 +198,7 @@ int send(const Message& message) {
   const int result = send_blocking(sending.begin());
   sending.finish();
   // A rank that only sends must still release the announcements that MPI could not send at once.
-  Pending::poll_now_and_then();
+  PendingMessages::poll_now_and_then();
   return result;
 }
 
@@ -203,7 +216,7 @@ int isend(const Message& message, MPI_Request* request) {
 }
 
 int receive(const Message& message, MPI_Status* status) {
-  if (process.frames_allowed && !Matching::is_idle()) {
+  if (!may_block_in_mpi(message)) {
     MPI_Request request = MPI_REQUEST_NULL;
     check_raised(ireceive(message, &request));
     return wait_for(&request, status);
@@ -215,7 +228,7 @@ int receive(const Message& message, MPI_Status* status) {
 
 int ireceive(const Message& message, MPI_Request* request) {
   if (request == nullptr) return call_native(PMPI_Irecv, message, request);
-  const Lock lock;
+  const MessageLock lock;
   BegunReceive begun = begin_receive(message);
   *request = begun.pending->receive ? begun.add_to_new_request(message.comm) : begun.native;
   return MPI_SUCCESS;
@@ -226,7 +239,7 @@ std::optional<int> ireceive_matched(const Message& message, MPI_Message* handle,
   if (!process.frames_allowed || handle == nullptr || request == nullptr) return std::nullopt;
   std::optional<Matching::Matched> matched = Matching::redeem(handle);
   if (!matched) return std::nullopt;
-  CommState& comm = *matched->comm;
+  MessageState& comm = *matched->comm;
   std::shared_ptr receive = prepare_receive(message, matched->comm);
   if (receive) {
     *request = receive_held(std::move(matched->message), std::move(receive), message)
@@ -235,25 +248,26 @@ std::optional<int> ireceive_matched(const Message& message, MPI_Message* handle,
   }
   // The program may try again.
   *handle = Matching::keep(std::move(*matched));
-  if (message.count < 0) return comm.raise(MPI_ERR_COUNT);
-  return comm.raise(message.size() && message.buffer == nullptr ? MPI_ERR_BUFFER : MPI_ERR_TYPE);
+  if (message.count < 0) return comm.error_handler()->raise(MPI_ERR_COUNT);
+  return comm.error_handler()->raise(message.size() && message.buffer == nullptr ? MPI_ERR_BUFFER
+                                                                                 : MPI_ERR_TYPE);
 }
 
-int send_receive(const Message& out, const Message& in, MPI_Status* status) {
+int send_receive(const Message& out, const Message& in, Buffers buffers, MPI_Status* status) {
   Send sending(out, Send::Kind::blocking);
-  const int result = exchange(begin_exchange(sending, out, in), in, status);
+  const int result = exchange(begin_exchange(sending, out, buffers), in, status);
   sending.finish();
   return result;
 }
 
-int isend_receive(const Message& out, const Message& in, MPI_Request* request) {
+int isend_receive(const Message& out, const Message& in, Buffers buffers, MPI_Request* request) {
   if (request == nullptr) throw MpiError(MPI_ERR_ARG);
   Send sending(out, Send::Kind::nonblocking);
-  Outgoing outgoing = begin_exchange(sending, out, in);
+  Outgoing outgoing = begin_exchange(sending, out, buffers);
   SharedRequest both;
   try {
     // No poll may end the request between its two parts.
-    const Lock lock;
+    const MessageLock lock;
     *request = begin_receive(in).add_to(both, in.comm);
     start_send(std::move(outgoing), both);
   } catch (const RaisedError& raised) {
@@ -266,17 +280,17 @@ int isend_receive(const Message& out, const Message& in, MPI_Request* request) {
 void watch_persistent_send(const Message& message, Send::Kind kind, MPI_Request request) {
   if (message.peer == MPI_PROC_NULL || !Send::needs_attention(message)) return;
   const auto sending = std::make_shared<Send>(message, kind);
-  PersistentRequests::add(request, [sending](const auto& start_natively) {
-    Outgoing outgoing = sending->begin();
-    MPI_Request substitute = MPI_REQUEST_NULL;
-    if (outgoing.bytes) {
-      substitute = start_send(std::move(outgoing));
-    } else {
-      start_natively();
-    }
-    sending->finish();
-    return substitute;
-  });
+  RequestTable::add(request, {[sending](const auto& start_natively) {
+                      Outgoing outgoing = sending->begin();
+                      MPI_Request substitute = MPI_REQUEST_NULL;
+                      if (outgoing.bytes) {
+                        substitute = start_send(std::move(outgoing));
+                      } else {
+                        start_natively();
+                      }
+                      sending->finish();
+                      return substitute;
+                    }});
 }
 
 void watch_persistent_receive(const Message& message, MPI_Request request) {
@@ -290,21 +304,22 @@ void watch_persistent_receive(const Message& message, MPI_Request request) {
     staged = std::make_shared<PersistentReceive>();
     check_raised(call_native(PMPI_Recv_init, posted, &staged->native));
   }
-  PersistentRequests::add(request, [=](const auto& start_natively) -> MPI_Request {
-    const Lock lock;
-    if (auto held = Matching::take(*receive->comm(), message.peer, message.tag)) {
-      return receive_held(std::move(*held), receive, message).add_to_new_request(message.comm);
-    }
-    if (!staged) {
-      start_natively();
-      return MPI_REQUEST_NULL;
-    }
-    check_raised(PMPI_Start(&staged->native));
-    BegunReceive begun{staged->native};
-    begun.pending->receive = receive;
-    begun.pending->persistent = staged;
-    return begun.add_to_new_request(message.comm);
-  });
+  RequestTable::add(
+      request, {[=](const auto& start_natively) -> MPI_Request {
+        const MessageLock lock;
+        if (auto held = Matching::take(*receive->comm(), message.peer, message.tag)) {
+          return receive_held(std::move(*held), receive, message).add_to_new_request(message.comm);
+        }
+        if (!staged) {
+          start_natively();
+          return MPI_REQUEST_NULL;
+        }
+        check_raised(PMPI_Start(&staged->native));
+        BegunReceive begun{staged->native};
+        begun.pending->receive = receive;
+        begun.pending->persistent = staged;
+        return begun.add_to_new_request(message.comm);
+      }});
 }
 
 }  // namespace venturi::p2p

@@ -21,9 +21,10 @@ int ireceive(const Message& message, MPI_Request* request);
 std::optional<int> ireceive_matched(const Message& message, MPI_Message* handle,
                                     MPI_Request* request);
 
-/// The two may have the same buffer.
-int send_receive(const Message& out, const Message& in, MPI_Status* status);
-int isend_receive(const Message& out, const Message& in, MPI_Request* request);
+/// In the `_replace` forms, the message that is received takes the place of the one that is sent.
+enum class Buffers : std::uint8_t { apart, same };
+int send_receive(const Message& out, const Message& in, Buffers buffers, MPI_Status* status);
+int isend_receive(const Message& out, const Message& in, Buffers buffers, MPI_Request* request);
 
 // These follow the native `_init` call, which has made `request`.
 void watch_persistent_send(const Message& message, Send::Kind kind, MPI_Request request);

@@ -15,14 +15,18 @@ int count_of(const auto& span) { return static_cast<int>(span.size()); }
 
 MpiTransport::MpiTransport(MPI_Comm comm, std::span<const Endpoint> endpoints, int rank,
                            TagSpace tags)
-    : comm_(comm), job_rank_(endpoints[rank].job_rank), tags_(std::move(tags)), peers_(endpoints) {
+    : comm_(comm),
+      rank_(rank),
+      job_rank_(endpoints[rank].job_rank),
+      tags_(std::move(tags)),
+      peers_(endpoints) {
   call_.ranks = count_of(endpoints);
 }
 
 void MpiTransport::post_send(int peer, int tag, ConstBytes message, Ticket ticket,
                              bool synchronous) {
   const Endpoint to = peers_.endpoint(peer);
-  posted_.push_back({ticket, false, tag >= TagSpace::note_tag, to.job_rank});
+  posted_.push_back({ticket, false, tag < TagSpace::first_number, to.job_rank});
   check((synchronous ? PMPI_Issend : PMPI_Isend)(message.data(), count_of(message), MPI_BYTE,
                                                  to.job_rank, to.first_tag + tag, comm_,
                                                  &requests_.emplace_back(MPI_REQUEST_NULL)));
@@ -31,13 +35,17 @@ void MpiTransport::post_send(int peer, int tag, ConstBytes message, Ticket ticke
 void MpiTransport::send(int peer, int number, ConstBytes message, Ticket ticket) {
   // Frames are often small enough for MPI to send at once. Unless some waited for their receiver, a
   // sender could run ahead until that one's memory was full.
-  post_send(peer, number, message, ticket, number % 16 == 0);
+  post_send(peer, TagSpace::first_number + number, message, ticket, number % 16 == 0);
 }
 
 void MpiTransport::receive(int peer, int number, Bytes room, Ticket ticket) {
+  post_receive(peer, TagSpace::first_number + number, room, ticket);
+}
+
+void MpiTransport::post_receive(int peer, int tag, Bytes room, Ticket ticket) {
   const int from = peers_.endpoint(peer).job_rank;
-  posted_.push_back({ticket, true, number >= TagSpace::note_tag, from});
-  check(PMPI_Irecv(room.data(), count_of(room), MPI_BYTE, from, tags_.first() + number, comm_,
+  posted_.push_back({ticket, true, tag < TagSpace::first_number, from});
+  check(PMPI_Irecv(room.data(), count_of(room), MPI_BYTE, from, tags_.first() + tag, comm_,
                    &requests_.emplace_back(MPI_REQUEST_NULL)));
 }
 
@@ -67,9 +75,17 @@ void MpiTransport::test() {
   cursor_ += count - completions_.size();
 }
 
-void MpiTransport::describe_stall() const {
+const MpiTransport::Posted& MpiTransport::most_awaited() const {
   const auto receive = std::ranges::find_if(posted_, &Posted::is_receive);
-  const Posted& awaited = receive != posted_.end() ? *receive : posted_.front();
+  return receive != posted_.end() ? *receive : posted_.front();
+}
+
+std::optional<int> MpiTransport::awaited_job_rank() const {
+  return posted_.empty() ? std::nullopt : std::optional(most_awaited().job_rank);
+}
+
+void MpiTransport::describe_stall() const {
+  const Posted& awaited = most_awaited();
   report_stall(call_, awaited.is_note ? Awaited::agreement : Awaited::data, job_rank_,
                awaited.job_rank);
 }
@@ -123,40 +139,56 @@ void MpiTransport::abandon() noexcept {
 }
 
 void MpiTransport::copy(ConstBytes from, Bytes to) const {
-  const int tag = tags_.first() + TagSpace::copy_tag;
+  const int tag = self_tag();
   check(PMPI_Sendrecv(from.data(), count_of(from), MPI_BYTE, job_rank_, tag, to.data(),
                       count_of(to), MPI_BYTE, job_rank_, tag, comm_, MPI_STATUS_IGNORE));
 }
 
-void MpiTransport::exchange_notes(std::span<const int> readers, std::span<const std::int64_t> note,
-                                  std::span<const int> writers,
-                                  std::span<std::int64_t> replies) try {
-  for (std::size_t i = 0; i < writers.size(); ++i) {
-    const std::size_t length = replies.size() / writers.size();
-    receive(writers[i], TagSpace::note_tag,
-            std::as_writable_bytes(replies.subspan(i * length, length)), 0);
-  }
-  for (const int reader : readers) {
-    post_send(reader, TagSpace::note_tag, std::as_bytes(note), 0, false);
-  }
+void MpiTransport::send_note(int peer, ConstBytes note) try {
+  post_send(peer, TagSpace::note_tag, note, 0, false);
+} catch (...) {
+  abandon();
+  throw;
+}
+
+void MpiTransport::receive_note(int peer, Bytes room) try {
+  post_receive(peer, TagSpace::note_tag, room, 0);
+} catch (...) {
+  abandon();
+  throw;
+}
+
+bool MpiTransport::notes_are_done() {
+  if (!requests_.empty()) test();
+  return requests_.empty();
+}
+
+void MpiTransport::await_notes() try {
   while (!requests_.empty()) poll(true);
 } catch (...) {
   abandon();
   throw;
 }
 
+void MpiTransport::exchange_notes(std::span<const int> readers, std::span<const std::int64_t> note,
+                                  std::span<const int> writers, std::span<std::int64_t> replies) {
+  for (std::size_t i = 0; i < writers.size(); ++i) {
+    const std::size_t length = replies.size() / writers.size();
+    receive_note(writers[i], std::as_writable_bytes(replies.subspan(i * length, length)));
+  }
+  for (const int reader : readers) send_note(reader, std::as_bytes(note));
+  await_notes();
+}
+
 void MpiTransport::exchange_edge_notes(std::span<const Note> sent, std::span<Note> received,
                                        std::span<const Note> offers) try {
-  for (Note& note : received) {
-    receive(note.peer, TagSpace::note_tag, std::as_writable_bytes(std::span(note.words)), 0);
-  }
-  for (const Note& note : sent) {
-    post_send(note.peer, TagSpace::note_tag, std::as_bytes(std::span(note.words)), 0, false);
-  }
+  for (Note& note : received)
+    receive_note(note.peer, std::as_writable_bytes(std::span(note.words)));
+  for (const Note& note : sent) send_note(note.peer, std::as_bytes(std::span(note.words)));
   for (const Note& offer : offers) {
     post_send(offer.peer, offer_tag(), std::as_bytes(std::span(offer.words)), 0, true);
   }
-  while (!requests_.empty()) poll(true);
+  await_notes();
 } catch (...) {
   abandon();
   throw;

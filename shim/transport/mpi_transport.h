@@ -1,4 +1,4 @@
-// One channel's messages on the job's private communicator.
+// One channel's or one queue's messages on the job's private communicator.
 #pragma once
 
 #include <mpi.h>
@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "algorithms/engine/transport.h"
@@ -26,6 +27,10 @@ class MpiTransport final : public Transport {
  public:
   /// `endpoints` has each rank of the channel; that of `rank` is in `tags`.
   MpiTransport(MPI_Comm comm, std::span<const Endpoint> endpoints, int rank, TagSpace tags);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int ranks() const { return call_.ranks; }
+  [[nodiscard]] int self_tag() const { return tags_.first() + TagSpace::self_tag; }
 
   int number_send(int peer) override { return advance(peers_.numbers(peer).last_send); }
   int number_receive(int peer) override { return advance(peers_.numbers(peer).last_receive); }
@@ -55,7 +60,16 @@ class MpiTransport final : public Transport {
   /// A copy made by MPI, which can reach device memory.
   void copy(ConstBytes from, Bytes to) const;
 
-  /// Blocking, and apart from the numbered messages: sends `note` to each of `readers`, and fills
+  // Notes are short messages that travel apart from the numbered ones, and never beside them.
+  void send_note(int peer, ConstBytes note);
+  void receive_note(int peer, Bytes room);
+  /// Never waits.
+  [[nodiscard]] bool notes_are_done();
+  void await_notes();
+  /// Nothing if no message is pending.
+  [[nodiscard]] std::optional<int> awaited_job_rank() const;
+
+  /// Blocking: sends `note` to each of `readers`, and fills
   /// `replies` with one of equal length from each of `writers`.
   void exchange_notes(std::span<const int> readers, std::span<const std::int64_t> note,
                       std::span<const int> writers, std::span<std::int64_t> replies);
@@ -80,6 +94,8 @@ class MpiTransport final : public Transport {
   };
 
   void post_send(int peer, int tag, ConstBytes message, Ticket ticket, bool synchronous);
+  void post_receive(int peer, int tag, Bytes room, Ticket ticket);
+  [[nodiscard]] const Posted& most_awaited() const;
   /// Adds to `completions_` from `count` requests.
   void complete_some(std::size_t first, std::size_t count);
   void test();
@@ -88,6 +104,7 @@ class MpiTransport final : public Transport {
   [[noreturn]] void fail_as_revoked();
 
   MPI_Comm comm_;
+  int rank_;
   int job_rank_;
   TagSpace tags_;
   Pause pause_;

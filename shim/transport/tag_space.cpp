@@ -9,11 +9,20 @@
 namespace venturi {
 namespace {
 
+using Width = TagSpace::Width;
+
 struct Spaces {
+  struct OfOneWidth {
+    std::size_t made = 0;
+    std::vector<int> free;
+  };
+
+  OfOneWidth& of(Width width) { return width == Width::notes ? narrow : wide; }
+
   std::mutex mutex;
-  /// The first two are set aside.
-  int made = 2;
-  std::vector<int> free;
+  int next_tag = TagSpace::notice_tag + 1;
+  OfOneWidth narrow;
+  OfOneWidth wide;
 };
 
 // Never destroyed: communicators may be freed while the process exits.
@@ -31,25 +40,27 @@ int largest_tag() {
 
 }  // namespace
 
-std::optional<TagSpace> TagSpace::take() {
-  const int most = largest_tag() / tags;
+std::optional<TagSpace> TagSpace::take(Width width) {
+  // A call without a channel can go natively, but a queue cannot do without its tags.
+  const int limit = width == Width::notes ? largest_tag() : largest_tag() / 8 * 7;
   Spaces& all = spaces();
   const std::lock_guard lock(all.mutex);
-  if (all.free.empty()) {
-    if (all.made == most) return std::nullopt;
+  auto& [made, free] = all.of(width);
+  if (free.empty()) {
+    if (all.next_tag > limit - int(width)) return std::nullopt;
     // Now, so that giving one back cannot fail.
-    all.free.reserve(std::bit_ceil(std::size_t(all.made)));
-    return TagSpace(all.made++ * tags);
+    free.reserve(std::bit_ceil(++made));
+    return TagSpace(std::exchange(all.next_tag, all.next_tag + int(width)), width);
   }
-  const int first = all.free.back();
-  all.free.pop_back();
-  return TagSpace(first);
+  const int first = free.back();
+  free.pop_back();
+  return TagSpace(first, width);
 }
 
 TagSpace::~TagSpace() {
   if (!owned_) return;
   const std::lock_guard lock(spaces().mutex);
-  spaces().free.push_back(first_);
+  spaces().of(*owned_).free.push_back(first_);
 }
 
 }  // namespace venturi

@@ -1,4 +1,4 @@
-// A range of tags on the job's private communicator, on which one channel receives.
+// A range of tags on the job's private communicator, on which one transport receives.
 //
 // Each rank picks its own and tells its peers, so threads that set up different communicators at
 // once need not agree on anything.
@@ -16,34 +16,46 @@ namespace venturi {
 
 class TagSpace {
  public:
-  /// The engine's numbers come first.
-  static constexpr int note_tag = Transport::number_span;
+  // Counted from `first`.
+  static constexpr int note_tag = 0;
+  /// From a rank to itself.
+  static constexpr int self_tag = 1;
   /// One for each collective, since an offer may arrive during an earlier call of another.
-  static constexpr int first_offer_tag = note_tag + 1;
-  static constexpr int copy_tag = first_offer_tag + int(collectives.size());
-  static constexpr int tags = copy_tag + 1;
+  static constexpr int first_offer_tag = 2;
+  /// The engine's numbered messages.
+  static constexpr int first_number = first_offer_tag + int(collectives.size());
 
-  /// The same on all ranks, and kept for MPI_COMM_WORLD.
+  /// A queue of nonblocking calls needs only notes, and a program may have thousands of those.
+  enum class Width : std::uint16_t {
+    notes = first_offer_tag,
+    channel = first_number + Transport::number_span
+  };
+
+  // These three are the same on all ranks, and kept for MPI_COMM_WORLD.
   static TagSpace of_world() { return TagSpace(0); }
-  /// Likewise, for its nonblocking calls.
-  static TagSpace of_nonblocking_calls() { return TagSpace(tags); }
+  static TagSpace of_nonblocking_calls() { return TagSpace(int(Width::channel)); }
+  static TagSpace of_world_queue() { return TagSpace(2 * int(Width::channel)); }
+  /// For `FailureNotices`. It is the last of the tags that are set aside.
+  static constexpr int notice_tag = 2 * int(Width::channel) + int(Width::notes);
+
   /// Nothing if MPI has no tags left.
-  static std::optional<TagSpace> take();
+  static std::optional<TagSpace> take(Width width);
 
   TagSpace(TagSpace&& other) noexcept
-      : first_(other.first_), owned_(std::exchange(other.owned_, false)) {}
+      : first_(other.first_), owned_(std::exchange(other.owned_, std::nullopt)) {}
   ~TagSpace();
 
   [[nodiscard]] int first() const { return first_; }
 
-  /// After a failure messages may still arrive, so no later channel may have these tags.
-  void retire() { owned_ = false; }
+  /// After a failure messages may still arrive, so no later transport may have these tags.
+  void retire() { owned_ = std::nullopt; }
 
  private:
-  explicit TagSpace(int first) : first_(first), owned_(first > tags) {}
+  explicit TagSpace(int first, std::optional<Width> owned = std::nullopt)
+      : first_(first), owned_(owned) {}
 
   int first_;
-  bool owned_;
+  std::optional<Width> owned_;
 };
 
 }  // namespace venturi

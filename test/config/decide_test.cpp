@@ -4,6 +4,7 @@
 
 #include "config/lint.h"
 #include "config/policy_file.h"
+#include "config/routing/router.h"
 #include "test/config/support.h"
 
 namespace venturi::test {
@@ -79,7 +80,7 @@ TEST_CASE("only paths that give the same bits are timed") {
     const Policy policy = settings_of(toml).policy;
     const Call call{collective, false, 64 << 20,
                     4,          nodes, reduced ? std::optional(Op::sum) : std::nullopt};
-    return timed_paths(policy, call, decide(policy, call), reduced);
+    return Router(policy).route(call, reduced).timed;
   };
   CHECK(timed("", Collective::bcast) == Timed::with_native);
   CHECK(timed("", Collective::alltoallw) == Timed::with_native);
@@ -98,6 +99,8 @@ TEST_CASE("only paths that give the same bits are timed") {
         Timed::with_native);
   CHECK(timed(bounded + "max_bytes = 4096", Collective::alltoall) == Timed::with_native);
   CHECK(timed(bounded + "max_bytes = 4096", Collective::alltoallv) == Timed::nothing);
+  // Such a rule matches only reductions.
+  CHECK(timed(bounded + "op = 'sum'", Collective::alltoallv) == Timed::with_native);
 }
 
 TEST_CASE("variables can have every call accelerated") {

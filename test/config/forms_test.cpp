@@ -4,6 +4,7 @@
 #include "config/keys.h"
 #include "config/lint.h"
 #include "config/policy_file.h"
+#include "config/routing/router.h"
 #include "test/config/support.h"
 
 namespace venturi::test {
@@ -85,7 +86,7 @@ TEST_CASE("on RDMA the built-in rules take no lossless reduction that native MPI
     variables.emplace_back(with_nonblocking);
     const Policy policy = policy_of("", variables);
     const Call sum{Collective::allreduce, false, 16 << 20, 4, 4, Op::sum, form};
-    return stays_native_on_rdma(policy, sum, decide(policy, sum), data);
+    return Router(policy, Mode::on, {.rdma = true}).route(sum, data).reason == Reason::rdma_network;
   };
   constexpr ReducedData reals{.element = Element::f64, .floating = true};
   constexpr ReducedData integers{.native_gives_same_bits = true};

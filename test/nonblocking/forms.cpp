@@ -175,5 +175,30 @@ TEST_CASE("Only with reproducible = false is a bound timed against none", "[race
   }
 }
 
+TEST_CASE("A lossless call goes natively on a link that outruns the codec", "[races]") {
+  using namespace std::chrono_literals;
+  const Pretend pretend({.nodes = {0, 1, 2, 3}});
+  for (const bool fast : {true, false}) {
+    assume_link({fast ? 80us : 1s, 1us});
+    for (const Bound bound : {Bound{}, coarse}) {
+      use_rule({.bound = bound});
+      const Communicator comm = everyone();
+      for (const Collective collective : {Collective::bcast, Collective::alltoall,
+                                          Collective::alltoallv, Collective::allreduce}) {
+        // Timing may change neither the order of a floating sum nor what is rounded.
+        const bool native = fast && !bound.allows_loss() && collective != Collective::allreduce;
+        for (const Entry entry : started_forms) {
+          CAPTURE(fast, bound.allows_loss(), name(collective), int(entry));
+          check(comm, {.collective = collective,
+                       .block = [](int, int) { return 1500; },
+                       .entry = entry,
+                       .bound = bound,
+                       .route = native ? Route::native : Route::accelerated});
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace venturi::test

@@ -4,6 +4,9 @@ test('worker',
   suite: 'threads',
   timeout: 300)
 
+test('rank search', executable('rank_search_test', 'rank_search_test.cpp',
+  dependencies: catch_main, override_options: quick_build))
+
 # Each job runs the tests that have its tags, or else its name for a tag.
 nonblocking_jobs = {
   'forms': {'ranks': 4, 'tags': '[forms],[races]'},

@@ -13,12 +13,12 @@ namespace {
 /// What the ranks of one queue have said in each agreement.
 struct Board {
   std::mutex mutex;
-  std::deque<std::vector<Agreement::Values>> agreements;
+  std::deque<std::vector<Queue::Link::Values>> agreements;
 };
 
-class BoardAgreement final : public Agreement {
+class BoardLink final : public Queue::Link {
  public:
-  BoardAgreement(Board& board, std::size_t ranks) : board_(board), ranks_(ranks) {}
+  BoardLink(Board& board, std::size_t ranks) : board_(board), ranks_(ranks) {}
 
   void begin(const Values& own) noexcept override {
     const std::lock_guard lock(board_.mutex);
@@ -44,7 +44,7 @@ class BoardAgreement final : public Agreement {
 };
 
 /// It ends only when all ranks with a part in it are running it at once.
-class Rendezvous final : public Operation {
+class Rendezvous final : public QueuedCall {
  public:
   Rendezvous(Worker& worker, std::atomic<int>& missing) : worker_(worker), missing_(missing) {}
 
@@ -63,7 +63,7 @@ class Rendezvous final : public Operation {
   int polls_ = 0;
 };
 
-void wait_until_run(Worker& worker, const Operation& operation) {
+void wait_until_run(Worker& worker, const QueuedCall& operation) {
   while (!worker.has_run(operation)) worker.wait_for(operation, std::chrono::seconds(1));
 }
 
@@ -90,7 +90,7 @@ bool play_rank(int rank, unsigned seed, Calls& all) {
   std::vector<int> order;
   for (int queue = 0; queue < queues; ++queue) {
     own.push_back(std::make_shared<Queue>(
-        std::make_shared<BoardAgreement>(all.boards.at(queue), queue < ranks ? ranks - 1 : ranks)));
+        std::make_shared<BoardLink>(all.boards.at(queue), queue < ranks ? ranks - 1 : ranks)));
     if (is_member(rank, queue)) order.insert(order.end(), calls, queue);
   }
   std::shuffle(order.begin(), order.end(), std::mt19937(seed * ranks + unsigned(rank)));
@@ -138,16 +138,36 @@ TEST_CASE("A call that a rank has not started holds up no other queue") {
   REQUIRE(worker.start());
   const auto stuck = std::make_shared<Rendezvous>(worker, missing[0]);
   const auto free = std::make_shared<Rendezvous>(worker, missing[1]);
-  worker.submit(std::make_shared<Queue>(std::make_shared<BoardAgreement>(boards[0], 2)), stuck);
-  worker.submit(std::make_shared<Queue>(std::make_shared<BoardAgreement>(boards[1], 1)), free);
+  worker.submit(std::make_shared<Queue>(std::make_shared<BoardLink>(boards[0], 2)), stuck);
+  worker.submit(std::make_shared<Queue>(std::make_shared<BoardLink>(boards[1], 1)), free);
   wait_until_run(worker, *free);
   CHECK_FALSE(worker.has_run(*stuck));
 
   Worker late(1, 2);
   REQUIRE(late.start());
-  late.submit(std::make_shared<Queue>(std::make_shared<BoardAgreement>(boards[0], 2)), nullptr);
+  late.submit(std::make_shared<Queue>(std::make_shared<BoardLink>(boards[0], 2)), nullptr);
   wait_until_run(worker, *stuck);
   REQUIRE(stuck->runs == 1);
+}
+
+TEST_CASE("A thread that waits for a call runs it, if the worker has not taken it up") {
+  std::array<Board, 2> boards;
+  std::array<std::atomic<int>, 2> missing{1, 1};
+  // Its thread is not started.
+  Worker worker(0, 2);
+  const auto left = std::make_shared<Rendezvous>(worker, missing[0]);
+  const auto awaited = std::make_shared<Rendezvous>(worker, missing[1]);
+  worker.submit(std::make_shared<Queue>(std::make_shared<BoardLink>(boards[0], 2)), left);
+  worker.submit(std::make_shared<Queue>(std::make_shared<BoardLink>(boards[1], 1)), awaited);
+  wait_until_run(worker, *awaited);
+  REQUIRE((awaited->runs == 1 && worker.is_busy() && !Worker::runs_here()));
+
+  // The worker goes on with what that thread has left.
+  Worker late(1, 2);
+  REQUIRE((worker.start() && late.start()));
+  late.submit(std::make_shared<Queue>(std::make_shared<BoardLink>(boards[0], 2)), nullptr);
+  while (!worker.has_run(*left)) worker.give_way();
+  REQUIRE(left->runs == 1);
 }
 
 }  // namespace

@@ -190,7 +190,7 @@ TEST_CASE("An edge follows the nearest race of calls at least as large") {
 }
 
 /// Counting from 1.
-std::vector<std::uint64_t> comparisons_in(SizeProbe& probe, std::uint64_t calls) {
+std::vector<std::uint64_t> comparisons_in(Epoch& probe, std::uint64_t calls) {
   std::vector<std::uint64_t> due;
   for (std::uint64_t call = 1; call <= calls; ++call) {
     if (!probe.due(false)) continue;
@@ -201,15 +201,15 @@ std::vector<std::uint64_t> comparisons_in(SizeProbe& probe, std::uint64_t calls)
 }
 
 TEST_CASE("Small calls compare their sizes late, and ever more rarely") {
-  SizeProbe probe;
+  Epoch probe(4);
   const std::vector<std::uint64_t> due = comparisons_in(probe, 10000);
-  REQUIRE(due.front() == SizeProbe::first_call);
+  REQUIRE(due.front() == 4);
   REQUIRE(due.size() < 35);
-  for (std::size_t i = 1; i < due.size(); ++i) REQUIRE(due[i] - due[i - 1] <= longest_gap);
+  for (std::size_t i = 1; i < due.size(); ++i) REQUIRE(due[i] - due[i - 1] <= longest_epoch);
 }
 
-TEST_CASE("A probe remembers a call that it missed, and can watch every call") {
-  SizeProbe probe;
+TEST_CASE("An epoch remembers a call that it missed, and can watch every call") {
+  Epoch probe(4);
   REQUIRE_FALSE(probe.due(true));
   REQUIRE(probe.take_missed());
   REQUIRE_FALSE(probe.take_missed());

@@ -150,4 +150,23 @@ TEST_CASE("Sends stay native once the program has opened a session", "[session]"
 }
 #endif
 
+TEST_CASE("A short message stays on top of an older one that nobody waited for", "[pair]") {
+  Link link;
+  constexpr int count = 300;
+  Values got(count);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank() == 1) MPI_Irecv(got.data(), count, MPI_DOUBLE, 0, 0, link, &request);
+  if (rank() == 1) MPI_Request_free(&request);
+  MPI_Barrier(link);
+  if (rank() == 0) {
+    send_frame(link, 0, count);
+    MPI_Send(&untouched, 1, MPI_DOUBLE, 1, 0, link);
+    return;
+  }
+  MPI_Recv(got.data(), 1, MPI_DOUBLE, 0, 0, link, MPI_STATUS_IGNORE);
+  Values expected = pattern(count);
+  expected.front() = untouched;
+  REQUIRE((got == expected));
+}
+
 }  // namespace venturi::test

@@ -238,4 +238,49 @@ TEST_CASE("Threads probe and receive on one communicator", "[threads]") {
   REQUIRE((wrong == 0 && link.sent_frames()));
 }
 
+TEST_CASE("A receive that is cancelled too late and then freed writes nothing afterwards",
+          "[pair]") {
+  Link link;
+  constexpr int count = 300;
+  if (rank() == 0) send_frame(link, 0, count);
+  MPI_Barrier(link);
+  Values got(count, untouched);
+  if (rank() == 1) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Probe(0, 0, link, MPI_STATUS_IGNORE);
+    MPI_Irecv(got.data(), count, MPI_DOUBLE, 0, 0, link, &request);
+    MPI_Cancel(&request);
+    MPI_Request_free(&request);
+    CHECK((got == pattern(count)));
+    got.assign(count, untouched);
+  }
+  MPI_Barrier(link);
+  REQUIRE((got == Values(count, untouched)));
+}
+
+TEST_CASE("Calls that complete nothing give the native status beside a pending receive", "[pair]") {
+  Link link;
+  Values got(large);
+  MPI_Request pending = MPI_REQUEST_NULL;
+  MPI_Irecv(got.data(), large, MPI_DOUBLE, 1 - rank(), 0, link, &pending);
+  MPI_Request null = MPI_REQUEST_NULL;
+  MPI_Status status{};
+  int index = 0;
+  MPI_Waitany(1, &null, &index, &status);
+  CHECK((index == MPI_UNDEFINED && status.MPI_SOURCE == MPI_ANY_SOURCE));
+  MPI_Recv(nullptr, 0, MPI_DOUBLE, MPI_PROC_NULL, 0, link, &status);
+  CHECK((status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG));
+#if MPI_VERSION >= 4
+  // MPICH's MPI_Testall fails on it.
+  MPI_Request barrier = MPI_REQUEST_NULL;
+  MPI_Barrier_init(link, MPI_INFO_NULL, &barrier);
+  MPI_Start(&barrier);
+  CHECK(MPI_Waitall(1, &barrier, &status) == MPI_SUCCESS);
+  MPI_Request_free(&barrier);
+#endif
+  MPI_Send(pattern(large).data(), large, MPI_DOUBLE, 1 - rank(), 0, link);
+  MPI_Waitall(1, &pending, &status);
+  REQUIRE((link.sent_frames() && got == pattern(large) && count_in(status) == large));
+}
+
 }  // namespace venturi::test

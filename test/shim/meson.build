@@ -50,7 +50,8 @@ foreach name, version : {'cuda': '1', 'amdhip64': '6', 'hsa-runtime64': '1', 'ze
   shim_jobs += {name: {
     'ranks': 3,
     'tag': 'devices',
-    'variables': ['TEST_GPU_DRIVER=' + driver.full_path(), 'VENTURI_NONBLOCKING=true'],
+    'variables': ['TEST_GPU_DRIVER=' + driver.full_path(), 'VENTURI_NONBLOCKING=true',
+      'TEST_THREADS=1'],
     'depends': driver,
   }}
 endforeach

@@ -27,7 +27,7 @@ bench = declare_dependency(
       dependencies: [config, cholmod],
       override_options: ['optimization=2']),
   ],
-  dependencies: config)
+  dependencies: routing)
 
 planning = executable('planning', 'planning.cpp', dependencies: [routing, config, fmt])
 

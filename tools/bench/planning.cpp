@@ -12,8 +12,9 @@
 
 #include "algorithms/engine/chunk_order.h"
 #include "algorithms/planner.h"
-#include "config/settings.h"
 #include "config/routing/learner.h"
+#include "config/routing/route_table.h"
+#include "config/settings.h"
 #include "shim/transport/peer_table.h"
 
 namespace {
@@ -88,7 +89,7 @@ class Rank {
   Rank(const Machine& machine, Case call, const Policy& policy)
       : machine_(machine),
         case_(call),
-        policy_(policy),
+        routes_(std::make_shared<Router>(policy)),
         peers_(endpoints_of(machine)),
         planner_(planner_of(machine, call.inter)) {}
 
@@ -102,7 +103,8 @@ class Rank {
                     machine_.ranks,
                     machine_.nodes,
                     is_reduction(collective) ? std::optional(Op::sum) : std::nullopt};
-    const Decision decision = decide(policy_, call);
+    const Route decision = routes_.route(
+        call, call.op ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
     if (!decision.accelerated()) throw std::runtime_error("the policy leaves a call native");
     Alone team;
     learner_.begin({collective}, call, team);
@@ -166,7 +168,7 @@ class Rank {
 
   Machine machine_;
   Case case_;
-  const Policy& policy_;
+  RouteTable routes_;
   PeerTable peers_;
   Planner planner_;
   Learner learner_;

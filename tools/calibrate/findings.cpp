@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "config/text.h"
 #include "config/report/samples.h"
+#include "config/text.h"
 #include "tools/command/advice.h"
 #include "tools/command/html.h"
 

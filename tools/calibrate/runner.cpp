@@ -7,8 +7,8 @@
 #include <iostream>
 
 #include "config/files.h"
-#include "config/text.h"
 #include "config/report/describe.h"
+#include "config/text.h"
 #include "tools/command/report.h"
 
 namespace venturi::calibrate {

@@ -7,13 +7,13 @@
 
 #include "algorithms/cost.h"
 #include "algorithms/reduction.h"
-#include "config/edges.h"
 #include "config/keys.h"
 #include "config/network_text.h"
 #include "config/rdma.h"
+#include "config/report/describe.h"
+#include "config/routing/router.h"
 #include "config/text.h"
 #include "config/values.h"
-#include "config/report/describe.h"
 #include "tools/command/inspect.h"
 #include "tools/command/launch.h"
 #include "tools/described_call.h"
@@ -194,14 +194,13 @@ std::optional<ReducedData> reduced_data(const Question& question) {
                      is_floating(question.scalar())};
 }
 
-Decision senders_decision(const Policy& policy, const Decision& decision,
-                          const Question& question) {
+Route senders_route(const Router& router, const Route& route, const Question& question) {
   Call own = question.call;
-  if (!is_routed_by_edge(own.collective)) return decision;
+  if (!is_routed_by_edge(own.collective)) return route;
   // Those who send to a root know only their own block.
   const int blocks = traits(own.collective).root == Root::receives ? own.ranks : 1;
   own.bytes = question.buffer_bytes / std::uint64_t(blocks);
-  return decide_for_sender(policy, own, decision);
+  return router.route_of_sender(own, route);
 }
 
 /// `unshrunk` says what becomes of data that the codec cannot shrink.
@@ -218,30 +217,21 @@ void print_coding(const Policy& policy, const Decision& sender, const Question& 
                                     : "lossless, since " + why_lossless(policy, sender, question));
 }
 
-void print_send_route(const Policy& policy, const Decision& decision, const Question& question) {
+void print_send_route(const Router& router, const Route& route, const Question& question) {
   fmt::print("\nRoute:     accelerated, as one frame in place of the message");
-  print_coding(policy, decision, question, "a message that does not shrink goes natively");
-  const Action& action = decision.action;
-  if (!action.reproducible && action.codec == Codec::automatic && question.call.nodes > 1) {
+  print_coding(router.policy(), route, question, "a message that does not shrink goes natively");
+  if (route.timed != Timed::nothing) {
     fmt::print("\nWith reproducible = false the codec is skipped where the link is faster.\n");
   }
 }
 
-void print_route(const Policy& policy, const Decision& decision, const Question& question) {
+void print_route(const Router& router, const Route& decision, const Question& question) {
+  const Policy& policy = router.policy();
   const Call& call = question.call;
-  if (const auto reduced = reduced_data(question);
-      reduced && network_for(question).rdma &&
-      stays_native_on_rdma(policy, call, decision, *reduced)) {
-    fmt::print("\nRoute:     native ({}), since the network is taken to be RDMA\n",
-               name(Reason::rdma_network));
-    return;
-  }
-  const Decision sender = senders_decision(policy, decision, question);
-  Action action = sender.accelerated() ? sender.action : Action{};
+  const Route sender = senders_route(router, decision, question);
+  Action action = sender.action;
   action.algorithm = decision.action.algorithm;
-  if (is_routed_by_edge(call.collective))
-    action.chunk_bytes = edge_chunk_bytes(policy, call, network_for(question));
-  const Timed timed = timed_paths(policy, call, decision, reduced_data(question));
+  const Timed timed = decision.timed;
   const Algorithm algorithm = choice_for(call, action.algorithm, network_for(question)).algorithm;
   const std::string chunks = chunk_text(question, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
@@ -256,6 +246,11 @@ void print_route(const Policy& policy, const Decision& decision, const Question&
         in_quotes(policy.rules.at(std::size_t(sender.rule)).name));
   }
 
+  if (call.form == Form::nonblocking &&
+      router.may_go_native_by_link(call, reduced_data(question))) {
+    fmt::print(
+        "\nIt goes natively where the link, as timed in MPI_Init, is too fast for it to gain.\n");
+  }
   if (timed == Timed::nothing) return;
   if (timed == Timed::with_native && !decision.action.reproducible) {
     fmt::print(
@@ -296,15 +291,19 @@ void explain(const Settings& settings, const Question& question) {
   }
 
   const bool unsupported = is_reduction(call.collective) && !has_op(question);
-  const Policy policy =
-      for_job_size(for_program(settings.policy, question.program), question.job_ranks);
-  Decision decision =
-      unsupported ? Decision{.reason = Reason::unsupported_op} : decide(policy, call);
+  const Router router(
+      for_job_size(for_program(settings.policy, question.program), question.job_ranks), Mode::on,
+      network_for(question));
+  Route decision = unsupported ? Route{{.reason = Reason::unsupported_op}}
+                               : router.route(call, reduced_data(question));
   if (!unsupported && decision.reason != Reason::no_schedule)
     print_contest(settings.policy, question);
   if (decision.accelerated() && call.bytes == 0) decision.reason = Reason::small;
   if (decision.accelerated()) {
-    (call.form == Form::send ? print_send_route : print_route)(policy, decision, question);
+    (call.form == Form::send ? print_send_route : print_route)(router, decision, question);
+  } else if (decision.reason == Reason::rdma_network) {
+    fmt::print("\nRoute:     native ({}), since the network is taken to be RDMA\n",
+               name(decision.reason));
   } else {
     fmt::print("\nRoute:     native ({}: {})\n", name(decision.reason),
                reason_meaning(name(decision.reason)));

@@ -12,8 +12,8 @@
 #include "config/network_text.h"
 #include "config/policy_file.h"
 #include "config/rdma.h"
-#include "config/text.h"
 #include "config/report/describe.h"
+#include "config/text.h"
 #include "tools/command/launch.h"
 
 namespace venturi {

@@ -32,6 +32,6 @@ venturi_command = executable('venturi',
   'starting_policy.cpp',
   cpp_args: '-DVENTURI_BIN_TO_LIB="@0@"'.format(bin_to_lib),
   link_whole: command_line,
-  dependencies: [calibration, gain, report, dl, static_runtime],
+  dependencies: [calibration, gain, routing, dl, static_runtime],
   override_options: cold_build,
   install: true)

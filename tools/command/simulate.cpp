@@ -1,12 +1,14 @@
 // `venturi simulate`: checks a schedule for a machine of any size, and times it on a model network.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <memory>
 
 #include "algorithms/cost.h"
+#include "config/routing/router.h"
 #include "config/values.h"
 #include "tools/command/commands.h"
 #include "tools/described_call.h"
@@ -55,6 +57,21 @@ Scenario scenario_of(const SimulateOptions& options, Collective collective, std:
   return scenario;
 }
 
+/// What the policy makes of the call, taken to be on doubles and to sum them.
+Route route_of(const Scenario& scenario, std::uint64_t bytes) {
+  const Collective collective = scenario.collective;
+  const bool reduces = is_reduction(collective);
+  const Call call{collective,
+                  scenario.first_group > 0,
+                  size_for_rules(collective, bytes, scenario.ranks()),
+                  scenario.ranks(),
+                  scenario.nodes.back() + 1,
+                  reduces ? std::optional(Op::sum) : std::nullopt};
+  const Settings settings = load_settings(environ);
+  return Router(for_job_size(for_program(settings.policy, {}), call.ranks))
+      .route(call, reduces ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
+}
+
 void refuse_if_too_large(const Shapes& shapes, std::uint64_t bytes) {
   constexpr std::uint64_t most_steps = 150'000'000;
   const int ranks = shapes.scenario().ranks();
@@ -73,7 +90,11 @@ void simulate(const SimulateOptions& options, Collective collective) {
   if (bytes == 0 || bytes > std::uint64_t{1} << 40) {
     throw std::runtime_error("the size must be from 1 byte to 1 TiB");
   }
-  const Scenario scenario = scenario_of(options, collective, bytes);
+  Scenario scenario = scenario_of(options, collective, bytes);
+  const Route route = route_of(scenario, bytes);
+  if (route.accelerated() && scenario.algorithm == Algorithm::automatic) {
+    scenario.algorithm = route.action.algorithm;
+  }
   const Shapes shapes(scenario);
   refuse_if_too_large(shapes, bytes);
   const StepGraph graph(shapes);
@@ -92,6 +113,8 @@ void simulate(const SimulateOptions& options, Collective collective) {
       "the busiest link\n",
       timing.seconds * 1e3, timing.seconds / reference,
       static_cast<double>(timing.link_bytes) / static_cast<double>(bytes));
+  if (!route.accelerated())
+    fmt::print("the policy leaves this call native ({})\n", name(route.reason));
 }
 
 }  // namespace

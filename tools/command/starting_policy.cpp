@@ -8,8 +8,8 @@
 #include "config/built_in.h"
 #include "config/keys.h"
 #include "config/policy_file.h"
-#include "config/values.h"
 #include "config/report/describe.h"
+#include "config/values.h"
 #include "tools/command/gain.h"
 
 namespace venturi {

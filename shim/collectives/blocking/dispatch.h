@@ -1,21 +1,14 @@
-// The way of every call: resolved once, routed, and then native MPI or a schedule.
+// The way of a blocking collective: it is routed, runs natively or as an Operation, and is
+// recorded.
 #pragma once
 
 #include <optional>
 
-#include "shim/collectives/transfer.h"
-#include "config/report/statistics.h"
+#include "shim/collectives/arguments.h"
 
 namespace venturi {
 
-/// An MPI error code, or nothing if the caller is to make the native call. The only exceptions that
-/// pass are those of the user's error handler.
+/// An MPI error code, or nothing if the caller is to make the native call.
 [[gnu::hot]] std::optional<int> dispatch(const Arguments& arguments);
-
-/// Observe mode samples the data of no smaller call.
-inline constexpr std::uint64_t worth_sampling = 4096;
-
-CallRecord record_of(const Call& call, Reason reason, int rule, const Outcome& outcome = {},
-                     double largest_error = 0);
 
 }  // namespace venturi

@@ -7,8 +7,8 @@
 #include <memory>
 #include <optional>
 
-#include "shim/collectives/invocation.h"
 #include "config/routing/learner.h"
+#include "shim/collectives/invocation.h"
 
 namespace venturi {
 

@@ -5,9 +5,9 @@
 namespace venturi {
 namespace {
 
-/// Set-up and the first trials cost about as much as a few small collectives. A policy that takes
-/// calls smaller than the built-in rules do gets its set-up sooner, and one without a threshold at
-/// once.
+/// Set-up costs an Allgather and the first trials, so we delay it until the communicator's large
+/// calls total 512 KiB. A policy that takes smaller calls than the built-in rules do gets it
+/// sooner, and one without a threshold at once.
 std::uint64_t bytes_that_repay(std::uint64_t floor, int ranks) {
   constexpr std::uint64_t usual_floor = 64 << 10;
   const std::uint64_t usual = std::max<std::uint64_t>(8 * usual_floor, 128 * std::uint64_t(ranks));
@@ -16,71 +16,65 @@ std::uint64_t bytes_that_repay(std::uint64_t floor, int ranks) {
 
 }  // namespace
 
-RouteCache::RouteCache(const Job& job, const Membership& user,
-                       std::shared_ptr<const Configuration> configuration)
-    : configuration_(std::move(configuration)),
-      context_(job, user),
+BlockingState::BlockingState(Communicator& communicator, const Job& job,
+                             std::shared_ptr<const Configuration> configuration)
+    : communicator_(communicator),
+      job_(job),
+      configuration_(std::move(configuration)),
+      routes_(configuration_->router),
+      channel_(communicator, job),
       learner_(job.network().race, &configuration_->history) {}
 
-RouteCache::Unsized& RouteCache::unsized(Collective collective) {
-  std::unique_ptr<Unsized>& state = unsized_.at(std::size_t(collective));
+BlockingState::Unsized& BlockingState::unsized(const Invocation& call) {
+  std::unique_ptr<Unsized>& state = unsized_.at(std::size_t(call.collective()));
   if (!state) {
-    state = std::make_unique<Unsized>(floor(collective));
-    state->on_device = context_.any_device_driver();
-    if (floor(collective) == 1) state->probe.watch(1);
+    const std::uint64_t floor = routes_of(call).floor();
+    state = std::make_unique<Unsized>(floor);
+    state->on_device = channel_.any_device_driver();
+    if (floor == 1) state->epoch.watch(1);
   }
   return *state;
 }
 
-std::uint64_t RouteCache::floor(Collective collective) {
-  std::uint64_t& floor = floors_.at(std::size_t(collective));
-  if (floor == 0) {
-    const Membership& user = context_.user();
-    const auto ranks = std::uint64_t(user.all_ranks());
-    const auto nodes = std::uint64_t(context_.nodes().value_or(0));
-    floor = configuration_->floor(collective, user.inter, {ranks, ranks},
-                                  nodes > 0 ? Range{nodes, nodes} : Range{1, ranks});
-  }
-  return floor;
+bool BlockingState::may_set_up() {
+  if (channel_.get() != nullptr) return false;
+  if (communicator_.is_foreign()) why_no_channel_ = Reason::foreign_communicator;
+  return !communicator_.is_foreign() &&
+         !(settings().mode == Mode::observe && communicator_.nodes(job_));
 }
 
-bool RouteCache::may_set_up() {
-  if (context_.channel() != nullptr) return false;
-  if (context_.foreign()) why_no_channel_ = Reason::foreign_communicator;
-  return !context_.foreign() && !(settings().mode == Mode::observe && context_.nodes());
+void BlockingState::carry(const Invocation& call) {
+  if (may_set_up()) set_up_if_repaid(call, carried_bytes_ += call.bytes);
 }
 
-void RouteCache::carry(Collective collective, std::uint64_t bytes) {
-  if (may_set_up()) set_up_if_repaid(collective, carried_bytes_ += bytes);
-}
-
-void RouteCache::carry_unsized(Collective collective, std::uint64_t bytes) {
+void BlockingState::carry_unsized(const Invocation& call, std::uint64_t bytes) {
   if (!may_set_up()) return;
-  Unsized& state = unsized(collective);
-  if (bytes >= floor(collective)) state.carried_bytes += bytes;
-  if (!state.probe.due(false)) return;
+  Unsized& state = unsized(call);
+  const std::uint64_t floor = routes_of(call).floor();
+  if (bytes >= floor) state.carried_bytes += bytes;
+  if (!state.epoch.due()) return;
   const auto carried =
-      std::uint64_t(context_.maximum_of(collective, std::int64_t(state.carried_bytes)));
-  state.probe.back_off(floor(collective) == 1 ? 1 : longest_gap);
-  if (carried > 0) set_up_if_repaid(collective, carried);
-  if (context_.channel() != nullptr) unsized(collective).probe.watch(1);
+      std::uint64_t(channel_.maximum_of(call.collective(), std::int64_t(state.carried_bytes)));
+  state.epoch.back_off(floor == 1 ? 1 : longest_epoch);
+  if (carried > 0) set_up_if_repaid(call, carried);
+  if (channel_.get() != nullptr) unsized(call).epoch.watch(1);
 }
 
-void RouteCache::set_up_if_repaid(Collective collective, std::uint64_t carried_bytes) {
-  if (carried_bytes < std::max(bytes_that_repay(floor(collective), context_.user().all_ranks()),
-                               2 * bytes_at_failure_)) {
+void BlockingState::set_up_if_repaid(const Invocation& call, std::uint64_t carried_bytes) {
+  const CallRoutes routes = routes_of(call);
+  if (carried_bytes <
+      std::max(bytes_that_repay(routes.floor(), call.user.all_ranks()), 2 * bytes_at_failure_)) {
     return;
   }
-  context_.set_up(collective, settings().mode != Mode::observe);
-  floors_ = {};
-  if (std::all_of(collectives.begin(), collectives.end(),
-                  [this](Collective c) { return floor(c) == Configuration::never; })) {
-    context_.close_channel();
+  channel_.set_up(call.collective(), settings().mode != Mode::observe);
+  if (std::ranges::all_of(collectives,
+                          [&](Collective c) { return routes.floor(c) == Router::never; })) {
+    channel_.close();
   }
   bytes_at_failure_ = carried_bytes;
   why_no_channel_ = Reason::no_resources;
   // What they have counted so far was for the set-up.
-  if (context_.channel() != nullptr) unsized_ = {};
+  if (channel_.get() != nullptr) unsized_ = {};
 }
 
 }  // namespace venturi

@@ -1,5 +1,6 @@
-// All that is kept with one of the user's communicators. It is made by the first call that is not
-// known to be small, and changes only in ways that are the same on all ranks.
+// What is kept for the blocking calls on one of the program's communicators. It is made by the
+// first call that is not known to be small, and changes only in ways that are the same on all
+// ranks.
 #pragma once
 
 #include <array>
@@ -8,28 +9,33 @@
 #include <optional>
 #include <vector>
 
-#include "shim/comm/blocking_channel.h"
-#include "shim/collectives/blocking/announcements.h"
-#include "shim/runtime/configuration.h"
-#include "config/routing/learner.h"
-#include "shim/collectives/blocking/native_calls.h"
 #include "config/routing/epoch.h"
+#include "config/routing/learner.h"
+#include "shim/collectives/blocking/announcements.h"
+#include "shim/collectives/blocking/native_calls.h"
+#include "shim/collectives/call_routes.h"
+#include "shim/comm/blocking_channel.h"
+#include "shim/runtime/configuration.h"
 
 namespace venturi {
 
 /// The path that the root of a Gatherv has chosen for a sender.
 struct Grant {
   Path path = Path::native;
-  std::int64_t calls_left = 0;
+  Epoch epoch;
 };
 
-class RouteCache {
+class BlockingState {
  public:
+  static constexpr Form form = Form::blocking;
+
   /// For a collective whose size some rank does not know.
   struct Unsized {
     explicit Unsized(std::uint64_t floor) : announcements(floor) {}
 
-    SizeProbe probe;
+    /// The ranks compare their sizes once an epoch, since that adds half to a small call's time. A
+    /// communicator that is made for a call or two never pays.
+    Epoch epoch{first_comparison};
     Announcements announcements;
     /// In large calls, as this rank sees them.
     std::uint64_t carried_bytes = 0;
@@ -44,36 +50,41 @@ class RouteCache {
     std::map<std::pair<int, int>, Grant> grants;
   };
 
-  RouteCache(const Job& job, const Membership& user,
-             std::shared_ptr<const Configuration> configuration);
+  BlockingState(Communicator& communicator, const Job& job,
+                std::shared_ptr<const Configuration> configuration);
 
   [[nodiscard]] const Settings& settings() const { return configuration_->settings; }
-  [[nodiscard]] Context& context() { return context_; }
+  [[nodiscard]] BlockingChannel& channel() { return channel_; }
+  [[nodiscard]] CallRoutes routes_of(const Invocation& call) {
+    return {call, form, job_, communicator_, routes_};
+  }
   [[nodiscard]] Learner& learner() { return learner_; }
-  [[nodiscard]] Unsized& unsized(Collective collective);
+  [[nodiscard]] Unsized& unsized(const Invocation& call);
   [[nodiscard]] NativeCalls& native_calls() { return native_calls_; }
   /// When the ranks tell each other whether a bound applies to their data.
-  [[nodiscard]] SizeProbe& type_probe(Learner::Kind kind) { return type_probes_[kind]; }
-
-  /// No smaller call is accelerated.
-  [[nodiscard]] std::uint64_t floor(Collective collective);
+  [[nodiscard]] Epoch& type_epoch(Learner::Kind kind) {
+    return type_epochs_.try_emplace(kind, first_comparison).first->second;
+  }
 
   /// Counts a large call whose size all ranks know, and sets up if that is now repaid. Collective.
-  void carry(Collective collective, std::uint64_t bytes);
+  void carry(const Invocation& call);
   /// The same for any call whose size some rank does not know; `bytes` is this rank's own view.
-  void carry_unsized(Collective collective, std::uint64_t bytes);
+  void carry_unsized(const Invocation& call, std::uint64_t bytes);
 
   /// While there is no channel.
   [[nodiscard]] Reason why_no_channel() const { return why_no_channel_; }
 
  private:
-  [[nodiscard]] bool may_set_up();
-  void set_up_if_repaid(Collective collective, std::uint64_t carried_bytes);
+  static constexpr std::uint64_t first_comparison = 4;
 
+  [[nodiscard]] bool may_set_up();
+  void set_up_if_repaid(const Invocation& call, std::uint64_t carried_bytes);
+
+  Communicator& communicator_;
+  const Job& job_;
   std::shared_ptr<const Configuration> configuration_;
-  Context context_;
-  /// Zero until they are needed.
-  std::array<std::uint64_t, collectives.size()> floors_{};
+  RouteTable routes_;
+  BlockingChannel channel_;
   std::uint64_t carried_bytes_ = 0;
   /// After a failed set-up, the next must be repaid anew.
   std::uint64_t bytes_at_failure_ = 0;
@@ -81,7 +92,7 @@ class RouteCache {
   std::array<std::unique_ptr<Unsized>, collectives.size()> unsized_;
   Learner learner_;
   NativeCalls native_calls_;
-  std::map<Learner::Kind, SizeProbe> type_probes_;
+  std::map<Learner::Kind, Epoch> type_epochs_;
 };
 
 }  // namespace venturi

@@ -1,30 +1,30 @@
-// Routes a nonblocking or persistent call. Nothing can be agreed in a start call, so the route
-// follows from the policy and from what all ranks know alike.
+// Gathers the facts of a nonblocking or persistent call for the router. A start call may not wait,
+// so these are only the facts that all ranks know alike without a message.
 #pragma once
 
-#include "config/settings.h"
-#include "shim/collectives/transfer.h"
 #include "shim/collectives/nonblocking/state.h"
+#include "shim/collectives/transfer.h"
+#include "shim/runtime/configuration.h"
 
 namespace venturi::nonblocking {
 
 struct StartRoute {
+  /// `small` stands for every cause for which the policy takes no call of this size.
   Reason reason = Reason::small;
-  int rule = Decision::no_rule;
+  /// The router's answer.
+  Route chosen;
   /// Its `call` is always filled in.
   TransferSpec spec;
   /// Null for a call that needed none.
-  CommunicatorState* state = nullptr;
+  NonblockingState* state = nullptr;
   /// This call is ours, or may be so on other ranks. Alike on all ranks.
   bool queued = false;
-  /// Whether the worker times compression against none.
-  bool raced = false;
   /// If set, `spec` has all the call's edges, and their sizes are yet to be asked.
   EdgeFilter is_large;
 };
 
 /// `obstacle` is what keeps all of the job's calls native, or else `accelerated`.
-StartRoute select_start_route(const Invocation& call, const Job& job, const Settings& settings,
-                              Reason obstacle);
+StartRoute route_start_call(const Invocation& call, const Job& job,
+                            const Configuration& configuration, Reason obstacle);
 
 }  // namespace venturi::nonblocking

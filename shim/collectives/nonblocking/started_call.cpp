@@ -1,11 +1,10 @@
 #include "shim/collectives/nonblocking/started_call.h"
 
 #include "compress/float_environment.h"
-#include "shim/collectives/rooted.h"
-#include "shim/implementation.h"
+#include "shim/collectives/call_team.h"
 #include "shim/collectives/nonblocking/edge_sizes.h"
+#include "shim/implementation.h"
 #include "shim/progress/progress.h"
-#include "shim/collectives/blocking/dispatch.h"
 
 namespace venturi::nonblocking {
 namespace {
@@ -33,71 +32,11 @@ OwnedArguments with_own_arrays(const Invocation& call) {
   return owned;
 }
 
-OwnedArguments start_for_bystanders(const Invocation& call) {
-  OwnedArguments owned(call_for_bystanders(call));
-  // Open MPI and Intel MPI skip an empty call, and would then number later ones otherwise than the
-  // bystanders do.
-  for (Side* side : {&owned.send, &owned.receive}) {
-    side->buffer = owned.keep(std::vector<std::byte>(cut_alignment)).data();
-    side->count = 1;
-    if (!is_reduction(call.collective())) side->type = MPI_BYTE;
-  }
-  return owned;
-}
-
-OwnedArguments start_without_edges(const Invocation& call, const Edges& edges) {
-  OwnedArguments rest = without_edges(call, edges);
-  // Open MPI also skips an empty exchange that is in place. There a rank's own block is never
-  // touched, so it may as well have a value.
-  if (!is_open_mpi() || !call.in_place || is_rooted(call.collective())) return rest;
-  Side& side = rest.receive;
-  NumberList& counts = rest.keep(NumberList());
-  for (int block = 0; block < call.receive.blocks; ++block) {
-    counts.push_back(block == call.user.rank ? 1 : side.counts[block]);
-  }
-  side.counts = counts.view(rest.large);
-  if (side.types != nullptr) {
-    auto& types = rest.keep(std::vector(side.types, side.types + call.receive.blocks));
-    types[call.user.rank] = MPI_BYTE;
-    side.types = types.data();
-  }
-  return rest;
-}
-
-/// Unlike CallTeam, it needs none of the user's handles.
-class TransferTeam final : public Learner::Team {
- public:
-  TransferTeam(const Invocation& call, const Transfer& transfer, Channel& channel, bool bounded)
-      : call_(call), input_(transfer.input()), channel_(channel), bounded_(bounded) {}
-
-  void agree_on_maximum(std::span<std::int64_t> values) override {
-    // Ranks without a large edge are not here. The codec is each sender's own choice.
-    if (is_routed_by_edge(call_.collective())) return;
-    const std::optional<Group> team = participants(call_, channel_);
-    channel_.agree_on_maximum(team ? &*team : nullptr, values);
-  }
-
-  bool data_compressible() override {
-    if (bounded_ && is_floating(input_.element())) return true;
-    std::vector<std::byte> room;
-    const ConstBytes sample = input_.sample(room);
-    const ScratchLease scratch;
-    return !sample.empty() &&
-           looks_compressible(input_.element(), sample, scratch->workers.workspace());
-  }
-
- private:
-  const Invocation& call_;
-  const UserBuffer& input_;
-  Channel& channel_;
-  bool bounded_;
-};
-
 }  // namespace
 
-PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute route,
+StartedCall::StartedCall(Runtime& runtime, const Invocation& call, StartRoute route,
                          std::shared_ptr<Pairing> pairing, const Initiation& initiation)
-    : WatchedOperation(call),
+    : WatchedCall(call),
       runtime_(runtime),
       configuration_(runtime.configuration()),
       shared_(route.state->channel),
@@ -106,8 +45,8 @@ PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute ro
       route_(std::move(route)),
       arguments_(with_own_arrays(call)),
       call_(arguments_, runtime.job()),
-      transfer_(call_, shared_->channel) {
-  const std::vector<Arguments> calls = native_calls();
+      operation_(call_, route_.spec, shared_->channel, configuration_->settings.mode) {
+  const std::vector<Arguments> calls = operation_.native_calls();
   if (!initiation.persistent) note_start();
   for (const Arguments& native : calls) {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -116,67 +55,49 @@ PendingCall::PendingCall(Runtime& runtime, const Invocation& call, StartRoute ro
   }
 }
 
-PendingCall::~PendingCall() {
+StartedCall::~StartedCall() {
   finish();
   for (MPI_Request& request : native_requests_) {
     if (request != MPI_REQUEST_NULL) PMPI_Request_free(&request);
   }
 }
 
-/// Some ranks may make the native call, so the others make it for what we do not carry.
-std::vector<Arguments> PendingCall::native_calls() {
-  if (configuration_->settings.mode == Mode::verify) {
-    verification_.emplace(call_, route_.spec, transfer_);
-    // Bystanders make one call, and would fall out of step.
-    if (!call_.has_bystanders() || verification_->native_calls().size() == 1) {
-      return verification_->native_calls();
-    }
-    verification_.reset();
-  }
-  if (call_.has_bystanders()) {
-    remainder_ = start_for_bystanders(call_);
-  } else if (is_routed_by_edge(call_.collective())) {
-    remainder_ = start_without_edges(call_, route_.spec.edges);
-  } else {
-    return {};
-  }
-  return {remainder_};
-}
-
-void PendingCall::note_start() {
+void StartedCall::note_start() {
   std::fegetenv(&float_environment_);
-  failure_ = {};
+  error_ = MPI_SUCCESS;
+  error_is_raised_ = false;
   native_done_ = 0;
-  if (verification_) verification_->before_native_calls();
+  operation_.before_native_calls();
 }
 
-void PendingCall::restart() {
+void StartedCall::note_native_error(int error) {
+  if (error == MPI_SUCCESS) return;
+  error_ = error;
+  error_is_raised_ = true;
+}
+
+void StartedCall::restart() {
   finish();
   note_start();
-  for (MPI_Request& request : native_requests_) {
-    if (const int code = PMPI_Start(&request); code != MPI_SUCCESS) {
-      failure_ = {code, true};
-      native_done_ = native_requests_.size();
-    }
-  }
+  for (MPI_Request& request : native_requests_) note_native_error(PMPI_Start(&request));
+  if (error_ != MPI_SUCCESS) native_done_ = native_requests_.size();
 }
 
-bool PendingCall::ready() noexcept {
+bool StartedCall::ready() noexcept {
   for (bool done = false; native_done_ < native_requests_.size(); ++native_done_) {
-    const int code = peek(native_requests_[native_done_], done);
-    if (code != MPI_SUCCESS) failure_ = {code, true};
+    note_native_error(peek(native_requests_[native_done_], done));
     if (!done) return false;
   }
   return shared_->connect();
 }
 
-std::int64_t PendingCall::size() const noexcept {
+std::int64_t StartedCall::size() const noexcept {
   const bool is_alike =
       !is_routed_by_edge(call_.collective()) && !has_listed_counts(call_.collective());
   return is_alike ? std::int64_t(call_.bytes) : 0;
 }
 
-void PendingCall::run(Order order) noexcept {
+void StartedCall::run(Order order) noexcept {
   FailureNotices& notices = shared_->notices;
   notices.begin_call(order.time);
   end_wait();
@@ -185,31 +106,35 @@ void PendingCall::run(Order order) noexcept {
   // As in native MPI, a rank that only sends does not learn of its receivers' trouble.
   const bool concerns_others_only =
       (!order.sizes_agree || notices.has_failed_elsewhere()) && call_.receive.bytes == 0;
-  if (failure_.code == MPI_SUCCESS && !concerns_others_only) failure_ = {error};
+  if (error_ == MPI_SUCCESS && !concerns_others_only) error_ = error;
+  const int outcome = error_;
   needs_finish_ = true;
-  complete_();
+  complete_(outcome);
 }
 
-PendingCall::Failure PendingCall::finish() noexcept {
+Failure StartedCall::finish() noexcept {
   if (!needs_finish_.exchange(false)) return {};
   for (MPI_Request& request : native_requests_) {
-    if (request == MPI_REQUEST_NULL) continue;
-    const int code = PMPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (code != MPI_SUCCESS) failure_ = {code, true};
+    if (request != MPI_REQUEST_NULL) note_native_error(PMPI_Wait(&request, MPI_STATUS_IGNORE));
   }
-  return failure_;
+  if (error_ == MPI_SUCCESS || error_is_raised_) return {error_};
+  // The Wait that raises it keeps this call until it returns.
+  return {error_, [this](int /*returned*/) {
+            // Where this MPI raises the error of a nonblocking collective of its own.
+            if (is_open_mpi_4_or_older()) {
+              PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error_);
+            } else {
+              error_handler_->raise(error_);
+            }
+          }};
 }
 
-int PendingCall::transfer_or_break_off() noexcept {
+int StartedCall::transfer_or_break_off() noexcept {
   int& failure = shared_->failure;
   try {
     if (failure == MPI_SUCCESS) transfer();
-  } catch (const MpiError& error) {
-    failure = error.code;
-  } catch (const std::bad_alloc&) {
-    failure = MPI_ERR_NO_MEM;
-  } catch (const std::exception&) {
-    failure = MPI_ERR_INTERN;
+  } catch (const std::exception& error) {
+    failure = error_code_for(error);
   }
   if (failure == MPI_SUCCESS) return failure;
   shared_->channel.transport().abandon();
@@ -217,7 +142,7 @@ int PendingCall::transfer_or_break_off() noexcept {
   return failure;
 }
 
-void PendingCall::transfer() {
+void StartedCall::transfer() {
   const FloatEnvironment restored_afterwards;
   std::fesetenv(&float_environment_);
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
@@ -226,55 +151,23 @@ void PendingCall::transfer() {
   channel.transport().serve(call_.collective(), Form::nonblocking);
   if (pairing_) std::exchange(pairing_, nullptr)->sort(spec.edges.received);
   if (const EdgeFilter is_large = std::exchange(route_.is_large, {})) {
-    small_edges_ = split_by_size(spec.edges, is_large, channel.transport());
+    spec.small_edges = split_by_size(spec.edges, is_large, channel.transport());
   }
-  if (verification_) verification_->after_native_calls(channel);
 
   const Clock::time_point start = Clock::now();
-  if (!small_edges_.empty()) send_small_edges();
-  if (is_routed_by_edge(call_.collective()) && spec.edges.empty()) {
-    return record(Reason::small, {}, start);
-  }
-  const Action of_rule = spec.action;
-  const bool bounded = !of_rule.reproducible && of_rule.bound.allows_loss();
-  TransferTeam team(call_, transfer_, channel, bounded);
-  Learner::Turn turn;
-  if (route_.raced) {
-    const int root = call_.has_bystanders() ? root_rank(call_, channel) : 0;
-    turn = shared_->learner.begin({call_.collective(), false, root, bounded}, spec.call, team);
-  }
-  if (turn.path == Path::raw) {
-    spec.action.codec = Codec::raw;
-    if (bounded) spec.action.bound = {};
-  }
+  const bool follows_its_rule = operation_.follows_its_rule();
+  CallTeam team(
+      call_, Form::nonblocking, channel, [this] { return operation_.input(); },
+      route_.chosen.bounded);
+  const Learner::Turn turn = follows_its_rule && route_.chosen.timed != Timed::nothing
+                                 ? shared_->learner.begin(team.kind(false), spec.call, team)
+                                 : Learner::Turn();
   const Clock::time_point trial_start = Clock::now();
-  const Outcome outcome = transfer_.run(spec);
-  // A persistent call runs again.
-  spec.action = of_rule;
-  runtime_.count_call(outcome);
-  if (turn.trial != nullptr) {
-    runtime_.count_trial();
-    const auto result = Learner::finish(turn, Clock::now() - trial_start, team);
-    if (result) runtime_.recorder().learn(*result);
-  }
-
-  record(Reason::accelerated, outcome, start);
-}
-
-void PendingCall::send_small_edges() {
-  TransferSpec exact{route_.spec.call};
-  exact.action = {.codec = Codec::raw, .chunk_bytes = route_.spec.action.chunk_bytes};
-  exact.edges = small_edges_;
-  transfer_.run(exact);
-}
-
-/// In verify mode it judges the result first.
-void PendingCall::record(Reason reason, const Outcome& outcome, Clock::time_point start) const {
-  const double largest_error = verification_ ? verification_->judge() : 0;
-  if (!runtime_.recorder().recording()) return;
-  runtime_.recorder().record(
-      record_of(route_.spec.call, reason, route_.rule, outcome, largest_error), start,
-      configuration_->settings.policy, Element::bytes, {});
+  const Outcome outcome = operation_.run(turn.path);
+  team.finish_trial(turn, Clock::now() - trial_start, runtime_.recorder());
+  runtime_.recorder().record({spec.call, follows_its_rule ? Reason::accelerated : Reason::small,
+                              route_.chosen.rule, outcome},
+                             start, configuration_->settings.policy);
 }
 
 }  // namespace venturi::nonblocking

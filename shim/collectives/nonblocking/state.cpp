@@ -3,25 +3,12 @@
 #include <algorithm>
 
 #include "shim/collectives/native.h"
-#include "shim/comm/foreign.h"
 #include "shim/log.h"
 #include "shim/progress/progress.h"
 
 namespace venturi::nonblocking {
-namespace {
 
-std::vector<Endpoint> endpoints_of(const Members& members) {
-  std::vector<Endpoint> endpoints;
-  endpoints.reserve(members.job_ranks.size());
-  for (const int rank : members.job_ranks) {
-    endpoints.push_back({rank, TagSpace::of_nonblocking_calls().first()});
-  }
-  return endpoints;
-}
-
-}  // namespace
-
-Pairing::Pairing(const Invocation& call) : WatchedOperation(call), probe_(pairing_probe(call)) {
+Pairing::Pairing(const Invocation& call) : WatchedCall(call), probe_(pairing_probe(call)) {
   check_raised(start_native(probe_, {.request = &request_}));
 }
 
@@ -46,39 +33,32 @@ void Pairing::sort(Edges::OneWay& received) const {
   }
 }
 
-SharedChannel::SharedChannel(const Job& job, CommunicatorState& state, Worker& worker,
-                             FailureNotices& failure_notices)
+NonblockingChannel::NonblockingChannel(const Job& job, NonblockingState& state, Service& service)
     : members(state.members),
-      notices(failure_notices),
-      channel(job, members->user, endpoints_of(*members), members->first_local,
+      notices(service.notices()),
+      channel(job, members->user, members->endpoints(TagSpace::of_nonblocking_calls().first()),
+              members->first_local,
               std::move(state.tags).value_or(TagSpace::of_nonblocking_calls()),
               ScratchReservation::make()),
       learner(job.network().race),
-      agreement_(std::move(state.agreement)) {
+      link_(std::move(state.link)) {
   channel.transport().test_with(test_some);
-  channel.transport().pause_with([&worker, &failure_notices](auto since) {
-    worker.pause(since);
+  channel.transport().pause_with([&service](auto since) {
+    service.worker().pause(since);
     // Most waits are short, and a further test would only slow them.
     if (Worker::Clock::now() - since > std::chrono::milliseconds(1)) {
-      failure_notices.throw_if_failed_elsewhere();
+      service.notices().throw_if_failed_elsewhere();
     }
   });
 }
 
-bool SharedChannel::connect() {
-  if (!agreement_) return true;
-  const std::vector<Endpoint> endpoints = agreement_->take_endpoints();
+bool NonblockingChannel::connect() {
+  if (!link_) return true;
+  const std::vector<Endpoint> endpoints = link_->take_channel_endpoints();
   if (endpoints.empty()) return false;
   channel.transport().set_endpoints(endpoints);
-  agreement_ = nullptr;
+  link_ = nullptr;
   return true;
-}
-
-CommunicatorState::CommunicatorState(const Job& job, const Membership& user)
-    : error_handler(std::make_shared<ErrorHandler>(user.comm)) {
-  if (joins_other_jobs(user)) return;
-  members = std::make_shared<const Members>(user);
-  nodes = count_nodes(*job.node_map(), endpoints_of(*members));
 }
 
 }  // namespace venturi::nonblocking

@@ -1,19 +1,20 @@
-// What is kept for the nonblocking calls on one of the user's communicators. Calls in flight share
-// its parts, so the communicator may be freed before they end.
+// What is kept for the nonblocking calls on one of the program's communicators. Calls in flight
+// share its parts, so the communicator may be freed before they end.
 #pragma once
 
+#include "config/routing/learner.h"
+#include "config/routing/route_table.h"
+#include "shim/collectives/nonblocking/watched_call.h"
 #include "shim/collectives/pairwise.h"
 #include "shim/comm/channel.h"
-#include "shim/comm/error_handler.h"
-#include "shim/progress/failure_notices.h"
+#include "shim/comm/communicator.h"
 #include "shim/progress/queue_link.h"
-#include "shim/collectives/nonblocking/watched_call.h"
-#include "config/routing/learner.h"
+#include "shim/progress/service.h"
 
 namespace venturi::nonblocking {
 
-/// `find_pairing` as an operation, which stands in the queue before the calls that need its result.
-class Pairing final : public WatchedOperation {
+/// `find_pairing` for the worker. It stands in the queue before the calls that need its result.
+class Pairing final : public WatchedCall {
  public:
   /// Starts a nonblocking collective on the user's communicator.
   explicit Pairing(const Invocation& call);
@@ -29,14 +30,13 @@ class Pairing final : public WatchedOperation {
   MPI_Request request_ = MPI_REQUEST_NULL;
 };
 
-struct CommunicatorState;
+struct NonblockingState;
 
 /// Only the worker may change it. It has tags of its own, so the messages that a failed call leaves
 /// behind reach no other communicator's.
-struct SharedChannel {
+struct NonblockingChannel {
   /// Takes the state's `tags`.
-  SharedChannel(const Job& job, CommunicatorState& state, Worker& worker,
-                FailureNotices& failure_notices);
+  NonblockingChannel(const Job& job, NonblockingState& state, Service& service);
 
   /// Whether this rank knows the others' tags by now. Never waits.
   bool connect();
@@ -50,29 +50,27 @@ struct SharedChannel {
 
  private:
   /// Until it has told of the tags.
-  std::shared_ptr<MpiAgreement> agreement_;
+  std::shared_ptr<QueueLink> link_;
 };
 
-struct CommunicatorState {
-  /// Sends nothing.
-  CommunicatorState(const Job& job, const Membership& user);
+struct NonblockingState {
+  static constexpr Form form = Form::nonblocking;
 
-  void on_delete() const {
-    if (error_handler.use_count() > 1) error_handler->note_free();
-  }
+  NonblockingState(const Communicator& communicator, std::shared_ptr<const Router> router)
+      : routes(std::move(router)), error_handler(communicator.error_handler()) {}
 
-  std::shared_ptr<ErrorHandler> error_handler;
-  /// Null if the communicator reaches into another job.
-  std::shared_ptr<const Members> members;
-  int nodes = 0;
+  RouteTable routes;
+  /// Weak, since the communicator tells by the handler's owners whether calls are pending.
+  std::weak_ptr<const ErrorHandler> error_handler;
 
   // Each of these is made by the first call that needs it.
-  std::shared_ptr<SharedChannel> channel;
+  std::shared_ptr<const Members> members;
+  std::shared_ptr<NonblockingChannel> channel;
   std::shared_ptr<Queue> queue;
   std::array<std::shared_ptr<Pairing>, collectives.size()> pairings;
 
   // These come with `queue`, and go to `channel`. MPI_COMM_WORLD needs neither.
-  std::shared_ptr<MpiAgreement> agreement;
+  std::shared_ptr<QueueLink> link;
   std::optional<TagSpace> tags;
 };
 

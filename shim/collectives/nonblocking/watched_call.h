@@ -1,4 +1,4 @@
-// An operation that says so once when it has long waited for the other ranks to start it.
+// A queued call that says so once when it has long waited for the other ranks to start it.
 #pragma once
 
 #include "shim/collectives/invocation.h"
@@ -8,9 +8,9 @@
 
 namespace venturi::nonblocking {
 
-class WatchedOperation : public Operation {
+class WatchedCall : public QueuedCall {
  public:
-  explicit WatchedOperation(const Invocation& call)
+  explicit WatchedCall(const Invocation& call)
       : described_{.collective = call.collective(),
                    .ranks = call.user.all_ranks(),
                    .form = Form::nonblocking} {}

@@ -6,7 +6,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "config/edges.h"
+#include "config/routing/router.h"
 #include "tools/bench/data.h"
 #include "tools/bench/sparse.h"
 
@@ -110,9 +110,10 @@ Action Workload::senders_action(const Policy& policy) const {
   Call own = call();
   if (!is_routed_by_edge(case_.collective)) return decide(policy, own).action;
   const bool one_edge = is_rooted(case_.collective) && job_.rank() != case_.root;
-  const Decision largest_edge = decide(policy, one_edge ? call_with_block(layout_.count) : own);
+  const Router router(policy);
+  const Route largest_edge = router.route(one_edge ? call_with_block(layout_.count) : own);
   own.bytes = std::max(input_.size(), right_.size());
-  return decide_for_sender(policy, own, largest_edge).action;
+  return router.route_of_sender(own, largest_edge).action;
 }
 
 ConstBytes Workload::result() const { return ConstBytes(output_).first(right_.size()); }

@@ -1,0 +1,146 @@
+#include "config/routing/router.h"
+
+#include <algorithm>
+
+#include "algorithms/cost.h"
+
+namespace venturi {
+namespace {
+
+/// A rule with `op` matches only reductions, and those have no edges.
+bool any_rule_always_bounds_edges(const Policy& policy, Collective collective) {
+  return std::ranges::any_of(policy.rules, [&](const Rule& rule) {
+    return rule.match.collectives.has(collective) && rule.match.ops.bits == NameSet::any &&
+           rule.action.bound.allows_loss() && rule.action.reproducible;
+  });
+}
+
+/// A call that has been started as ours cannot be handed back to native MPI. Senders of edges time
+/// it alone, which is too rough for anything but dropping a bound.
+Timed paths_on_the_worker(const Call& call, bool bounded) {
+  return !is_routed_by_edge(call.collective) || bounded ? Timed::own_paths : Timed::nothing;
+}
+
+Range exactly(int count) { return {std::uint64_t(count), std::uint64_t(count)}; }
+
+}  // namespace
+
+Action on_path(Action action, Path path) {
+  if (path != Path::raw) return action;
+  action.codec = Codec::raw;
+  // Otherwise the bound applies to nothing here, but still sets the chunks and so a sum's order.
+  if (!action.reproducible) action.bound = {};
+  return action;
+}
+
+std::uint64_t Router::floor(Form form, Collective collective, bool inter, Range ranks,
+                            Range nodes) const {
+  if (mode_ == Mode::off) return never;
+  return std::max<std::uint64_t>(
+      smallest_accelerated(policy_, collective, inter, ranks, nodes, form), 1);
+}
+
+Route Router::route(const Call& call, std::optional<ReducedData> reduced) const {
+  Route route = route_by(decide(policy_, call), call, reduced);
+  if (route.accelerated() && mode_ == Mode::observe) route.reason = Reason::observing;
+  return route;
+}
+
+Route Router::route_by(const Decision& decision, const Call& call,
+                       std::optional<ReducedData> reduced) const {
+  Route route{decision};
+  if (!route.accelerated()) return route;
+  if (call.form != Form::send && is_reduction(call.collective) && !reduced) {
+    route.reason = Reason::unsupported_op;
+    return route;
+  }
+  // Only in a reduction do all ranks know the type, and so whether a bound applies.
+  route.bounded =
+      (reduced ? bound_for(route.action, reduced->element, call.op) : route.action.bound)
+          .allows_loss();
+
+  const Timed allowed = paths_that_timing_may_choose(call, route, reduced);
+  const bool is_started = call.form == Form::nonblocking;
+  const Timed timed =
+      is_started && allowed != Timed::nothing ? paths_on_the_worker(call, route.bounded) : allowed;
+  // Switches may do a reduction. If no race can find that out, the built-in rules leave it alone.
+  if (reduced && network_.rdma && timed == Timed::own_paths && !route.bounded &&
+      policy_.rules.at(std::size_t(route.rule)).built_in) {
+    route.reason = Reason::rdma_network;
+  } else if (is_started && allowed == Timed::with_native &&
+             link_favours_native(call, route.bounded)) {
+    route.reason = Reason::native_is_faster;
+  } else if (mode_ == Mode::on) {
+    route.timed = timed;
+  }
+  return route;
+}
+
+Timed Router::paths_that_timing_may_choose(const Call& call, const Route& route,
+                                           std::optional<ReducedData> reduced) const {
+  const Action& action = route.action;
+  if (action.codec != Codec::automatic || call.nodes == 1) return Timed::nothing;
+  if (call.form == Form::send) return action.reproducible ? Timed::nothing : Timed::with_native;
+  if (action.algorithm != Algorithm::automatic || (route.bounded && action.reproducible)) {
+    return Timed::nothing;
+  }
+  // An edge's route and its sender's bound may come from different rules.
+  if (is_routed_by_edge(call.collective) &&
+      any_rule_always_bounds_edges(policy_, call.collective)) {
+    return Timed::nothing;
+  }
+  const bool with_native =
+      !reduced || reduced->native_gives_same_bits || (reduced->floating && !action.reproducible);
+  return with_native ? Timed::with_native : Timed::own_paths;
+}
+
+/// A start call may not wait, so it cannot hear the result of a race. The link was timed instead.
+bool Router::link_favours_native(const Call& call, bool bounded) const {
+  // No rank knows the size of a whole call that is routed by edge.
+  return is_routed_by_edge(call.collective) ? link_.outruns_codec(bounded)
+                                            : link_.favours_native(call.bytes, call.ranks, bounded);
+}
+
+Route Router::route_of_sender(const Call& own, const Route& largest_edge) const {
+  Decision decision = decide(policy_, own);
+  // A rule that counts by the pair needs no more than the largest edge.
+  const bool by_pair = largest_edge.is_taken() &&
+                       policy_.rules.at(std::size_t(largest_edge.rule)).match.pair_bytes.min > 0;
+  if (decision.rule == Decision::no_rule && by_pair) {
+    decision = {Reason::accelerated, largest_edge.rule, largest_edge.action};
+  }
+  Route route = route_by(decision, own, std::nullopt);
+  if (!decision.accelerated()) route.action = {};
+  route.action.chunk_bytes = edge_chunk_bytes(own);
+  return route;
+}
+
+/// Both ends of an edge must cut it alike, whatever else they exchange, so the rule for the
+/// smallest accelerated edge sets the chunks of all.
+std::uint64_t Router::edge_chunk_bytes(Call call) const {
+  call.bytes =
+      floor(call.form, call.collective, call.inter, exactly(call.ranks), exactly(call.nodes));
+  const Action common = decide(policy_, call).action;
+  return choose(call.collective, call.inter, call.nodes, call.bytes, Algorithm::direct, call.ranks,
+                network_)
+      .chunk_for(common.chunk_bytes, common.codec, common.bound);
+}
+
+bool Router::is_timed_if_lossless(const Call& call, Route route) const {
+  route.action.bound = {};
+  return route_by(route, call, std::nullopt).timed != Timed::nothing;
+}
+
+bool Router::may_go_native_by_link(const Call& call, std::optional<ReducedData> reduced) const {
+  return paths_that_timing_may_choose(call, route(call, reduced), reduced) == Timed::with_native;
+}
+
+bool Router::is_asked_for(const Call& smallest) const {
+  if (smallest.bytes == 1) return true;
+  const Decision decision = decide(policy_, smallest);
+  if (!decision.accelerated()) return false;
+  const Rule& rule = policy_.rules.at(std::size_t(decision.rule));
+  return !rule.built_in && rule.match.collectives.bits != NameSet::any;
+}
+
+}  // namespace venturi
