@@ -41,6 +41,7 @@ foreach name, mpi : mpis
     install: true,
     install_dir: get_option('libdir') / 'venturi',
     install_rpath: mpi['library'][0].get_variable('libdir'))}
+  executable('requests-' + name, 'requests.cpp', dependencies: mpi['library'])
 endforeach
 
 # For the tutorial.
