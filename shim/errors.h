@@ -1,4 +1,4 @@
-// Failures inside the shim. All are caught before an entry point returns.
+// Failures inside the shim. The entry points raise them through bindings/guard.h.
 #pragma once
 
 #include <mpi.h>

@@ -119,7 +119,7 @@ std::string_view reason_meaning(std::string_view reason) {
     case Reason::device_memory:
       return "a buffer is in GPU memory";
     case Reason::native_is_faster:
-      return "native MPI was faster in earlier calls";
+      return "native MPI was faster in earlier calls, or the link is too fast for a gain";
     case Reason::native_on_trial:
       return "native MPI was being timed, to learn which path is faster";
     case Reason::bystander:

@@ -1,5 +1,6 @@
-// An epoch is a run of calls that go by what was last found out. Finding out costs messages or
-// time, so it happens only when one is due. Ranks that count the same calls find it due together.
+// Ranks compare their sizes or their data only now and then, since that costs messages. An epoch is
+// the run of calls between two comparisons. All ranks count the same calls, so they end it
+// together. A sender also counts so between its tries at data that did not shrink.
 #pragma once
 
 #include <algorithm>
@@ -24,8 +25,8 @@ class Epoch {
   /// The next epoch is due on this call, counting from 1.
   explicit Epoch(std::uint64_t first_due = 1) : calls_left_(first_due - 1), length_(first_due) {}
 
-  /// Counts a call, and tells whether a new epoch must begin with it. If not, and the call
-  /// `matters` to this rank, it is remembered as missed.
+  /// Counts a call. True if the ranks must compare now. Pass `matters` if this rank would have
+  /// liked to; `take_missed` tells of that later.
   bool due(bool matters = false) {
     if (watched_calls_ > 0) --watched_calls_;
     if (calls_left_ == 0) return true;

@@ -68,11 +68,13 @@ class Learner {
   static bool repeat_native(Cell& cell);
   bool repeat_native(Kind kind, std::uint64_t bytes);
 
-  /// For one whose size they do not: goes on with a trial of several calls, if one is under way.
+  /// For a call such as Alltoallv, whose whole size no rank knows: goes on with a trial of several
+  /// calls, if one is under way.
   std::optional<Turn> continue_trial(Kind kind, std::uint64_t own_bytes);
   /// For one of those, once the ranks have agreed on its size and its data.
   Turn begin_sampled(Kind kind, const Call& call, bool compressible, Team& team);
-  /// They may agree again sooner than that turn asks, and then its race has rested less.
+  /// Tells the learner that the ranks will compare again after `calls` calls, which may be sooner
+  /// than `turn` asked.
   static void sample_again_after(const Turn& turn, std::uint64_t calls);
   /// What has won for calls of about this size, if anything.
   [[nodiscard]] std::optional<Path> winner(Kind kind, std::uint64_t bytes) const;

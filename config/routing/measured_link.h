@@ -1,4 +1,5 @@
-// How fast the job's network is, for the choices that timing may make but that no race can.
+// The network's speed, as measured in MPI_Init. Nonblocking calls and sends go by it, since they
+// cannot time native MPI against our paths.
 //
 // Unlike `Network`, it comes from a clock. So it may only choose between paths that give the same
 // bits, or under a rule that says `reproducible = false`.
@@ -25,7 +26,7 @@ struct MeasuredLink {
     return is_known() && gain_for(std::uint64_t{1} << 20, bounded) <= Duration();
   }
 
-  /// Whether it gains less than it costs to order a nonblocking call among `ranks` ranks.
+  /// Whether compression saves less time than the ranks need to agree on when the call runs.
   [[nodiscard]] constexpr bool favours_native(std::uint64_t bytes, int ranks, bool bounded) const {
     constexpr Duration waking_the_worker = std::chrono::microseconds(10);
     const Duration agreement = latency * int(std::bit_width(unsigned(ranks - 1)));
@@ -34,7 +35,7 @@ struct MeasuredLink {
 
   /// For how long a mebibyte holds up a rank while all ranks of its node send.
   Duration mebibyte_time{};
-  /// Of an empty message.
+  /// Of the shortest message.
   Duration latency{};
 
  private:

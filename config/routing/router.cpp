@@ -8,15 +8,20 @@ namespace venturi {
 namespace {
 
 /// A rule with `op` matches only reductions, and those have no edges.
+bool takes_edges_of(const Rule& rule, Collective collective) {
+  return rule.match.collectives.has(collective) && rule.match.ops.bits == NameSet::any;
+}
+
 bool any_rule_always_bounds_edges(const Policy& policy, Collective collective) {
   return std::ranges::any_of(policy.rules, [&](const Rule& rule) {
-    return rule.match.collectives.has(collective) && rule.match.ops.bits == NameSet::any &&
-           rule.action.bound.allows_loss() && rule.action.reproducible;
+    return takes_edges_of(rule, collective) && rule.action.bound.allows_loss() &&
+           rule.action.reproducible;
   });
 }
 
-/// A call that has been started as ours cannot be handed back to native MPI. Senders of edges time
-/// it alone, which is too rough for anything but dropping a bound.
+/// A call that has been started as ours cannot be handed back to native MPI. In Alltoallv and its
+/// kin each sender times only itself. That is too noisy for anything but telling whether a bound
+/// pays.
 Timed paths_on_the_worker(const Call& call, bool bounded) {
   return !is_routed_by_edge(call.collective) || bounded ? Timed::own_paths : Timed::nothing;
 }
@@ -28,7 +33,8 @@ Range exactly(int count) { return {std::uint64_t(count), std::uint64_t(count)}; 
 Action on_path(Action action, Path path) {
   if (path != Path::raw) return action;
   action.codec = Codec::raw;
-  // Otherwise the bound applies to nothing here, but still sets the chunks and so a sum's order.
+  // A reproducible rule keeps its bound even uncompressed, since the bound sets the size of the
+  // chunks and so the order of a sum.
   if (!action.reproducible) action.bound = {};
   return action;
 }
@@ -63,7 +69,8 @@ Route Router::route_by(const Decision& decision, const Call& call,
   const bool is_started = call.form == Form::nonblocking;
   const Timed timed =
       is_started && allowed != Timed::nothing ? paths_on_the_worker(call, route.bounded) : allowed;
-  // Switches may do a reduction. If no race can find that out, the built-in rules leave it alone.
+  // RDMA switches may reduce in hardware. Where we may not time native MPI, because its bits
+  // differ, the built-in rules leave the call to it.
   if (reduced && network_.rdma && timed == Timed::own_paths && !route.bounded &&
       policy_.rules.at(std::size_t(route.rule)).built_in) {
     route.reason = Reason::rdma_network;
@@ -96,14 +103,22 @@ Timed Router::paths_that_timing_may_choose(const Call& call, const Route& route,
 
 /// A start call may not wait, so it cannot hear the result of a race. The link was timed instead.
 bool Router::link_favours_native(const Call& call, bool bounded) const {
-  // No rank knows the size of a whole call that is routed by edge.
-  return is_routed_by_edge(call.collective) ? link_.outruns_codec(bounded)
-                                            : link_.favours_native(call.bytes, call.ranks, bounded);
+  if (!is_routed_by_edge(call.collective))
+    return link_.favours_native(call.bytes, call.ranks, bounded);
+  // No rank knows the size of such a call, so the answer must be the same under all of its rules.
+  return std::ranges::all_of(policy_.rules, [&](const Rule& rule) {
+    const Action& action = rule.action;
+    return rule.is_native() || !rule.match.forms.has(call.form) ||
+           !takes_edges_of(rule, call.collective) ||
+           (action.codec == Codec::automatic && action.algorithm == Algorithm::automatic &&
+            link_.outruns_codec(action.bound.allows_loss()));
+  });
 }
 
 Route Router::route_of_sender(const Call& own, const Route& largest_edge) const {
   Decision decision = decide(policy_, own);
-  // A rule that counts by the pair needs no more than the largest edge.
+  // If no rule matches the whole buffer, take the `min_pair_bytes` rule that matched the largest
+  // block.
   const bool by_pair = largest_edge.is_taken() &&
                        policy_.rules.at(std::size_t(largest_edge.rule)).match.pair_bytes.min > 0;
   if (decision.rule == Decision::no_rule && by_pair) {

@@ -18,7 +18,7 @@ namespace venturi {
 struct ReducedData {
   Element element = Element::bytes;
   bool native_gives_same_bits = false;
-  /// If so, native MPI differs only in its order.
+  /// If so, native MPI's result differs from ours only by the order of the operations.
   bool floating = false;
 
   friend bool operator==(const ReducedData&, const ReducedData&) = default;
@@ -61,8 +61,8 @@ class Router {
   /// its own, `call` has the size of one edge.
   [[nodiscard]] Route route(const Call& call, std::optional<ReducedData> reduced = {}) const;
 
-  /// How a rank encodes the edges that we carry for it. That is its own affair, and follows from
-  /// the one size that it knows: that of its `own` largest buffer.
+  /// The codec and the bound for the blocks that a rank sends. Frames name their codec, so each
+  /// sender chooses alone, by the size of its `own` largest buffer.
   [[nodiscard]] Route route_of_sender(const Call& own, const Route& largest_edge) const;
 
   /// Whether the call could be raced if its rule's bound applied to none of its data.

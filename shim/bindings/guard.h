@@ -7,19 +7,14 @@
 
 namespace venturi {
 
-/// Only in a catch block. Any other exception is from an error handler, and is thrown on.
-[[gnu::cold, gnu::noinline]] inline int raise_caught_failure(MPI_Comm comm) {
-  int error = MPI_SUCCESS;
-  try {
+/// Only in the catch block of `failure`. One that is not ours is from an error handler, and goes
+/// on.
+[[gnu::cold, gnu::noinline]] inline int raise_caught(const std::exception& failure, MPI_Comm comm) {
+  if (dynamic_cast<const MpiError*>(&failure) == nullptr &&
+      dynamic_cast<const std::bad_alloc*>(&failure) == nullptr)
     throw;
-  } catch (const RaisedError& raised) {
-    return raised.code;
-  } catch (const MpiError& failure) {
-    error = failure.code;
-  } catch (const std::bad_alloc&) {
-    error = MPI_ERR_NO_MEM;
-  }
-  PMPI_Comm_call_errhandler(comm, error);
+  const int error = error_code_for(failure);
+  if (dynamic_cast<const RaisedError*>(&failure) == nullptr) PMPI_Comm_call_errhandler(comm, error);
   return error;
 }
 
@@ -28,8 +23,8 @@ template <class Call>
 int guarded(MPI_Comm comm, Call call) {
   try {
     return call();
-  } catch (const std::exception&) {
-    return raise_caught_failure(comm);
+  } catch (const std::exception& failure) {
+    return raise_caught(failure, comm);
   }
 }
 

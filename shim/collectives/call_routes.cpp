@@ -18,14 +18,14 @@ Call describe_call(const Invocation& call, Form form, const Job& job, std::optio
 }
 
 Call CallRoutes::sized(std::uint64_t bytes) const {
-  Call call = describe_call(call_, form_, job_, communicator_.nodes(job_));
+  Call call = describe_call(call_, form_, job_, communicator_.nodes(job_, form_));
   call.bytes = bytes;
   return call;
 }
 
 std::uint64_t CallRoutes::floor(Collective collective) const {
   const int ranks = call_.user.all_ranks();
-  const std::optional<int> nodes = communicator_.nodes(job_);
+  const std::optional<int> nodes = communicator_.nodes(job_, form_);
   return table_.floor(
       {.collective = collective, .inter = call_.user.inter, .ranks = ranks, .form = form_},
       {std::uint64_t(nodes.value_or(1)),

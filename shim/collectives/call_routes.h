@@ -10,6 +10,11 @@ namespace venturi {
 /// The call as a rule sees it. Where its `nodes` are not known yet, as many as there can be.
 Call describe_call(const Invocation& call, Form form, const Job& job, std::optional<int> nodes);
 
+/// Whether all ranks can tell, without a message, that the call does not reach this floor.
+inline bool is_known_below(const Invocation& call, std::uint64_t floor) {
+  return floor == Router::never || (call.size_known_to() == SizeKnownTo::all && call.bytes < floor);
+}
+
 class CallRoutes {
  public:
   CallRoutes(const Invocation& call, Form form, const Job& job, const Communicator& communicator,

@@ -20,8 +20,9 @@ class Operation {
 
   [[nodiscard]] const UserBuffer& input() const { return transfer_.input(); }
 
-  /// Some ranks may make the native call, so the others make it for what we do not carry. In verify
-  /// mode these calls give the result to compare with. Their arrays live as long as this does.
+  /// Ranks with only small blocks, and bystanders, call native MPI. We must match that call,
+  /// without the blocks that we send ourselves. In verify mode these calls give the result to
+  /// compare with. Their arrays live as long as this does.
   [[nodiscard]] std::vector<Arguments> native_calls();
   void before_native_calls();
 

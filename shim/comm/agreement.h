@@ -1,5 +1,5 @@
-// The one way in which ranks agree on something: each ends with the maximum, or the union, of the
-// values of all. A blocking call waits for it, and the worker tests it between other things.
+// How ranks agree on something after MPI_Init: each ends with the maximum, or the union, of the
+// values of all. A blocking call waits for that, and the worker tests it between other things.
 #pragma once
 
 #include <cstdint>

@@ -86,7 +86,7 @@ void BlockingChannel::set_up(Collective in_call, bool with_channel) {
     any_device_driver_ = any_device_driver_ || member.has_device_driver != 0;
   }
   driver_confirmed_ = true;
-  communicator_.learn_nodes(count_nodes(*job_.node_map(), endpoints));
+  communicator_.learn_nodes(Form::blocking, count_nodes(*job_.node_map(), endpoints));
   if (!all_ready || !tags) return;
   open_channel(endpoints, first_local, std::move(*tags), std::move(scratch));
 }

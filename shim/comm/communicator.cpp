@@ -17,7 +17,12 @@ thread_local Communicator::BeingFreed* innermost_being_freed = nullptr;
 /// It lives for as long as the program may use the handle.
 struct Communicator::Attribute {
   explicit Attribute(MPI_Comm comm) : communicator(std::make_shared<Communicator>(comm)) {}
-  ~Attribute() { communicator->handler_->note_freed(); }
+  ~Attribute() {
+    communicator->handler_->note_freed();
+    // A pending receive should not keep their scratch and their tags.
+    communicator->forget_state(Form::blocking);
+    communicator->forget_state(Form::nonblocking);
+  }
   Attribute(const Attribute&) = delete;
   Attribute& operator=(const Attribute&) = delete;
 
@@ -95,15 +100,15 @@ const Neighbours& Communicator::neighbours() {
   return neighbours_ ? *neighbours_ : neighbours_.emplace(user_.comm);
 }
 
-std::optional<int> Communicator::nodes(const Job& job) const {
+std::optional<int> Communicator::nodes(const Job& job, Form form) const {
   const int of_job = job.node_map()->nodes;
-  return user_.comm == MPI_COMM_WORLD || of_job == 1 ? of_job : nodes_;
+  return user_.comm == MPI_COMM_WORLD || of_job == 1 ? of_job : nodes_[std::size_t(form)];
 }
 
 const std::shared_ptr<const Members>& Communicator::members(const Job& job) {
   if (members_) return *members_;
   const std::shared_ptr<const Members>& found = members_.emplace(Members::find(user_));
-  if (found) nodes_ = count_nodes(*job.node_map(), found->endpoints(0));
+  if (found) learn_nodes(Form::nonblocking, count_nodes(*job.node_map(), found->endpoints(0)));
   return found;
 }
 

@@ -51,13 +51,13 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   /// Whether it reaches into another job. All its calls then stay native.
   [[nodiscard]] bool is_foreign();
 
-  // The next four are for collectives, which a program makes one at a time and in the same order
-  // on all ranks. So all ranks learn these facts on the same call.
+  // The next four are for collectives, which a program makes one at a time.
 
   [[nodiscard]] const Neighbours& neighbours();
-  /// Unknown until `members` or the set-up of blocking calls has told it.
-  [[nodiscard]] std::optional<int> nodes(const Job& job) const;
-  void learn_nodes(int nodes) { nodes_ = nodes; }
+  /// Unknown until `members` has told nonblocking calls, or their set-up has told blocking ones.
+  /// Neither form may go by the other's, since ranks may mix the two in different orders.
+  [[nodiscard]] std::optional<int> nodes(const Job& job, Form form) const;
+  void learn_nodes(Form form, int nodes) { nodes_.at(std::size_t(form)) = nodes; }
   /// Null if they would take too long to find. The communicator must not be foreign.
   const std::shared_ptr<const Members>& members(const Job& job);
 
@@ -97,7 +97,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   std::shared_ptr<ErrorHandler> handler_;
   std::atomic<Reach> reach_ = Reach::unknown;
   std::optional<Neighbours> neighbours_;
-  std::optional<int> nodes_;
+  std::array<std::optional<int>, forms> nodes_;
   std::optional<std::shared_ptr<const Members>> members_;
   std::array<std::shared_ptr<void>, forms> owned_states_;
   std::array<std::atomic<void*>, forms> states_{};

@@ -20,8 +20,12 @@ std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts
     check(PMPI_Send(message.data(), message_bytes, MPI_BYTE, peer, tag, comm));
   };
   auto fastest = std::chrono::nanoseconds::max();
-  for (int trip = 0; trip < 5; ++trip) {
+  const Clock::time_point first = Clock::now();
+  // The first byte tells the peer whether another trip follows. A fast link gets more of them.
+  std::byte& is_last = message.front();
+  for (int trip = 1; is_last == std::byte{}; ++trip) {
     const Clock::time_point start = Clock::now();
+    if (starts && trip >= 5 && start - first > std::chrono::milliseconds(1)) is_last = std::byte{1};
     if (starts) send();
     check(PMPI_Recv(message.data(), message_bytes, MPI_BYTE, peer, tag, comm, MPI_STATUS_IGNORE));
     if (!starts) send();
@@ -37,7 +41,7 @@ MeasuredLink measure_link(const Job& job) {
   const Group& world = job.node_map()->world;
   const int other = world.leader(1, 0);
   // There and back, the longer one is half a mebibyte.
-  constexpr std::array lengths{0, 256 << 10};
+  constexpr std::array lengths{1, 256 << 10};
   std::array<std::int64_t, lengths.size()> round_trips{};
   if (const int rank = job.world().rank; rank == 0 || rank == other) {
     std::ranges::transform(lengths, round_trips.begin(), [&](int length) {
@@ -45,9 +49,10 @@ MeasuredLink measure_link(const Job& job) {
     });
   }
   check(PMPI_Bcast(round_trips.data(), round_trips.size(), MPI_INT64_T, 0, job.comm()));
-  const auto [empty, full] = round_trips;
-  return {MeasuredLink::Duration(2 * std::max<std::int64_t>(full - empty, 1) * world.widest_node()),
-          MeasuredLink::Duration(empty / 2)};
+  const auto [shortest, full] = round_trips;
+  return {
+      MeasuredLink::Duration(2 * std::max<std::int64_t>(full - shortest, 1) * world.widest_node()),
+      MeasuredLink::Duration(shortest / 2)};
 }
 
 }  // namespace venturi

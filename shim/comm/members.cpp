@@ -4,6 +4,7 @@
 
 #include "shim/comm/owned_group.h"
 #include "shim/comm/rank_search.h"
+#include "shim/implementation.h"
 
 namespace venturi {
 namespace {
@@ -14,11 +15,15 @@ std::optional<std::vector<int>> job_ranks_of(int (*group_of)(MPI_Comm, MPI_Group
   OwnedGroup job;
   check_raised(group_of(comm, &group.handle));
   check_raised(PMPI_Comm_group(MPI_COMM_WORLD, &job.handle));
+  std::vector<int> ranks(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
   // A duplicate has its original's group.
-  if (group.handle == job.handle) {
-    std::vector<int> ranks(size);
-    std::iota(ranks.begin(), ranks.end(), 0);
-    return ranks;
+  if (group.handle == job.handle) return ranks;
+  if (!is_open_mpi()) {
+    std::vector<int> in_job(size);
+    check_raised(
+        PMPI_Group_translate_ranks(group.handle, size, ranks.data(), job.handle, in_job.data()));
+    return in_job;
   }
   int job_size = 0;
   check_raised(PMPI_Group_size(job.handle, &job_size));

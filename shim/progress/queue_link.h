@@ -13,9 +13,10 @@ class QueueLink final : public Queue::Link {
  public:
   /// For the nonblocking calls on MPI_COMM_WORLD, which have tags set aside.
   QueueLink(MPI_Comm comm, std::shared_ptr<const Members> members);
-  /// For any others. The ranks learn each other's tags from a nonblocking collective on the user's
-  /// communicator, so this must stand where one of the user's does, and an agreement must follow.
-  /// They can also learn the `channel_tag` of each, the first on which it receives the calls' data.
+  /// For any others. It starts an Iallgather of the tags on the user's communicator. So make it
+  /// only inside a nonblocking collective that all ranks start, and then submit to its queue, so
+  /// that the worker completes it. `channel_tag` is the first on which this rank receives the
+  /// calls' data.
   QueueLink(MPI_Comm comm, const std::shared_ptr<const Members>& members, bool has_part,
             int channel_tag = 0);
 

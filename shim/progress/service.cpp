@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "compress/float_environment.h"
 #include "shim/comm/first_rank_where.h"
 #include "shim/loader/environment.h"

@@ -170,7 +170,8 @@ class Worker {
   Clock::time_point last_submit_;
   /// The program has just waited for a call as soon as it had started it.
   bool expects_wait_ = false;
-  /// The thread looks for work now and then, so a submit need not wake it.
+  /// The thread sleeps only briefly. `submit` does not wake it, since the caller will probably wait
+  /// and run the call itself.
   std::atomic<bool> dozing_ = false;
   std::thread thread_;
 

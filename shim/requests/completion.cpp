@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <thread>
 #include <utility>
 
 #include "shim/requests/lock.h"
@@ -71,6 +70,7 @@ void RequestCompletion::await(const Found& collective) {
     if (ProgressLeftToProgram::anywhere()) {
       int done = 0;
       PMPI_Request_get_status(collective.request, &done, MPI_STATUS_IGNORE);
+      worker->give_way();
     } else {
       // Not for long, since another thread may leave the progress to this one.
       worker->wait_for(call, 10ms);
@@ -83,10 +83,10 @@ void RequestCompletion::await_any_collective() {
   // a persistent one that MPI_Request_get_status has found complete.
   Worker* const worker = Worker::of_process();
   const auto is_collective = [](const Found& found) { return found.entry->call != nullptr; };
-  if (worker == nullptr || found_.empty() || !std::ranges::all_of(found_, is_collective) ||
-      std::ssize(found_) + std::ranges::count(requests_, MPI_REQUEST_NULL) !=
-          std::ssize(requests_)) {
-    return;
+  if (worker == nullptr) return;
+  if (found_.empty() || !std::ranges::all_of(found_, is_collective) ||
+      std::ssize(found_) != active_requests()) {
+    return worker->give_way();
   }
   if (found_.size() == 1) return await(found_.front());
   const auto has_run = [&](const Found& found) { return worker->has_run(*found.entry->call); };
@@ -108,6 +108,8 @@ int RequestCompletion::wait_for_all(decltype(&PMPI_Waitall) native, MPI_Status* 
   ours.reserve(places.size());
   for (const std::size_t place : places)
     ours.push_back(std::exchange(requests_[place], MPI_REQUEST_NULL));
+  if (Worker* const worker = Worker::of_process(); worker != nullptr && active_requests() > 0)
+    worker->give_way();
   int result = native(int(requests_.size()), requests_.data(), statuses);
 
   const std::span<MPI_Status> fields = unless_ignored(statuses, requests_.size());
@@ -129,6 +131,11 @@ int RequestCompletion::wait_for_all(decltype(&PMPI_Waitall) native, MPI_Status* 
     if (!own.empty()) fields[places[i]] = own[i];
   }
   return finish_all(result, result == MPI_SUCCESS, statuses);
+}
+
+/// An inactive persistent one counts too.
+std::ptrdiff_t RequestCompletion::active_requests() const {
+  return std::ssize(requests_) - std::ranges::count(requests_, MPI_REQUEST_NULL);
 }
 
 /// Of the requests that only we can end.
@@ -183,8 +190,8 @@ int RequestCompletion::finish(int result, const Completed& completed) {
     if (Worker* const worker = Worker::of_process()) worker->give_way();
     return result;
   }
-  // The program may take this for the arrival of other messages. The poll that ended a message of
-  // ours has delivered all that came before it.
+  // A program may infer from this that earlier messages have arrived, so they are put in place now.
+  // The poll that ended a message of ours has done that already.
   if (completed.has_error_fields || !met_a_message_) PendingMessages::poll();
   if (effect_ == Effect::asks) return result;
   finish_entries(completed);

@@ -48,7 +48,7 @@ class RequestCompletion {
 
   /// For the callback in which MPI asks for the status of a send or a receive of ours.
   static void report(const GeneralizedRequest::Outcome& outcome, MPI_Status& status);
-  /// If not, a Wait has passed us by.
+  /// False if MPI completes a request in a call that we did not intercept.
   [[nodiscard]] static bool is_under_way();
 
  private:
@@ -74,6 +74,7 @@ class RequestCompletion {
   static int poll_until_done(const Test& test, const std::function<int()>& wait);
   static void await(const Found& collective);
   void await_any_collective();
+  [[nodiscard]] std::ptrdiff_t active_requests() const;
   [[nodiscard]] std::vector<std::size_t> places_of_ours() const;
   int finish(int result, const Completed& completed);
   void finish_entries(const Completed& completed);

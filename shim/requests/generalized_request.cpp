@@ -57,13 +57,13 @@ void GeneralizedRequest::end() {
   if (--open_parts_ == 0) PMPI_Grequest_complete(handle_);
 }
 
-int GeneralizedRequest::cancel(MPI_Request* request) {
+int GeneralizedRequest::cancel(decltype(&PMPI_Cancel) native, MPI_Request* request) {
   const MessageLock lock;
   being_cancelled = nullptr;
-  check_raised(PMPI_Cancel(request));
+  check_raised(native(request));
   if (being_cancelled == nullptr) return MPI_SUCCESS;
-  for (MPI_Request native : std::array(being_cancelled->natives_)) {
-    if (native != MPI_REQUEST_NULL) check_raised(PMPI_Cancel(&native));
+  for (MPI_Request part : std::array(being_cancelled->natives_)) {
+    if (part != MPI_REQUEST_NULL) check_raised(native(&part));
   }
   return MPI_SUCCESS;
 }

@@ -51,7 +51,7 @@ class GeneralizedRequest {
   void complete(int error);
 
   /// MPI_Cancel, for any request.
-  static int cancel(MPI_Request* request);
+  static int cancel(decltype(&PMPI_Cancel) native, MPI_Request* request);
 
  private:
   static int on_query(void* state, MPI_Status* status);

@@ -24,6 +24,13 @@ Entries& entries() {
 /// One call may pass several entry points, through a profiler or the loader.
 thread_local MPI_Request being_started = MPI_REQUEST_NULL;
 
+struct BeingStarted {
+  explicit BeingStarted(MPI_Request request) { being_started = request; }
+  ~BeingStarted() { being_started = MPI_REQUEST_NULL; }
+  BeingStarted(const BeingStarted&) = delete;
+  BeingStarted& operator=(const BeingStarted&) = delete;
+};
+
 }  // namespace
 
 void RequestTable::add(MPI_Request request, Entry entry) {
@@ -67,9 +74,9 @@ int RequestTable::start(Native native, MPI_Request* request) {
   if (entry->has_user_op) entry->progress = std::make_unique<nonblocking::ProgressLeftToProgram>();
   const MPI_Request before = *request;
   entry->substitute = entry->start([&] {
-    being_started = before;
+    const BeingStarted noted(before);
     const int result = native(request);
-    being_started = MPI_REQUEST_NULL;
+    if (result != MPI_SUCCESS) entry->progress = nullptr;
     check_raised(result);
   });
   // Open MPI may replace the request.
@@ -82,11 +89,11 @@ int RequestTable::start(Native native, MPI_Request* request) {
   return MPI_SUCCESS;
 }
 
-int RequestTable::cancel(Native /*native*/, MPI_Request* request) {
+int RequestTable::cancel(Native native, MPI_Request* request) {
   const std::shared_ptr<Entry> entry = find(request);
   MPI_Request substitute = entry ? entry->substitute : MPI_REQUEST_NULL;
   const int result =
-      GeneralizedRequest::cancel(substitute != MPI_REQUEST_NULL ? &substitute : request);
+      GeneralizedRequest::cancel(native, substitute != MPI_REQUEST_NULL ? &substitute : request);
   // If the message has come first, the program may free the request and then its buffer.
   PendingMessages::poll();
   return result;

@@ -163,7 +163,7 @@ Outgoing begin_exchange(Send& sending, const Message& out, Buffers buffers) {
 
 /// The receive of an exchange whose send has failed.
 int withdraw(MPI_Request& request, int error) {
-  GeneralizedRequest::cancel(&request);
+  GeneralizedRequest::cancel(PMPI_Cancel, &request);
   wait_for(&request, MPI_STATUS_IGNORE);
   return error;
 }

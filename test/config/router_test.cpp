@@ -42,6 +42,11 @@ TEST_CASE("the link's speed changes no result, and overrides no choice of the us
   for (const std::string key : {"range_error = 1e-7", "codec = 'lz4'", "algorithm = 'tree'"}) {
     CHECK(router_for(key, fast_fabric).route(bcast).accelerated());
   }
+  const Call exchange = started(Collective::alltoallv, 64 << 10);
+  CHECK_FALSE(router_for("", fast_fabric).route(exchange).accelerated());
+  const std::string larger_ones_named =
+      "min_bytes = '1MiB'\ncodec = 'lz4'\n[[rule]]\nnonblocking = true";
+  CHECK(router_for(larger_ones_named, fast_fabric).route(exchange).accelerated());
   Call blocking = bcast;
   blocking.form = Form::blocking;
   CHECK(router_for("", fast_fabric).route(blocking).timed == Timed::with_native);

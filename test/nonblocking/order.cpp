@@ -4,6 +4,7 @@
 
 #include "test/catch.h"
 #include "test/nonblocking/sum.h"
+#include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/world.h"
 
 namespace venturi::test {
@@ -138,6 +139,23 @@ TEST_CASE("A call may stand beside MPI_Comm_idup and a wildcard receive", "[orde
   wait_for(receive);
   REQUIRE((stolen == own && sum.is_right()));
   MPI_Comm_free(&copy);
+}
+
+TEST_CASE("What a start call finds out changes no route of a blocking call", "[order]") {
+  const Pretend pretend({.nodes = {0, 0, 1}});
+  use_rule({.more = "min_nodes = 2\n"});
+  // It has one node, which only its set-up or a start call can tell.
+  const Communicator pair = first_ranks(2);
+  if (!pair.joined()) return;
+  Sum started(pair.handle, 1);
+  Sum blocking(pair.handle, 2);
+  const Traffic traffic = traffic_of([&] {
+    if (pair.rank == 0) blocking.run();
+    MPI_Request request = started.start();
+    if (pair.rank == 1) blocking.run();
+    wait_for(request);
+  });
+  REQUIRE((started.is_right() && blocking.is_right() && traffic.accelerated_calls == 0));
 }
 
 }  // namespace

@@ -34,10 +34,11 @@ void record(Runtime& runtime, const Invocation& call, const BlockingRoute& route
       known != nullptr ? known->find_state<BlockingState>() : route.state;
   const Settings& settings =
       state != nullptr ? state->settings() : runtime.configuration()->settings;
-  const Call described = route.spec
-                             ? route.spec->call
-                             : describe_call(call, Form::blocking, job,
-                                             known != nullptr ? known->nodes(job) : std::nullopt);
+  const Call described =
+      route.spec
+          ? route.spec->call
+          : describe_call(call, Form::blocking, job,
+                          known != nullptr ? known->nodes(job, Form::blocking) : std::nullopt);
   // Afterwards, when native MPI has accepted the buffers. A reduction in place shows its result.
   const bool sampled = settings.mode == Mode::observe && succeeded && call.valid &&
                        call.send.bytes >= Recorder::worth_sampling;

@@ -14,7 +14,7 @@ namespace venturi {
 
 class NativeCalls {
  public:
-  /// The call's rule, if it is a known one and its race still rests.
+  /// The call's rule, if native MPI won for an identical call and no new timing is due.
   [[gnu::hot]] std::optional<int> repeat(const Invocation& call);
 
   void remember(const Invocation& call, int rule, Learner::Cell& race);

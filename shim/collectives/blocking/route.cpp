@@ -9,9 +9,8 @@
 namespace venturi {
 
 Reason Selection::select() {
-  if (floor() == Router::never) return Reason::small;
+  if (is_known_below(call_, floor())) return Reason::small;
   if (call_.size_known_to() == SizeKnownTo::all) {
-    if (call_.bytes < floor()) return Reason::small;
     state_.carry(call_);
   } else if (!has_channel() && (!must_not_synchronise(collective_) || routes_.is_asked_for())) {
     // Set-up makes all ranks wait. Gatherv and Scatterv trigger it only if a rule names them.
@@ -129,8 +128,7 @@ BlockingRoute route_blocking_call(const Invocation& call, const Job& job,
   if (!call.valid) return {Reason::invalid_argument};
   const std::uint64_t floor =
       configuration->job_floor(Form::blocking, call.collective(), call.user.inter);
-  const bool known_small = call.size_known_to() == SizeKnownTo::all && call.bytes < floor;
-  if (known_small || floor == Router::never) return {Reason::small};
+  if (is_known_below(call, floor)) return {Reason::small};
   // Native MPI gives the error.
   if (is_revoked(call.user.comm)) return {Reason::invalid_argument};
   BlockingState& state = Communicator::of(call.user.comm).state<BlockingState>(job, configuration);

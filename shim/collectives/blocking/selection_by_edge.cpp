@@ -56,7 +56,8 @@ void Selection::begin_race_at_root() {
   route_.turn = state_.learner().begin({collective_}, spec().call, ranks);
 }
 
-/// The race pauses while no edge has a lease, since all are native then.
+/// Nothing is timed until some receiver expects our messages, since all blocks go natively until
+/// then. announcements.h says why.
 Path Selection::path_of_scatterv(const Announcements& announcements) {
   if (state_.learner().repeat_native({collective_}, spec().call.bytes)) return Path::native;
   for (int peer = 0; peer < call_.send.blocks; ++peer) {

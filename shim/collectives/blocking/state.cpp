@@ -40,7 +40,7 @@ bool BlockingState::may_set_up() {
   if (channel_.get() != nullptr) return false;
   if (communicator_.is_foreign()) why_no_channel_ = Reason::foreign_communicator;
   return !communicator_.is_foreign() &&
-         !(settings().mode == Mode::observe && communicator_.nodes(job_));
+         !(settings().mode == Mode::observe && communicator_.nodes(job_, form));
 }
 
 void BlockingState::carry(const Invocation& call) {
@@ -73,7 +73,7 @@ void BlockingState::set_up_if_repaid(const Invocation& call, std::uint64_t carri
   }
   bytes_at_failure_ = carried_bytes;
   why_no_channel_ = Reason::no_resources;
-  // What they have counted so far was for the set-up.
+  // Restarts the counters, which so far only decided when to set up.
   if (channel_.get() != nullptr) unsized_ = {};
 }
 

@@ -41,7 +41,7 @@ class BlockingState {
     std::uint64_t carried_bytes = 0;
     /// Some rank's buffers were on a GPU when the ranks last compared, or may be until they do.
     bool on_device = false;
-    /// This rank has had an edge for us since the ranks last compared.
+    /// Since the last comparison, this rank had a block that it wanted to accelerate.
     bool wanted_any = false;
     /// Native MPI has won, so until the ranks next compare no edge is even looked at.
     bool all_native = false;
@@ -66,7 +66,8 @@ class BlockingState {
     return type_epochs_.try_emplace(kind, first_comparison).first->second;
   }
 
-  /// Counts a large call whose size all ranks know, and sets up if that is now repaid. Collective.
+  /// Collective. Adds a call whose size all ranks know to the total, and opens the channel once
+  /// that total justifies its Allgather.
   void carry(const Invocation& call);
   /// The same for any call whose size some rank does not know; `bytes` is this rank's own view.
   void carry_unsized(const Invocation& call, std::uint64_t bytes);

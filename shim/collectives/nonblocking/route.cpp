@@ -5,10 +5,6 @@
 namespace venturi::nonblocking {
 namespace {
 
-bool is_below(const Invocation& call, std::uint64_t floor) {
-  return floor == Router::never || (call.size_known_to() == SizeKnownTo::all && call.bytes < floor);
-}
-
 Reason route_whole_call(const Invocation& call, const CallRoutes& routes, StartRoute& route) {
   if (call.bytes < routes.floor()) return Reason::small;
   route.chosen = routes.fill_in(route.spec, call.bytes);
@@ -43,8 +39,8 @@ Reason find_route(const Invocation& call, const Job& job, const Configuration& c
   if (!call.valid) return Reason::invalid_argument;
   // A group that knows only what the other sends cannot tell which way the other takes.
   if (call.size_known_to() == SizeKnownTo::receivers) return Reason::no_schedule;
-  if (is_below(call,
-               configuration.job_floor(Form::nonblocking, call.collective(), call.user.inter))) {
+  if (is_known_below(
+          call, configuration.job_floor(Form::nonblocking, call.collective(), call.user.inter))) {
     return Reason::small;
   }
 
@@ -53,13 +49,13 @@ Reason find_route(const Invocation& call, const Job& job, const Configuration& c
   state.routes.follow(configuration.router);
   route.state = &state;
   const CallRoutes routes(call, Form::nonblocking, job, communicator, state.routes);
-  if (is_below(call, routes.floor())) return Reason::small;
+  if (is_known_below(call, routes.floor())) return Reason::small;
   if (communicator.is_foreign()) return Reason::foreign_communicator;
   state.members = communicator.members(job);
   if (!state.members) return Reason::not_set_up;
   // Now its nodes are known.
   route.spec.call = routes.sized(call.bytes);
-  if (is_below(call, routes.floor())) return Reason::small;
+  if (is_known_below(call, routes.floor())) return Reason::small;
 
   const bool by_edge = is_routed_by_edge(call.collective());
   const bool runs = obstacle == Reason::accelerated;

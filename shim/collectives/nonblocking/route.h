@@ -23,7 +23,7 @@ struct StartRoute {
   EdgeFilter is_large;
 };
 
-/// `obstacle` is what keeps all of the job's calls native, or else `accelerated`.
+/// `obstacle` says why the job has no worker, or is `Reason::accelerated` if it has one.
 StartRoute route_start_call(const Invocation& call, const Job& job,
                             const Configuration& configuration, Reason obstacle);
 

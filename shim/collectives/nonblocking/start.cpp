@@ -88,7 +88,8 @@ class Start {
         TagSpace::take(TagSpace::Width::channel).value_or(TagSpace::of_nonblocking_calls()));
     state.link = std::make_shared<QueueLink>(comm, state.members, true, state.tags->first());
     state.queue = std::make_shared<Queue>(state.link);
-    // So that the worker ends the set-up, whatever becomes of the call.
+    // An empty entry makes the worker finish the link's Iallgather, even if this call goes
+    // natively.
     service_.worker().submit(state.queue, nullptr);
   }
 
@@ -132,7 +133,7 @@ class Start {
       });
     } else {
       const std::shared_ptr generalized = GeneralizedRequest::start_for_collective();
-      started->on_completion([own = generalized.get()](int error) { own->complete(error); });
+      started->on_completion([generalized](int error) { generalized->complete(error); });
       request = generalized->handle();
     }
     RequestTable::add(request, std::move(entry));

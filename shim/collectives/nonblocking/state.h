@@ -49,7 +49,7 @@ struct NonblockingChannel {
   int failure = MPI_SUCCESS;
 
  private:
-  /// Until it has told of the tags.
+  /// Kept until its set-up has brought the other ranks' tags.
   std::shared_ptr<QueueLink> link_;
 };
 
