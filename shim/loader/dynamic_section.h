@@ -46,7 +46,11 @@ class DynamicSection {
     for (const Relocations& table : {data_relocations_, call_relocations_}) {
       for (const ElfW(Rela) & relocation : table) {
         const std::size_t index = ELF64_R_SYM(relocation.r_info);
-        if (index == STN_UNDEF || relocation.r_addend != 0) continue;
+        // In the PLT's table an addend is no offset, but a note for the dynamic linker (-z
+        // mark-plt).
+        const bool has_offset =
+            relocation.r_addend != 0 && table.data() != call_relocations_.data();
+        if (index == STN_UNDEF || has_offset) continue;
         visit(symbols_[index], *reinterpret_cast<Address*>(base_ + relocation.r_offset));
       }
     }

@@ -15,7 +15,7 @@ namespace {
 /// A poll of so many messages takes about as long as one call of MPI's does.
 constexpr std::size_t messages_per_call = 64;
 
-struct Entry {
+struct Listed {
   std::uint64_t number;
   std::unique_ptr<PendingMessage> message;
   /// Of a message that needs its own test. Its place among the `natives` is null.
@@ -24,7 +24,7 @@ struct Entry {
 
 /// Parallel arrays, as MPI_Testsome takes them.
 struct List {
-  void add(MPI_Request native, Entry entry) {
+  void add(MPI_Request native, Listed entry) {
     if (entry.message->needs_own_test) ++kept_apart;
     natives.push_back(native);
     entries.push_back(std::move(entry));
@@ -47,7 +47,7 @@ struct List {
   std::size_t finish_completed();
 
   std::vector<MPI_Request> natives;
-  std::vector<Entry> entries;
+  std::vector<Listed> entries;
   std::vector<int> indices;
   std::vector<MPI_Status> statuses;
   std::vector<int> order;
@@ -110,7 +110,7 @@ void PendingMessages::add(MPI_Request native, std::unique_ptr<PendingMessage> me
   static std::uint64_t added = 0;
   const MessageLock lock;
   if (message->request) message->request->begin(message->part, native);
-  Entry entry{++added, std::move(message)};
+  Listed entry{++added, std::move(message)};
   if (entry.message->needs_own_test) std::swap(entry.apart, native);
   list().add(native, std::move(entry));
   ++size_;
@@ -154,7 +154,7 @@ std::vector<MPI_Request> PendingMessages::open_requests() {
   std::vector<MPI_Request> handles;
   if (empty()) return handles;
   const MessageLock lock;
-  for (const Entry& entry : list().entries) {
+  for (const Listed& entry : list().entries) {
     if (entry.message->request) handles.push_back(entry.message->request->handle());
   }
   std::ranges::sort(handles);
@@ -173,7 +173,7 @@ void PendingMessages::complete_on(MPI_Comm comm) {
     const MessageLock lock;
     poll();
     return std::ranges::any_of(list().entries,
-                               [&](const Entry& entry) { return entry.message->comm == comm; });
+                               [&](const Listed& entry) { return entry.message->comm == comm; });
   };
   while (any_left()) std::this_thread::yield();
 }

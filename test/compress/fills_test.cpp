@@ -12,8 +12,8 @@ template <class T>
 constexpr Element element_of = sizeof(T) == sizeof(float) ? Element::f32 : Element::f64;
 
 /// Each allows an error of 1e-3 or less in values below 1.
-constexpr std::array bounds{Bound{.range = 1e-3}, Bound{1e-3}, Bound{0x1p-10}, Bound{0, 1e-3},
-                            Bound{1e-3, 1e-3, 1e-3}};
+constexpr std::array fill_bounds{Bound{.range = 1e-3}, Bound{1e-3}, Bound{0x1p-10}, Bound{0, 1e-3},
+                                 Bound{1e-3, 1e-3, 1e-3}};
 
 template <class T>
 std::vector<T> rough(std::size_t count) {
@@ -41,7 +41,7 @@ TEMPLATE_TEST_CASE("A fill value of any size arrives exactly, and sets no scale"
   for (std::size_t i = 0; i < fills; ++i) {
     sent[2002 - i * 997 % 2003] = both_ends && i % 3 == 1 ? -3 * fill : fill;
   }
-  for (const Bound bound : bounds) {
+  for (const Bound bound : fill_bounds) {
     CAPTURE(fill, fills, both_ends, bound.absolute, bound.relative, bound.range);
     for (const Codec codec : {Codec::quant, Codec::zfp}) {
       CAPTURE(codec);
@@ -61,7 +61,7 @@ TEST_CASE("A fill value is found among identifiers and larger fill values") {
   for (std::size_t i = 1; i < sent.size(); i += 4) sent[i] = (i % 8 == 1 ? 1e9 : -1e9) + double(i);
   for (std::size_t i = 2; i < sent.size(); i += distance) sent[i] = fill;
   sent[3] = HUGE_VAL;
-  for (const Bound bound : bounds) {
+  for (const Bound bound : fill_bounds) {
     sent[7] = bound.range > 0 ? std::copysign(1e30, fill) : 0;
     for (const Codec codec : {Codec::quant, Codec::zfp}) {
       CAPTURE(fill, distance, codec, bound.absolute, bound.relative, bound.range);
@@ -92,7 +92,7 @@ TEST_CASE("A message keeps its contract wherever it is cut into chunks") {
     const Element element = floating_elements[random() % floating_elements.size()];
     const Field field = all_fields[random() % all_fields.size()];
     const Encoding encoding{round % 4 == 0 ? Codec::zfp : Codec::quant, element,
-                            bounds[random() % bounds.size()]};
+                            fill_bounds[random() % fill_bounds.size()]};
     // Some chunks have several tiles.
     const std::size_t elements = round % 8 == 1 ? 4000 : 400;
     Data message = make_field(field, element, 16 * elements, round);
