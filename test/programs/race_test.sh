@@ -25,7 +25,12 @@ judging() {
   done
   expect 1 'a native run gave no answer' judge native,0,0,0, none,0,1,1,2
   expect 0 '| 0 |' judge native,0,1,1,2.1 native,0,1,1,2.2 none,0,1,1,2.2
+  expect 0 '| 2.00 | 1.00 | 0 | 3.00 s | 1.50 to 3.00 |' judge native,0,9,1,2 unshaped,0,2,1,2 \
+    none,0,6,1,2 native,0,9,1,2 unshaped,0,4,1,2 none,0,3,1,2
+  expect 1 'an unshaped run gave no answer' judge native,0,1,1,2 unshaped,0,0,0, none,0,1,1,2
 
+  expect 2 'takes a shape' "$tools/bench/programs" -S 4
+  expect 2 'takes counts or shapes' "$tools/bench/sweep" -n 4x results
   expect 0 Example "$tools/bench/programs" --help
   expect 2 "unknown program 'common'" "$tools/bench/programs" -p fftw,common
   expect 2 'takes a count' "$tools/bench/programs" -n 0
@@ -51,6 +56,11 @@ END
   local race=("$tools/bench/programs" -v ./venturi -p ./program.sh -n 1)
   expect 0 '| 1.0e-03 |' "${race[@]}"
   grep -qE '^\| Stand-in \| none( \| [0-9.]+ s){2} \| [0-9.-]+ \| [01]\.[0-9]+ \| 0 \|$' <<<"$output"
+  # shellcheck disable=SC2016 # For the ranks' shell.
+  sed 's/${RESULT:-4}/$OMPI_COMM_WORLD_SIZE.$OMPI_COMM_WORLD_LOCAL_SIZE/' program.sh >shape.sh
+  expect 0 'unshaped: ' "${race[@]}" -p ./shape.sh -S 3x2 -u -s none
+  also 'answer 6.2'
+  also '| Native, unshaped | Speed-ups |'
   expect 1 'FAILED: 2.5e-01, above 0.01' "${race[@]}" -s RESULT=5 -s STATUS=3
   also 'exit status 3'
   expect 1 'after 2 s' "${race[@]}" -t 2 -s PAUSE=1000

@@ -1,10 +1,10 @@
 # Turns one program's runs into rows of a Markdown table, and fails if a run or its answer is bad.
-# Each line has, between tabs: the settings or "native", the tolerance, seconds, bytes on the wire,
-# and the answer, which is empty if the run failed. `title` names the program.
+# Each line has, between tabs: the settings, "native" or "unshaped", the tolerance, seconds, bytes
+# on the wire, and the answer, which is empty if the run failed. `title` names the program.
 BEGIN { FS = "\t" }
 
 {
-  if (!($1 in runs) && $1 != "native") order[++rows] = $1
+  if (!($1 in runs) && $1 != "native" && $1 != "unshaped") order[++rows] = $1
   run = ++runs[$1]
   tolerance[$1] = $2 + 0
   seconds[$1, run] = $3 + 0
@@ -58,6 +58,18 @@ function verdict(settings,    run, apart, most) {
 
 function ratio(a, b) { return b > 0 ? sprintf("%.2f", a / b) : "-" }
 
+# Where there are unshaped runs, their time and the range of the repetitions' own speed-ups.
+function further_cells(settings,    run, speedup, least, most) {
+  if (!("unshaped" in runs)) return ""
+  if ("unshaped" in failed) return " " bad("an unshaped run gave no answer") " | - |"
+  for (run = 1; run <= runs[settings]; run++) {
+    speedup = ratio(seconds["native", run], seconds[settings, run]) + 0
+    if (run == 1 || speedup < least) least = speedup
+    if (run == 1 || speedup > most) most = speedup
+  }
+  return sprintf(" %.2f s | %.2f to %.2f |", median(seconds, "unshaped"), least, most)
+}
+
 END {
   for (row = 1; row <= rows; row++) {
     settings = order[row]
@@ -69,8 +81,9 @@ END {
     }
     native = median(seconds, "native")
     ours = median(seconds, settings)
-    printf "%.2f s | %.2f s | %s | %s | %s |\n", native, ours, ratio(native, ours),
-      ratio(median(bytes, settings), median(bytes, "native")), verdict(settings)
+    printf "%.2f s | %.2f s | %s | %s | %s |%s\n", native, ours, ratio(native, ours),
+      ratio(median(bytes, settings), median(bytes, "native")), verdict(settings),
+      further_cells(settings)
   }
   exit status
 }
