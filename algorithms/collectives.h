@@ -72,8 +72,8 @@
 
 namespace venturi {
 
-/// The function of algorithms/schedules that plans it. `direct` sends each block along its own
-/// edge.
+/// The function of algorithms/schedules that plans it. `direct` has a block for each edge, which
+/// travels on its own unless the algorithm is `merged`.
 enum class Schedule : std::uint8_t { bcast, reduce, allreduce, allgather, reduce_scatter, direct };
 
 /// What only the root does.
@@ -221,6 +221,11 @@ constexpr bool has_listed_counts(Collective c) {
 constexpr bool gathers_to_all(Collective c) { return traits(c).schedule == Schedule::allgather; }
 
 constexpr bool is_direct(Collective c) { return traits(c).schedule == Schedule::direct; }
+
+/// Every rank has a block of its own for every other.
+constexpr bool is_all_to_all(Collective c) {
+  return is_direct(c) && !is_rooted(c) && !is_neighbourhood(c);
+}
 
 constexpr SizeKnownTo size_known_to(Collective c, bool inter) {
   return inter ? traits(c).inter : traits(c).intra;

@@ -27,9 +27,13 @@ struct Load {
   Network network;
   /// Of a reduction with idle ranks.
   std::span<const Part> parts;
+  std::uint64_t widest_node = 1;
 
   /// Neighbours on a node pass chunks through slots.
   [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
+  [[nodiscard]] bool may_merge() const {
+    return nodes > 1 && shares_nodes() && can_merge(widest_node, divide_up(bytes, ranks));
+  }
 };
 
 Algorithm counterpart(Algorithm algorithm) {
@@ -70,6 +74,13 @@ Time estimate_part(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   if (algorithm == Algorithm::doubling && !is_reduction(load.collective)) {
     // Encoding again in every round, and waiting for its end, cost about a quarter.
     return {link_time(moved, chunk) * 5 / 4, (rounds + 1) * hop(std::min(chunk, moved) / 2, 1)};
+  }
+
+  if (algorithm == Algorithm::merged) {
+    const std::uint64_t message = std::min(
+        {chunk, load.bytes / load.nodes, load.network.sockets ? load.network.eager_bytes : chunk});
+    // Nothing overlaps the handing round within a node, which is about twice as fast as a link.
+    return {link_time(moved, message) + 2 * message + load.bytes / 2, load.network.latency};
   }
 
   const std::uint64_t flows = all_reduce ? load.nodes : load.ranks;
@@ -117,7 +128,7 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
 
   // Most frames should fit in an eager message. Where several nodes send to one at once, smaller
   // ones also share its link more evenly.
-  const bool converges = algorithm == Algorithm::direct && load.nodes > 2;
+  const bool converges = is_direct(load.collective) && load.nodes > 2;
   choice.bounded_chunk_bytes = std::min(
       choice.bounded_chunk_bytes, std::bit_ceil(load.network.eager_bytes) * (converges ? 1 : 2));
   // Where chunks may not shrink, filling a long pipeline with large ones costs a slow link more
@@ -126,6 +137,9 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   if (load.nodes > 2 && (rooted_pipeline || algorithm == Algorithm::bipartite)) {
     choice.chunk_bytes = choice.raw_chunk_bytes =
         std::min(chunk, largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
+  }
+  if (algorithm == Algorithm::merged) {
+    choice.chunk_bytes = choice.raw_chunk_bytes = std::min(chunk, load.network.eager_bytes);
   }
   if (!load.shares_nodes() && is_routed_by_edge(load.collective) && load.network.slow_rendezvous) {
     choice.chunk_bytes = std::min(choice.chunk_bytes, load.network.eager_bytes);
@@ -153,6 +167,7 @@ struct Best {
 
 Best find_best(Load load, bool inter, Algorithm wanted) {
   std::vector<Algorithm> allowed = candidates(load.collective, inter);
+  if (!load.may_merge()) std::erase(allowed, Algorithm::merged);
   for (const Algorithm named : {wanted, counterpart(wanted)}) {
     if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
       allowed = {named};
@@ -188,8 +203,13 @@ Load load_of(const Shape& shape, std::uint64_t bytes, std::span<const Part> part
     }
     ranks = nodes + neighbours;
   }
-  return {
-      shape.collective, std::uint64_t(nodes), std::uint64_t(ranks), bytes, shape.network, parts};
+  return {shape.collective,
+          std::uint64_t(nodes),
+          std::uint64_t(ranks),
+          bytes,
+          shape.network,
+          parts,
+          std::uint64_t(shape.group->widest_node())};
 }
 
 }  // namespace
@@ -210,6 +230,7 @@ std::vector<Algorithm> candidates(Collective collective, bool inter) {
     case Schedule::direct:
       break;
   }
+  if (collective == Collective::alltoall) return {direct, merged};
   return {direct};
 }
 
@@ -223,7 +244,13 @@ std::uint64_t Choice::chunk_for(std::uint64_t wanted, ChunkContent content) cons
 
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
               int ranks, const Network& network) {
-  const Load load{collective, std::uint64_t(nodes), std::uint64_t(ranks), bytes, network};
+  const Load load{collective,
+                  std::uint64_t(nodes),
+                  std::uint64_t(ranks),
+                  bytes,
+                  network,
+                  {},
+                  divide_up(std::max(ranks, 1), std::max(nodes, 1))};
   return find_best(load, inter, wanted).choice;
 }
 

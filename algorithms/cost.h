@@ -36,7 +36,7 @@ std::vector<Algorithm> candidates(Collective collective, bool inter);
 
 /// The schedule for a call on `nodes` nodes whose largest buffer has `bytes`. A `wanted` algorithm
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
-/// or, failing that, for `auto`.
+/// or, failing that, for `auto`. The nodes are taken to be even.
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
               int ranks, const Network& network);
 

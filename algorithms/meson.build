@@ -19,6 +19,7 @@ algorithms = declare_dependency(
     'schedules/direct.cpp',
     'schedules/doubling.cpp',
     'schedules/flow.cpp',
+    'schedules/merged.cpp',
     'schedules/reduce.cpp',
     'schedules/reduce_scatter.cpp',
     'schedules/routes.cpp',

@@ -11,7 +11,7 @@
 
 namespace venturi {
 
-/// `direct` sends each block straight to its receiver.
+/// `direct` sends each block straight to its receiver, and `merged` joins those for one node.
 enum class Algorithm : std::uint8_t {
   automatic,
   native,
@@ -21,9 +21,10 @@ enum class Algorithm : std::uint8_t {
   doubling,
   bipartite,
   direct,
+  merged,
 };
-inline constexpr std::array<std::string_view, 8> algorithm_names{
-    "auto", "native", "chain", "tree", "ring", "doubling", "bipartite", "direct"};
+inline constexpr std::array<std::string_view, 9> algorithm_names{
+    "auto", "native", "chain", "tree", "ring", "doubling", "bipartite", "direct", "merged"};
 
 enum class Op : std::uint8_t { sum, prod, min, max, land, lor, lxor, band, bor, bxor };
 inline constexpr std::array<std::string_view, 10> op_names{"sum", "prod", "min",  "max", "land",

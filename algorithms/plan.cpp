@@ -22,10 +22,15 @@ Plan schedule(const Shape& shape, int rank) {
     case Schedule::direct:
       break;
   }
-  return plan_direct(shape, rank);
+  return shape.algorithm == Algorithm::merged ? plan_merged(shape, rank) : plan_direct(shape, rank);
 }
 
 }  // namespace
+
+std::shared_ptr<const Phase> Plan::phase(std::size_t index) const {
+  if (index < phases.size()) return {std::shared_ptr<void>(), &phases[index]};
+  return std::make_shared<const Phase>(phase_at(index));
+}
 
 Plan make_plan(const Shape& shape, int rank) {
   Plan plan = schedule(shape, rank);

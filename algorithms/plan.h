@@ -7,6 +7,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -65,10 +67,19 @@ struct Shape {
 };
 
 struct Plan {
+  [[nodiscard]] std::size_t phase_count() const { return phases.size() + later_phases; }
+  /// Valid while the plan is.
+  [[nodiscard]] std::shared_ptr<const Phase> phase(std::size_t index) const;
+
   Algorithm algorithm = Algorithm::native;
   std::uint64_t chunk_bytes = 0;
   /// A rank starts a phase when it has finished its own part of the one before.
   std::vector<Phase> phases;
+  /// Where the phases grow with the job, this many more are computed when they are due.
+  std::size_t later_phases = 0;
+  std::function<Phase(std::size_t index)> phase_at;
+  /// Some steps have pieces in the staging area.
+  bool stages = false;
   /// Flows advance in proportion to their lengths, not chunk for chunk.
   bool paced = false;
   /// Chunks of each flow that must be in flight to keep the links busy.
@@ -78,6 +89,15 @@ struct Plan {
   std::vector<int> encoders;
   std::optional<int> encodes_for;
 };
+
+/// The most that a rank of a `merged` Alltoall stages for one node, however uneven the nodes are.
+constexpr std::uint64_t staged_for_node(std::uint64_t widest_node, std::uint64_t block_bytes) {
+  return 2 * widest_node * block_bytes;
+}
+
+constexpr bool can_merge(std::uint64_t widest_node, std::uint64_t block_bytes) {
+  return block_bytes <= staging_bytes / staged_for_node(widest_node, 1);
+}
 
 /// One rank's steps. Without a list of counts their time and memory do not grow with the ranks.
 /// The plan needs nothing of the shape afterwards.

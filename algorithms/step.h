@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "algorithms/blocks.h"
+
 namespace venturi {
 
 /// What the ranks left out of a reduction hold. Where they differ, the later member stands for all.
@@ -17,6 +19,21 @@ enum class Coding : std::uint8_t {
   first,
   /// Values that were rounded before: nothing more may be lost.
   again,
+};
+
+/// The ranges of a stream that a step joins, or fills, in this order.
+struct Pieces {
+  void add(ByteRange range) {
+    if (!ranges.empty() && ranges.back().end() == range.offset) {
+      ranges.back().bytes += range.bytes;
+    } else {
+      ranges.push_back(range);
+    }
+  }
+
+  std::vector<ByteRange> ranges;
+  /// They lie in the staging area, and not in the user's buffer.
+  bool staged = false;
 };
 
 /// Takes its values from all its sources, reduced if there are several, and gives them to all its
@@ -43,6 +60,10 @@ struct Step {
   std::optional<std::uint64_t> output;
   std::vector<int> to_near;
   std::vector<int> to_far;
+
+  /// Where there are any, `input` and `output` count within them.
+  Pieces input_pieces;
+  Pieces output_pieces;
 
   [[nodiscard]] std::size_t arrivals() const { return from_near.size() + from_far.size(); }
   [[nodiscard]] bool relays_frame() const {

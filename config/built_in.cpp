@@ -12,12 +12,21 @@ constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 
 /// Calls that share their thresholds.
-enum class Family : std::uint8_t { inter, move, reduce, pairwise, reduce_scatter };
+enum class Family : std::uint8_t {
+  inter,
+  move,
+  reduce,
+  pairwise,
+  alltoall,
+  alltoallv,
+  reduce_scatter
+};
 
 struct Threshold {
   std::string_view name;
   Family family;
-  /// The bytes of one pair for direct collectives, and of the call for the others.
+  /// The bytes between two ranks for `pairwise`, between two nodes for `alltoall` and `alltoallv`,
+  /// and of the call for the others.
   std::uint64_t lossless;
   std::uint64_t bounded;
   std::uint64_t max_ranks = Range().max;
@@ -25,11 +34,13 @@ struct Threshold {
 
 // No race can hand a floating sum back to native MPI, so a lossless one starts where it wins even
 // on a network so fast that only the processors count.
-constexpr std::array<Threshold, 8> thresholds{{
+constexpr std::array<Threshold, 10> thresholds{{
     {"default-inter", Family::inter, 64 * kib, 64 * kib},
     {"default-move", Family::move, 64 * kib, 64 * kib},
     {"default-reduce", Family::reduce, 4 * mib, 256 * kib},
     {"default-pairwise", Family::pairwise, 32 * kib, 16 * kib},
+    {"default-alltoall", Family::alltoall, 32 * kib, 16 * kib},
+    {"default-alltoallv", Family::alltoallv, 32 * kib, 16 * kib},
     {"default-reduce-scatter-4", Family::reduce_scatter, 4 * mib, 256 * kib, 4},
     {"default-reduce-scatter-16", Family::reduce_scatter, 16 * mib, 1 * mib, 16},
     {"default-reduce-scatter-256", Family::reduce_scatter, 256 * mib, 16 * mib, 256},
@@ -42,8 +53,25 @@ Family family_of(Collective collective) {
   return has_one_vector(collective) ? Family::reduce : Family::reduce_scatter;
 }
 
+/// Where ranks share nodes, these take the exchanges whose pairs are too small for `pairwise`.
+void match_by_link(Match& match, Family family, std::uint64_t bytes) {
+  const bool merges = family == Family::alltoall;
+  match.collectives = collectives_that(
+      [&](Collective c) { return is_all_to_all(c) && has_listed_counts(c) != merges; });
+  match.link_bytes.min = bytes;
+  // Each message must still repay its cost, and unless blocks are merged each is a message.
+  match.pair_bytes.min = merges ? 64 : bytes / 4;
+  // However many ranks a node has, a smaller call is known for small without a look at the nodes.
+  match.bytes.min = bytes;
+}
+
 Match match_for(const Threshold& threshold, bool bounded) {
   Match match{.ranks = {2, threshold.max_ranks}, .nodes = {.min = 2}};
+  const std::uint64_t bytes = bounded ? threshold.bounded : threshold.lossless;
+  if (threshold.family == Family::alltoall || threshold.family == Family::alltoallv) {
+    match_by_link(match, threshold.family, bytes);
+    return match;
+  }
   if (threshold.family == Family::inter) {
     match.communicators.bits = NameSet::bit(true);
   } else {
@@ -51,7 +79,7 @@ Match match_for(const Threshold& threshold, bool bounded) {
         [&](Collective collective) { return family_of(collective) == threshold.family; });
   }
   const bool by_pair = threshold.family == Family::pairwise;
-  (by_pair ? match.pair_bytes : match.bytes).min = bounded ? threshold.bounded : threshold.lossless;
+  (by_pair ? match.pair_bytes : match.bytes).min = bytes;
   return match;
 }
 

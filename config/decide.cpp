@@ -23,13 +23,27 @@ std::uint64_t bytes_for_pairs(const Match& match, Form form, Collective collecti
   return overflows ? UINT64_MAX : bytes;
 }
 
+/// The size from which a call sends as much from one node to another as `match` asks. Each of a
+/// node's ranks / nodes ranks sends bytes / nodes there.
+std::uint64_t bytes_for_links(const Match& match, Form form, Collective collective,
+                              std::uint64_t ranks, std::uint64_t nodes) {
+  if (match.link_bytes.min == 0 || form == Form::send || !is_all_to_all(collective)) return 0;
+  __extension__ using Wide = unsigned __int128;
+  ranks = std::clamp<std::uint64_t>(ranks, 1, INT_MAX);
+  nodes = std::clamp<std::uint64_t>(nodes, 1, INT_MAX);
+  const Wide bytes = (Wide(match.link_bytes.min) * nodes * nodes + ranks - 1) / ranks;
+  return std::uint64_t(std::min<Wide>(bytes, UINT64_MAX));
+}
+
 bool has_no_schedule(Form form, Collective collective, bool inter) {
   return form != Form::send && inter && !has_inter_schedule(collective);
 }
 
 /// Why an accelerating rule missed a call, in the user's terms.
 Reason near_miss(Mismatch failed, const Call& call) {
-  if (failed == Mismatch::min_bytes || failed == Mismatch::min_pair_bytes) return Reason::small;
+  if (failed == Mismatch::min_bytes || failed == Mismatch::min_pair_bytes ||
+      failed == Mismatch::min_link_bytes)
+    return Reason::small;
   if (failed == Mismatch::min_ranks && call.ranks == 1) return Reason::single_rank;
   if (failed == Mismatch::min_nodes && call.nodes == 1) return Reason::single_node;
   return Reason::no_rule;
@@ -96,6 +110,10 @@ Mismatch mismatch(const Match& match, const Call& call) {
   if (call.bytes < bytes_for_pairs(match, call.form, call.collective, std::uint64_t(call.ranks))) {
     return Mismatch::min_pair_bytes;
   }
+  if (call.bytes < bytes_for_links(match, call.form, call.collective, std::uint64_t(call.ranks),
+                                   std::uint64_t(call.nodes))) {
+    return Mismatch::min_link_bytes;
+  }
   return Mismatch::none;
 }
 
@@ -138,9 +156,13 @@ std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, 
     // To stay a lower bound, take the rank count at which the rule leaves the least to native MPI.
     const std::uint64_t at_ranks =
         rule.is_native() ? ranks.max : std::max(ranks.min, match.ranks.min);
+    const std::uint64_t for_links =
+        rule.is_native() ? bytes_for_links(match, form, collective, ranks.min, nodes.max)
+                         : bytes_for_links(match, form, collective, ranks.max,
+                                           std::max(nodes.min, match.nodes.min));
     const std::uint64_t first =
         std::max({match.bytes_for(form).min, bytes_for_pairs(match, form, collective, at_ranks),
-                  native_below});
+                  for_links, native_below});
     if (first > match.bytes.max) continue;
     if (!rule.is_native()) {
       smallest = std::min(smallest, first);

@@ -150,7 +150,8 @@ constexpr Key form_key(Text name, Text meaning) {
 /// `for_sends`: the member that holds the same limit for sends, where its default differs.
 template <Range Match::*range, std::uint64_t Range::*end, std::uint64_t Match::*for_sends = nullptr>
 constexpr Key limit_key(Text name, Text meaning) {
-  constexpr bool is_size = range == &Match::bytes || range == &Match::pair_bytes;
+  constexpr bool is_size =
+      range == &Match::bytes || range == &Match::pair_bytes || range == &Match::link_bytes;
   return {name, is_size ? "SIZE" : "COUNT", meaning,
           [](Rule& rule, Text text) {
             rule.match.*range.*end = is_size ? parse_size(text) : parse_count(text, INT_MAX);
@@ -226,13 +227,15 @@ constexpr std::array keys{
     limit_key<&Match::bytes, &Range::max>("max_bytes", "Only calls up to this size"),
     limit_key<&Match::pair_bytes, &Range::min>(
         "min_pair_bytes", "Only pairwise exchanges with this much for each pair of ranks"),
+    limit_key<&Match::link_bytes, &Range::min>(
+        "min_link_bytes", "Only all-to-all exchanges with this much for each pair of nodes"),
     limit_key<&Match::ranks, &Range::min>("min_ranks", "Only this many ranks or more"),
     limit_key<&Match::ranks, &Range::max>("max_ranks", "Only up to this many ranks"),
     limit_key<&Match::nodes, &Range::min, &Match::min_send_nodes>("min_nodes",
                                                                   "Only this many nodes or more"),
     limit_key<&Match::nodes, &Range::max>("max_nodes", "Only up to this many nodes"),
     choice_key<Algorithm, &Action::algorithm, algorithm_names>(
-        "algorithm", "auto, native, chain, tree, ring, doubling, bipartite or direct"),
+        "algorithm", "auto, native, chain, tree, ring, doubling, bipartite, direct or merged"),
     choice_key<Codec, &Action::codec, codec_names>("codec", "auto, raw, lz4, quant or zfp"),
     bound_key<&Rule::abs_error>("abs_error", "Largest absolute error of each value"),
     bound_key<&Rule::rel_error>("rel_error", "Largest error of each value, as a fraction of it"),

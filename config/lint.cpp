@@ -110,6 +110,10 @@ std::set<int> shadowing_lines(const Rule& rule, std::span<const Kind> kinds,
       if (is_direct(kind.collective) && other.match.pair_bytes.min > rule.match.pair_bytes.min) {
         continue;
       }
+      if (is_all_to_all(kind.collective) &&
+          other.match.link_bytes.min > rule.match.link_bytes.min) {
+        continue;
+      }
       rest.clear();
       for (const Box& box : left) {
         if (subtract(box, box_of(other.match, kind.form), rest)) lines.insert(other.line);
@@ -167,7 +171,7 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
   }
   for (const Kind kind : kinds) {
     if (kind.form == Form::send ||
-        choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, some_nodes, {})
+        choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, 2 * some_nodes, {})
                 .algorithm != wanted) {
       continue;
     }
@@ -244,6 +248,10 @@ std::vector<std::string> lint_last(std::span<const Rule> rules) {
         return is_direct(kind.collective);
       })) {
     findings.emplace_back("states min_pair_bytes, but none of its calls is a pairwise exchange");
+  }
+  if (rule.match.link_bytes.min > 0 &&
+      std::ranges::none_of(kinds, is_all_to_all, &Kind::collective)) {
+    findings.emplace_back("states min_link_bytes, but none of its calls is an all-to-all exchange");
   }
   for (const std::string& program : rule.programs.value_or(std::vector<std::string>())) {
     // With job_ranks, the name is the one that `venturi calibrate` saw.

@@ -51,6 +51,9 @@ struct Match {
   Range bytes;
   /// What one rank sends to one other. Only `min` has a key, and only direct collectives heed it.
   Range pair_bytes;
+  /// What the ranks of one node send to those of one other, if nodes and blocks are even. Only
+  /// `min` has a key, and only Alltoall and its `v` and `w` forms heed it.
+  Range link_bytes;
   Range ranks;
   Range nodes;
   /// What sends have for `bytes.min` and `nodes.min`. Their keys set both; the defaults differ.
@@ -137,11 +140,12 @@ enum class Mismatch : std::uint8_t {
   min_bytes,
   max_bytes,
   min_pair_bytes,
+  min_link_bytes,
 };
-inline constexpr std::array<std::string_view, 13> mismatch_keys{
-    "",          "nonblocking", "point_to_point", "collective", "communicator",
-    "op",        "min_ranks",   "max_ranks",      "min_nodes",  "max_nodes",
-    "min_bytes", "max_bytes",   "min_pair_bytes"};
+inline constexpr std::array<std::string_view, 14> mismatch_keys{
+    "",          "nonblocking", "point_to_point", "collective",    "communicator",
+    "op",        "min_ranks",   "max_ranks",      "min_nodes",     "max_nodes",
+    "min_bytes", "max_bytes",   "min_pair_bytes", "min_link_bytes"};
 
 Mismatch mismatch(const Match& match, const Call& call);
 

@@ -110,7 +110,8 @@ Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mo
   const bool bounded = mode == Mode::observe || bound_in_force(variables_alone).allows_loss();
   for (Rule& rule : built_in_rules(bounded, variables_alone.action.reproducible)) {
     // The variable replaces a built-in threshold, however that is counted.
-    environment.with("min_bytes", [&](auto) { rule.match.pair_bytes = {}; });
+    environment.with("min_bytes",
+                     [&](auto) { rule.match.pair_bytes = rule.match.link_bytes = {}; });
     rules.push_back(std::move(rule));
   }
   if (variables_alone.match.forms.has(Form::send)) rules.push_back(built_in_send_rule());

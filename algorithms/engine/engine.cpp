@@ -21,6 +21,24 @@ std::size_t buffers_needed(const Step& step) { return step.arrivals() + 2; }
   throw std::length_error("the ranks passed different amounts of data");
 }
 
+class Staging final : public Stream {
+ public:
+  explicit Staging(Bytes memory) : memory_(memory) {}
+
+  [[nodiscard]] std::byte* direct(std::uint64_t offset, std::size_t) const override {
+    return &memory_[offset];
+  }
+  void read(std::uint64_t offset, Bytes into) const override {
+    std::memcpy(into.data(), &memory_[offset], into.size());
+  }
+  void write(std::uint64_t offset, ConstBytes from) const override {
+    std::memcpy(&memory_[offset], from.data(), from.size());
+  }
+
+ private:
+  Bytes memory_;
+};
+
 class Pipeline {
  public:
   Pipeline(const Work& work, Transport& transport, SharedSlots& slots, Scratch& scratch)
@@ -39,7 +57,7 @@ class Pipeline {
   void run(const Plan& plan, const Phase& phase) {
     ChunkOrder order(plan, phase);
     chunk_bytes_ = plan.chunk_bytes;
-    unreserved_ = scratch_.buffers.reset(plan.chunk_bytes);
+    unreserved_ = scratch_.buffers.reset(plan.chunk_bytes, plan.stages);
     spare_.clear();
     for (std::size_t i = order.window(threads_); i-- > 0;) spare_.push_back(&scratch_.tasks[i]);
 
@@ -87,11 +105,9 @@ class Pipeline {
     task.serial = next_serial_++;
     task.stage = Stage::receiving;
     task.codec_time = {};
-    const Stream* source = step.rereads_output ? work_.output : work_.input;
-    task.input = step.input ? source->direct(*step.input + offset, bytes) : nullptr;
-    task.output = step.output && !work_.overlapping
-                      ? work_.output->direct(*step.output + offset, bytes)
-                      : nullptr;
+    task.input = step.input ? work_.input_of(step).direct(offset, bytes) : nullptr;
+    task.output =
+        step.output && !work_.overlapping ? work_.output_of(step).direct(offset, bytes) : nullptr;
 
     // Numbered now, since both ends admit in the same order but are ready to send in any.
     task.numbers.clear();
@@ -329,8 +345,10 @@ void share_encoding(const Plan& plan, Encoding& encoding, Transport& transport) 
 Tally run_plan(const Plan& plan, Work work, Transport& transport, SharedSlots& slots,
                Scratch& scratch) {
   share_encoding(plan, work.encoding, transport);
+  const Staging staging(scratch.buffers.staging());
+  work.staging = &staging;
   Pipeline pipeline(work, transport, slots, scratch);
-  for (const Phase& phase : plan.phases) pipeline.run(plan, phase);
+  for (std::size_t i = 0; i < plan.phase_count(); ++i) pipeline.run(plan, *plan.phase(i));
   return pipeline.tally();
 }
 

@@ -18,16 +18,20 @@ class BufferPool {
   BufferPool() { free_.reserve(most_buffers); }
 
   /// Cuts the memory into buffers for chunks of this size. Returns their number.
-  std::size_t reset(std::size_t chunk_bytes) {
+  std::size_t reset(std::size_t chunk_bytes, bool spare_staging) {
+    const std::size_t usable = total_bytes - (spare_staging ? staging_bytes : 0);
     const std::size_t stride = divide_up(chunk_bytes + frame_slack_bytes, line) * line;
-    const std::size_t count = std::min(total_bytes / stride, most_buffers);
+    const std::size_t count = std::min(usable / stride, most_buffers);
     if (stride != stride_ || free_.size() != count) {
       stride_ = stride;
       free_.clear();
-      std::byte* first = memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % line;
-      for (std::size_t i = count; i-- > 0;) free_.emplace_back(first + i * stride, stride);
+      for (std::size_t i = count; i-- > 0;) free_.emplace_back(first() + i * stride, stride);
     }
     return count;
+  }
+
+  [[nodiscard]] Bytes staging() const {
+    return {first() + (total_bytes - staging_bytes), staging_bytes};
   }
 
   Bytes take() {
@@ -39,6 +43,10 @@ class BufferPool {
   void give_back(Bytes buffer) { free_.push_back(buffer); }
 
  private:
+  [[nodiscard]] std::byte* first() const {
+    return memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % line;
+  }
+
   static constexpr std::size_t line = 64;
   static constexpr std::size_t most_buffers = 4 * ChunkOrder::largest_window;
   // The steps of one flow must fit together: a sum over 2^32 ranks has at most 34 arrivals.

@@ -83,7 +83,7 @@ class Computation {
     if (task_.output != nullptr) {
       copy(values_, {task_.output, size_});
     } else if (step_.output) {
-      work_.output->write(*step_.output + task_.chunk.range.offset, values_);
+      work_.output_of(step_).write(task_.chunk.range.offset, values_);
     }
     task_.values = values_;
     task_.message = frame.empty() ? values_ : frame;
@@ -101,8 +101,7 @@ class Computation {
     if (task_.input != nullptr) {
       values_ = {task_.input, size_};
     } else if (step_.input) {
-      const Stream& source = step_.rereads_output ? *work_.output : *work_.input;
-      source.read(*step_.input + task_.chunk.range.offset, task_.place);
+      work_.input_of(step_).read(task_.chunk.range.offset, task_.place);
       values_ = task_.place;
     }
   }

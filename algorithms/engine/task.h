@@ -10,6 +10,7 @@
 
 #include "algorithms/engine/chunk_order.h"
 #include "algorithms/engine/shared_slots.h"
+#include "algorithms/engine/step_stream.h"
 #include "algorithms/engine/transport.h"
 #include "algorithms/reduction.h"
 
@@ -25,6 +26,19 @@ struct Work {
   Encoding encoding;
   const Reduction* reduction = nullptr;
   int threads = 1;
+  /// `run_plan` provides it.
+  const Stream* staging = nullptr;
+
+  /// For a step that has an input, or an output.
+  [[nodiscard]] StepStream input_of(const Step& step) const {
+    const Stream* users = step.rereads_output ? output : input;
+    return {*(step.input_pieces.staged ? staging : users), step.input.value_or(0),
+            step.input_pieces.ranges};
+  }
+  [[nodiscard]] StepStream output_of(const Step& step) const {
+    return {*(step.output_pieces.staged ? staging : output), step.output.value_or(0),
+            step.output_pieces.ranges};
+  }
 
   /// A partial result does not tell how large its terms were: they may cancel, or be fill values.
   /// So it travels with their `range_scale`, in its frame or, within a node, in a second message.

@@ -15,6 +15,7 @@ Plan plan_allgather(const Shape& shape, int rank);
 Plan plan_doubling(const Shape& shape, int rank);
 Plan plan_bipartite(const Shape& shape, int rank);
 Plan plan_direct(const Shape& shape, int rank);
+Plan plan_merged(const Shape& shape, int rank);
 
 /// Appends the phases that give every rank the whole received stream, when the first rank of each
 /// node holds the range from `node_start(node)` to `node_start(node + 1)`.

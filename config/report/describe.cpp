@@ -100,7 +100,7 @@ std::string_view reason_meaning(std::string_view reason) {
     case Reason::single_node:
       return "the call's ranks are on one node";
     case Reason::small:
-      return "the call is smaller than min_bytes or min_pair_bytes asks";
+      return "the call is smaller than min_bytes, min_pair_bytes or min_link_bytes asks";
     case Reason::no_rule:
       return "no rule matches";
     case Reason::no_schedule:

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
-#include "compress/accuracy.h"
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
 #include "shim/implementation.h"
@@ -85,6 +85,11 @@ bool Verification::measures_terms() const {
   return rounds_ && spec_.reduction->scalar != Scalar::other_floating;
 }
 
+bool Verification::may_round_blocks_together() const {
+  return call_.collective() == Collective::alltoall && spec_.call.ranks > spec_.call.nodes &&
+         spec_.action.bound.allows_loss();
+}
+
 const UserBuffer& Verification::overwritten() const {
   return input_written() ? transfer_.input() : transfer_.output();
 }
@@ -104,6 +109,10 @@ std::vector<Arguments> Verification::native_calls() {
 void Verification::before_native_calls() {
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
   read_all(overwritten(), before_);
+  if (may_round_blocks_together()) {
+    const UserBuffer& input = transfer_.input();
+    own_marks_ = Marks(input.element(), spec_.action.bound, contents_of(input));
+  }
   if (!measures_terms()) return;
   read_all(transfer_.input(), terms_);
   largest_contribution_ = Marks(transfer_.input().element(), spec_.action.bound, terms_).scale();
@@ -137,6 +146,7 @@ void Verification::find_parts(Channel& channel) {
         by_edge ? spec_.edges : find_edges(call_, {}, [](int, std::uint64_t) { return true; });
     for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range, bound});
     if (by_edge) ask_senders_for_bounds(channel);
+    if (may_round_blocks_together()) ask_senders_for_marks(channel);
   } else if (gathers_to_all(call_.collective())) {
     for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
       parts_.push_back({{start, call_.receive.bytes_of(rank - channel.first_peer())}, bound});
@@ -162,6 +172,21 @@ void Verification::ask_senders_for_bounds(Channel& channel) {
                                      peers_of(spec_.edges.received), replies);
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     parts_[i].bound = real_at<Bound>(std::as_bytes(std::span(replies)), i);
+  }
+}
+
+void Verification::ask_senders_for_marks(Channel& channel) {
+  using MarksWords = std::array<std::int64_t, sizeof(Marks) / sizeof(std::int64_t)>;
+  MarksWords note{};
+  std::memcpy(note.data(), &own_marks_, sizeof note);
+  std::vector<int> peers(call_.user.size);
+  std::iota(peers.begin(), peers.end(), 0);
+  std::vector<std::int64_t> replies(peers.size() * note.size());
+  channel.transport().exchange_notes(peers, note, peers, replies);
+  for (Part& part : parts_) {
+    const std::size_t sender = part.range.offset / part.range.bytes;
+    part.marks =
+        std::bit_cast<Marks>(real_at<MarksWords>(std::as_bytes(std::span(replies)), sender));
   }
 }
 
@@ -204,8 +229,8 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
   const Element element = transfer_.output().element();
   const std::optional<Op> op = spec_.call.op;
   const auto [first, bytes] = part.range;
-  const Marks marks(element, bound,
-                    rounds_ ? ConstBytes() : ConstBytes(expected_).subspan(first, bytes));
+  const ConstBytes message = rounds_ ? ConstBytes() : ConstBytes(expected_).subspan(first, bytes);
+  const Marks marks = part.marks ? *part.marks : Marks(element, bound, message);
   const double range = rounds_ ? largest_contribution_ : marks.scale();
   const auto limit = [](double factor, double scale) {
     return factor > 0 ? factor * scale : std::numeric_limits<double>::infinity();

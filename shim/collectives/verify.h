@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "compress/accuracy.h"
 #include "shim/collectives/transfer.h"
 
 namespace venturi {
@@ -25,10 +26,14 @@ class Verification {
   struct Part {
     ByteRange range;
     Bound bound;
+    /// Of all that its sender gave the call, where that may have been encoded together.
+    std::optional<Marks> marks;
   };
 
   void find_parts(Channel& channel);
   void ask_senders_for_bounds(Channel& channel);
+  void ask_senders_for_marks(Channel& channel);
+  [[nodiscard]] bool may_round_blocks_together() const;
   [[nodiscard]] bool measures_terms() const;
   [[nodiscard]] bool input_written() const { return call_.in_place && spec_.reduction; }
   [[nodiscard]] const UserBuffer& overwritten() const;
@@ -44,6 +49,7 @@ class Verification {
   bool rounds_;
   bool native_is_wrong_;
   std::vector<Part> parts_;
+  Marks own_marks_;
   /// What the native call overwrites, and the magnitudes of what this rank adds to a sum.
   std::vector<std::byte> before_;
   std::vector<std::byte> terms_;

@@ -272,6 +272,41 @@ TEST_CASE("every schedule keeps a range bound among ranks of very different scal
   CHECK(lossy_calls > 120);
 }
 
+TEST_CASE("a merged Alltoall keeps each sender's range bound, in place too") {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Scenario scenario = random_merging_scenario(random, most_ranks);
+    scenario.blocks.assign(scenario.nodes.size(), std::uint64_t{8} * (100 + below(random, 1500)));
+    scenario.chunk_bytes = seed % 3 == 0 ? 0 : 4096;
+    const Shapes shapes(scenario);
+    REQUIRE(shapes.of(0).algorithm == Algorithm::merged);
+    Values scales(scenario.ranks());
+    for (double& scale : scales) scale = std::pow(1e6, below(random, 4) - 2);
+    const Setup setup{
+        .encoding = {Codec::automatic, Element::f64, {.range = 1e-6}},
+        .threads = 1 + below(random, 2),
+        .in_place = seed % 2 == 0,
+        .shared_memory = below(random, 3) * (3 * SharedSlots::slot_bytes),
+        .source = [&](int rank, std::size_t i) { return scales[rank] * noise(rank, i); }};
+    const Result result = run_on_threads(shapes, setup);
+    CHECK(check_range_bound(shapes, setup, scales, result) > 0);
+    CHECK(wire_share(result) < 0.5);
+  }
+}
+
+TEST_CASE("a merged Alltoall that needs several rounds is right in place") {
+  Scenario scenario{Collective::alltoall, Algorithm::merged, 0, {0, 1, 0, 2, 0}};
+  scenario.blocks.assign(5, 700'008);
+  const Shapes shapes(scenario);
+  REQUIRE(shapes.plan(0).phase_count() == 6);
+  const Setup setup{.encoding = {Codec::raw}, .in_place = true, .source = noise};
+  const Result result = run_on_threads(shapes, setup);
+  for (int rank = 0; rank < scenario.ranks(); ++rank) {
+    REQUIRE((result.outputs[rank] == expected_on(shapes, setup, rank)));
+  }
+}
+
 TEST_CASE("fill values that cancel in a sum do not loosen its range bound") {
   const std::vector<int> nodes =
       GENERATE(std::vector{0, 1, 2, 3, 4}, std::vector{0, 0, 0, 0, 1, 1, 1, 1});

@@ -61,4 +61,18 @@ inline Scenario random_scenario(std::mt19937& random, int most_ranks, int most_v
   return scenario;
 }
 
+/// A merged Alltoall on at least two nodes, of which one is shared. It has no blocks yet.
+inline Scenario random_merging_scenario(std::mt19937& random, int most_ranks) {
+  Scenario scenario{Collective::alltoall, Algorithm::merged};
+  const int ranks = 3 + below(random, most_ranks - 2);
+  const int nodes = 2 + below(random, ranks - 2);
+  const int placement = below(random, 3);
+  for (int rank = 0; rank < ranks; ++rank) {
+    const std::array choices{rank % nodes, rank * nodes / ranks,
+                             rank < 2 ? rank : below(random, nodes)};
+    scenario.nodes.push_back(choices.at(placement));
+  }
+  return scenario;
+}
+
 }  // namespace venturi

@@ -66,6 +66,62 @@ TEST_CASE("steps that are computed on demand deliver too") {
   }
 }
 
+TEST_CASE("a merged Alltoall delivers on any nodes, in one round or many") {
+  int with_rounds = 0;
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Scenario scenario = random_merging_scenario(random, 30);
+    const int widest = Group(scenario.nodes).widest_node();
+    const std::uint64_t largest = staging_bytes / staged_for_node(widest, 1);
+    scenario.blocks.assign(scenario.nodes.size(), largest / (1 + below(random, 6)));
+    const Shapes shapes(scenario);
+    REQUIRE(shapes.of(0).algorithm == Algorithm::merged);
+    REQUIRE_NOTHROW(check_schedule(shapes, StepGraph(shapes)));
+    with_rounds += shapes.plan(0).later_phases > 0 ? 1 : 0;
+  }
+  CHECK(with_rounds > 50);
+}
+
+TEST_CASE("a merging rank sends one message a node, and holds few steps at a time") {
+  for (const int nodes : {64, 1024}) {
+    const Scenario scenario = even(Collective::alltoall, nodes, 128, 512);
+    const Plan plan = Shapes(scenario).plan(4321);
+    REQUIRE(plan.algorithm == Algorithm::merged);
+    std::size_t far = 0;
+    std::size_t near = 0;
+    for (std::size_t index = 0; index < plan.phase_count(); ++index) {
+      const std::shared_ptr<const Phase> phase = plan.phase(index);
+      CHECK(phase->size() <= 256);
+      for (std::size_t i = 0; i < phase->size(); ++i) {
+        const std::shared_ptr<const Step> step = phase->at(i);
+        far += step->to_far.size() * divide_up(step->bytes, plan.chunk_bytes);
+        near += step->to_near.size() * divide_up(step->bytes, plan.chunk_bytes);
+      }
+    }
+    CHECK(plan.phases.size() == 2);
+    CHECK(far == std::size_t(nodes - 1));
+    CHECK(near <= std::size_t(2 * nodes));
+  }
+}
+
+TEST_CASE("blocks are merged where they are small and ranks share nodes") {
+  const auto chosen = [](int nodes, int ranks, std::uint64_t block, Algorithm wanted = {}) {
+    return choose(Collective::alltoall, false, nodes, block * ranks, wanted, ranks,
+                  Network::of({nodes}))
+        .algorithm;
+  };
+  for (const std::uint64_t block : {1024, 4096, 16384}) {
+    CHECK(chosen(4, 16, block) == Algorithm::merged);
+  }
+  CHECK(chosen(4, 16, mebibyte / 4) == Algorithm::direct);
+  CHECK(chosen(4, 16, 1024, Algorithm::direct) == Algorithm::direct);
+  CHECK(chosen(4, 16, mebibyte, Algorithm::merged) == Algorithm::merged);
+  CHECK(chosen(4, 16, 2 * mebibyte, Algorithm::merged) == Algorithm::direct);
+  CHECK(chosen(16, 16, 1024, Algorithm::merged) == Algorithm::direct);
+  CHECK(chosen(1, 16, 1024, Algorithm::merged) == Algorithm::direct);
+}
+
 TEST_CASE("among many ranks, idle nodes are left out band by band") {
   Scenario scenario = even(GENERATE(Collective::reduce, Collective::allreduce), 300, 2, 64 << 10);
   scenario.algorithm = GENERATE(Algorithm::tree, Algorithm::doubling);

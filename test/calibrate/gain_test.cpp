@@ -51,6 +51,16 @@ TEST_CASE("an exchange gains only on its bytes, and only while the codec outruns
   CHECK(Estimate(slow).saved(range_bounds, 1e-7) == 0);
 }
 
+TEST_CASE("an Alltoall of small blocks also gains the messages that merging spares") {
+  RowReport exchange = calls("alltoall", "default-alltoall", 64 << 10, 1);
+  exchange.rank_calls = 1600;
+  exchange.samples.lossless_ratio = 1;
+  exchange.ranks = 16;
+  exchange.nodes = 4;
+  // Nine messages of five microseconds, in each of 100 calls.
+  CHECK(rounded(1000 * Estimate(run_of({exchange})).saved_by_default()) == 4.5);
+}
+
 TEST_CASE("sends own the time in waits, and gain nothing by default") {
   const Report report =
       run_of({calls("send", "default-send", 4e6, 1), {.collective = "wait", .seconds = 3}});

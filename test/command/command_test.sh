@@ -128,7 +128,16 @@ also 'no deadlock'
 expect 0 'neighbor_alltoallw: ranks 8' "$venturi" simulate neighbor 1m --nodes 8
 also '1.000 sizes on the busiest link'
 expect 1 'cannot be simulated' "$venturi" simulate bcast 1m --algorithm native
-expect 1 'too many to simulate' "$venturi" simulate alltoall 1g --nodes 4096 --ranks-per-node 64
+expect 1 'too many to simulate' "$venturi" simulate alltoall 1g --nodes 4096 --ranks-per-node 64 \
+  --algorithm direct
+expect 0 'each rank: 3 messages to other nodes, 3 within' "$venturi" simulate alltoall 64k --nodes 4 \
+  --ranks-per-node 4
+also 'no deadlock'
+expect 0 'each rank: 1023 messages to other nodes' "$venturi" simulate alltoall 64m --nodes 1024 \
+  --ranks-per-node 128
+expect 0 'Algorithm: merged' "$venturi" explain alltoall --bytes 16k --ranks 16 --nodes 4 \
+  --range-error 1e-7
+expect 0 'it needs min_link_bytes = ' "$venturi" explain alltoall --bytes 64k --ranks 16 --nodes 8
 
 head -c 8192 /dev/zero >zeros.raw
 expect 0 quant "$venturi" bench codecs zeros.raw --type float --abs-error 1d-3

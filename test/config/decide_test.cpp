@@ -53,7 +53,7 @@ TEST_CASE("each collective has a built-in rule, and the shortcut is exact for on
 TEST_CASE("a pairwise exchange counts by the bytes of one pair, at any rank count") {
   const auto first = [](const Variables& variables, Collective collective, std::uint64_t ranks) {
     return smallest_accelerated(settings_of("", variables).policy, collective, false,
-                                {ranks, ranks}, {});
+                                {ranks, ranks}, {ranks, ranks});
   };
   const Variables bounded{"VENTURI_RANGE_ERROR=1e-7"};
   CHECK(first(bounded, Collective::alltoall, 4) <= 64 << 10);
@@ -65,6 +65,34 @@ TEST_CASE("a pairwise exchange counts by the bytes of one pair, at any rank coun
   CHECK(first({"VENTURI_MIN_PAIR_BYTES=1000"}, Collective::alltoallw, 128) == 128000);
   CHECK(first({"VENTURI_MIN_PAIR_BYTES=1000", "VENTURI_MIN_BYTES=0"}, Collective::bcast, 8) == 0);
   CHECK(first({"VENTURI_MIN_PAIR_BYTES=1024TiB"}, Collective::alltoall, 1 << 30) == UINT64_MAX);
+}
+
+TEST_CASE("where ranks share nodes, an all-to-all exchange counts by the bytes between two") {
+  const auto first_pair = [](const Variables& variables, Collective collective, int nodes,
+                             int ranks) {
+    const Policy policy = settings_of("", variables).policy;
+    const auto exactly = [](std::uint64_t count) { return Range{count, count}; };
+    const std::uint64_t first =
+        smallest_accelerated(policy, collective, false, exactly(ranks), exactly(nodes));
+    CHECK(decide(policy, {collective, false, first, ranks, nodes}).accelerated());
+    CHECK(decide(policy, {collective, false, first - 1, ranks, nodes}).reason == Reason::small);
+    CHECK(smallest_accelerated(policy, collective, false, {}, {}) <= first);
+    return first / ranks;
+  };
+  const Variables bounded{"VENTURI_RANGE_ERROR=1e-7"};
+  CHECK(first_pair(bounded, Collective::alltoall, 4, 16) == 1024);
+  CHECK(first_pair({}, Collective::alltoall, 4, 16) == 2048);
+  CHECK(first_pair({}, Collective::alltoall, 16, 16) == 32768);
+  CHECK(first_pair({}, Collective::alltoall, 1024, 131072) == 64);
+  CHECK(first_pair({}, Collective::alltoallw, 4, 16) == 8192);
+  CHECK(first_pair({}, Collective::gather, 4, 16) == 32768);
+}
+
+TEST_CASE("a rule that counts by the pair takes no more where ranks share nodes") {
+  const Policy policy = settings_of("[[rule]]\nmin_pair_bytes = '16KiB'\nabs_error = 1").policy;
+  const Decision decision = decide(policy, {Collective::alltoall, false, 16 * 4096ULL, 16, 4});
+  CHECK(decision.accelerated());
+  CHECK(decision.action.bound == Bound{});
 }
 
 TEST_CASE("no bound applies to a call under 1 KiB") {
@@ -224,6 +252,7 @@ TEST_CASE("thresholds by the pair mislead neither the shortcut nor the linter") 
     std::string toml;
     for (int rule = 0; rule < 3; ++rule) {
       toml += "[[rule]]\nmin_pair_bytes = " + std::to_string(random() % 3) + '\n';
+      toml += "min_link_bytes = " + std::to_string(random() % 3 * 5) + '\n';
       if (random() % 2 == 0) toml += "max_bytes = " + std::to_string(random() % 9) + '\n';
       if (random() % 2 == 0) toml += "algorithm = 'native'\n";
     }
@@ -280,6 +309,8 @@ TEST_CASE("the linter names keys that have no effect") {
   check_has(finding("abs_error = 1\nrel_error = 0"), "allows no loss");
   check_has(finding("range_error = 0.1\nmax_bytes = 1000"), "under 1KiB");
   check_has(finding("collective = 'bcast'\nmin_pair_bytes = 1"), "min_pair_bytes");
+  check_has(finding("collective = 'gather'\nmin_link_bytes = 1"), "min_link_bytes");
+  CHECK(finding("collective = 'alltoall'\nalgorithm = 'merged'").empty());
   check_has(finding("name = 'a'\nmax_bytes = 1\n[[rule]]\nname = 'a'"), "has the name of");
   CHECK(finding("communicator = 'inter'\nalgorithm = 'bipartite'").empty());
 }

@@ -1,5 +1,8 @@
 // MPI_Alltoall, MPI_Alltoallv and MPI_Alltoallw.
+#include <cmath>
+
 #include "test/catch.h"
+#include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
 namespace venturi::test {
@@ -20,6 +23,77 @@ TEST_CASE("Alltoall in place keeps what it has yet to send", "[collectives]") {
        {Collective::alltoall, Collective::alltoallv, Collective::alltoallw}) {
     check(comm, {.collective = collective, .values = 20000, .in_place = true});
   }
+}
+
+TEST_CASE("A merged Alltoall matches native in every form, on any nodes", "[merged]") {
+  const std::vector<int> nodes = GENERATE(
+      std::vector{0, 0, 0, 1, 1, 1}, std::vector{0, 1, 2, 0, 1, 2}, std::vector{2, 0, 0, 1, 0, 0});
+  CAPTURE(nodes);
+  const Pretend machine({.nodes = nodes});
+  for (const Bound bound : {Bound{}, coarse}) {
+    use_rule({Algorithm::merged, Codec::quant, bound});
+    const Communicator comm = everyone();
+    const Datatype sparse = strided(5, MPI_DOUBLE);
+    int turn = 0;
+    for (const Entry entry : {Entry::plain, Entry::nonblocking, Entry::persistent}) {
+      for (const std::size_t values : {10, 1010, 1010}) {
+        const bool strides = ++turn % 3 == comm.rank % 3;
+        const Outcome outcome = check(comm, {.collective = Collective::alltoall,
+                                             .values = values,
+                                             .send_type = strides ? MPI_DOUBLE : sparse.get(),
+                                             .receive_type = strides ? sparse.get() : MPI_DOUBLE,
+                                             .in_place = turn % 2 == 0,
+                                             .entry = entry,
+                                             .bound = bound});
+        REQUIRE(outcome.traffic.last_algorithm == Algorithm::merged);
+        REQUIRE(outcome.changed == (bound.allows_loss() && values > 10));
+      }
+    }
+    check(comm, {.collective = Collective::alltoall, .scalar = MPI_CHAR, .values = 1001});
+  }
+}
+
+TEST_CASE("Merging sends one message to each node and to each neighbour", "[nodes]") {
+  const Pretend machine({.nodes = {0, 0, 0, 0, 1, 1, 1, 1}});
+  use_rule({.codec = Codec::raw, .chunk_bytes = 0});
+  const Communicator comm = everyone();
+  set_up(comm);
+  const std::vector<double> sent(std::size_t{8} * 600, comm.rank);
+  std::vector<double> received(sent.size());
+  const Traffic traffic = traffic_of([&] {
+    const std::uint64_t before = library_messages();
+    MPI_Alltoall(sent.data(), 600, MPI_DOUBLE, received.data(), 600, MPI_DOUBLE, comm.handle);
+    REQUIRE(library_messages() - before == 1 + 3);
+  });
+  REQUIRE(traffic.wire_bytes == std::size_t{4} * 600 * sizeof(double));
+  REQUIRE(traffic.shared_bytes > 0);
+  REQUIRE(received.back() == 7);
+}
+
+TEST_CASE("Merged blocks share their sender's scale, and no other's", "[merged]") {
+  const Pretend machine({.nodes = {0, 0, 0, 1, 1, 1}});
+  constexpr double range = 1e-5;
+  use_rule({.bound = {.range = range}, .chunk_bytes = 0});
+  const Communicator comm = everyone();
+  constexpr int count = 500;
+  const auto scale_of = [](int rank) { return std::pow(1e3, -rank); };
+  const auto value = [&](int from, int to, int i) {
+    return scale_of(from) * (to % 3 == 0 ? 1 : 1e-3) * std::sin(1 + i + 0.1 * to);
+  };
+  std::vector<double> data;
+  for (int i = 0; i < 6 * count; ++i) data.push_back(value(comm.rank, i / count, i % count));
+  const Traffic traffic = traffic_of([&] {
+    MPI_Alltoall(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, data.data(), count, MPI_DOUBLE, comm.handle);
+  });
+  REQUIRE(traffic.last_algorithm == Algorithm::merged);
+  REQUIRE(traffic.wire_bytes < traffic.raw_bytes / 2);
+  double largest = 0;
+  for (int i = 0; i < 6 * count; ++i) {
+    const double error = std::abs(data[i] - value(i / count, comm.rank, i % count));
+    largest = std::max(largest, error / scale_of(i / count));
+  }
+  REQUIRE(largest > 0);
+  REQUIRE(largest <= range);
 }
 
 TEST_CASE("Alltoallv works when only one pair of ranks has much to say", "[collectives]") {

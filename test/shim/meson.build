@@ -8,6 +8,13 @@ shim_jobs = {
   'values': {'ranks': 3},
   'inter': {'ranks': 8},
   'nodes': {'ranks': 8},
+  'merged': {'ranks': 6, 'variables': ['VENTURI_NONBLOCKING=true', 'TEST_THREADS=1']},
+  'merged and verified': {
+    'ranks': 6,
+    'tag': 'merged',
+    'only': 'openmpi',
+    'variables': ['VENTURI_NONBLOCKING=true', 'VENTURI_MODE=verify'],
+  },
   'cliques': {'ranks': 5, 'only': 'mpich', 'variables': ['MPIR_CVAR_NUM_CLIQUES=2']},
   'neighbours': {'ranks': 8},
   'invisible': {'ranks': 2},

@@ -123,8 +123,9 @@ class Rank {
   /// Takes up the first `chunks` chunks of each phase as the engine does. Returns their number.
   std::size_t walk(const Plan& plan, std::size_t chunks) {
     std::size_t taken = 0;
-    for (const Phase& phase : plan.phases) {
-      ChunkOrder order(plan, phase);
+    for (std::size_t index = 0; index < plan.phase_count(); ++index) {
+      const std::shared_ptr<const Phase> phase = plan.phase(index);
+      ChunkOrder order(plan, *phase);
       for (std::size_t i = 0; i < chunks && !order.done(); ++i, ++taken, order.pop()) {
         const Step& step = *order.peek().step;
         for (const auto* peers : {&step.from_near, &step.from_far, &step.to_near, &step.to_far}) {

@@ -76,6 +76,7 @@ std::string format_rule(const Configuration& job, const Rule& origin, const Cell
                 .ops = is_reduction(c.collective) ? only(c.op) : NameSet{},
                 .bytes = common(sizes, origin.match.bytes),
                 .pair_bytes = origin.match.pair_bytes,
+                .link_bytes = origin.match.link_bytes,
                 .ranks = origin.match.ranks,
                 .nodes = {nodes, nodes}};
   return text + to_toml(rule);

@@ -99,9 +99,11 @@ void raise_thresholds(Rule& rule) {
     const Match& match = bounded[i].match;
     if ((match.collectives.bits & rule.match.collectives.bits) != 0 &&
         match.communicators.bits == rule.match.communicators.bits &&
-        match.ranks.max == rule.match.ranks.max) {
+        match.ranks.max == rule.match.ranks.max &&
+        (match.link_bytes.min > 0) == (rule.match.link_bytes.min > 0)) {
       rule.match.bytes = lossless[i].match.bytes;
       rule.match.pair_bytes = lossless[i].match.pair_bytes;
+      rule.match.link_bytes = lossless[i].match.link_bytes;
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "algorithms/cost.h"
 #include "config/built_in.h"
 
 namespace venturi {
@@ -20,6 +21,9 @@ constexpr double smallest_pipelined_bytes = 1 << 20;
 
 /// A send that shrinks by less than a quarter travels as it is.
 constexpr double smallest_send_ratio = 4.0 / 3;
+
+/// The cost model counts in the bytes of such a link.
+constexpr double model_bytes_per_second = 100e9 / 8;
 
 constexpr std::size_t most_bounds = 16;
 
@@ -40,6 +44,19 @@ double sizes_on_link(const Call& call) {
   }
   const bool from_every_rank = is_direct(collective) && !is_rooted(collective);
   return from_every_rank ? remote * call.ranks / call.nodes : remote;
+}
+
+/// The time that a rank spends on the messages which merging by node spares it, in one call.
+double seconds_saved_by_merging(const Call& call) {
+  if (call.form == Form::send || call.collective != Collective::alltoall) return 0;
+  const Network network = Network::of({call.nodes});
+  const Choice choice = choose(call.collective, call.inter, call.nodes, call.bytes,
+                               Algorithm::automatic, call.ranks, network);
+  if (choice.algorithm != Algorithm::merged) return 0;
+  const double to_each_node = double(call.ranks) / call.nodes;
+  const auto merged = double(divide_up(call.bytes / call.nodes, choice.chunk_bytes));
+  return std::max(0.0, to_each_node - merged) * (call.nodes - 1) * double(network.overhead) /
+         model_bytes_per_second;
 }
 
 bool completes_others(const RowReport& row) {
@@ -143,6 +160,10 @@ double Estimate::saved_in(const RowReport& row, BoundKind kind, double bound) co
   if (call->form == Form::blocking) {
     native = std::min(native, row.unhindered_call_seconds * double(row.calls));
   }
+  // Its bytes still take their time, and at least half of the call's.
+  const double merging = std::clamp(native - std::max(wire_seconds(row, *call), native / 2), 0.0,
+                                    seconds_saved_by_merging(*call) * double(row.calls));
+  native -= merging;
   const bool keeps_schedule = call->form == Form::send || is_direct(call->collective);
   double raw = native / usual_schedule_gain(*call);
   if (const double wire = wire_seconds(row, *call); wire > 0) {
@@ -162,7 +183,7 @@ double Estimate::saved_in(const RowReport& row, BoundKind kind, double bound) co
   const MachineReport& machine = report_.machine;
   const double lossless = wire_ratio(row, kind, 0);
   const double bounded = wire_ratio(row, kind, bound);
-  return native -
+  return merging + native -
          std::min({raw, compressed(lossless, machine.lossless_speed, assumed_lossless_speed),
                    bounded > lossless
                        ? compressed(bounded, machine.bounded_speed, assumed_bounded_speed)

@@ -25,6 +25,10 @@ constexpr double model_microseconds(std::uint64_t link_bytes) {
   return static_cast<double>(link_bytes) / (model_gigabits * bytes_per_gigabit) * 1e6;
 }
 
+constexpr std::uint64_t most_steps = 150'000'000;
+/// The check of a merged Alltoall follows the block of every pair of ranks.
+constexpr int most_merging_ranks = 4096;
+
 struct SimulateOptions {
   std::string collective;
   std::string size;
@@ -72,11 +76,55 @@ Route route_of(const Scenario& scenario, std::uint64_t bytes) {
       .route(call, reduces ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
 }
 
-void refuse_if_too_large(const Shapes& shapes, std::uint64_t bytes) {
-  constexpr std::uint64_t most_steps = 150'000'000;
-  const int ranks = shapes.scenario().ranks();
+/// What one rank's plan asks of it.
+struct Effort {
   std::uint64_t steps = 0;
-  for (const Phase& phase : shapes.plan(ranks - 1).phases) steps += phase.size();
+  std::uint64_t far_messages = 0;
+  std::uint64_t far_bytes = 0;
+  std::uint64_t near_messages = 0;
+  std::uint64_t staged_bytes = 0;
+};
+
+Effort effort_of(const Plan& plan) {
+  Effort effort;
+  for (std::size_t index = 0; index < plan.phase_count(); ++index) {
+    const std::shared_ptr<const Phase> phase = plan.phase(index);
+    effort.steps += phase->size();
+    for (std::size_t i = 0; i < phase->size(); ++i) {
+      const std::shared_ptr<const Step> step = phase->at(i);
+      if (!step) continue;
+      const std::uint64_t chunks = divide_up(step->bytes, plan.chunk_bytes);
+      effort.far_messages += chunks * step->to_far.size();
+      effort.far_bytes += step->bytes * step->to_far.size();
+      effort.near_messages += chunks * step->to_near.size();
+      if (const Pieces& pieces = step->output_pieces; pieces.staged) {
+        effort.staged_bytes = std::max(effort.staged_bytes, pieces.ranges.back().end());
+      }
+    }
+  }
+  return effort;
+}
+
+void print_effort(const Effort& effort) {
+  fmt::print("each rank: {} messages to other nodes, {} within its node, at most {} bytes staged\n",
+             effort.far_messages, effort.near_messages, effort.staged_bytes);
+}
+
+/// In a merged Alltoall on even nodes all ranks do the same, so one plan gives the links' load.
+void extrapolate(const Shapes& shapes, const Effort& effort, int per_node, const LinkModel& link) {
+  fmt::print(
+      "{}: ranks {}, algorithm {}, chunk bytes {}; too large to check, so one rank stands for "
+      "all\n",
+      name(shapes.scenario().collective), shapes.scenario().ranks(), name(shapes.of(0).algorithm),
+      shapes.of(0).chunk_bytes);
+  print_effort(effort);
+  const double seconds = static_cast<double>(effort.far_bytes) / link.bytes_per_second +
+                         static_cast<double>(effort.far_messages) * link.overhead_seconds;
+  fmt::print("each link is busy for {:.4g} ms\n", seconds * per_node * 1e3);
+}
+
+void refuse_if_too_large(const Shapes& shapes, std::uint64_t bytes, std::uint64_t steps) {
+  const int ranks = shapes.scenario().ranks();
   const std::uint64_t messages =
       bytes / shapes.of(0).chunk_bytes * (shapes.scenario().nodes.back() + 1);
   if (std::max(steps * ranks, messages) > most_steps) {
@@ -96,18 +144,25 @@ void simulate(const SimulateOptions& options, Collective collective) {
     scenario.algorithm = route.action.algorithm;
   }
   const Shapes shapes(scenario);
-  refuse_if_too_large(shapes, bytes);
+  const LinkModel link{options.latency * 1e-6, options.overhead * 1e-6,
+                       options.gigabits * bytes_per_gigabit};
+  const Effort effort = effort_of(shapes.plan(scenario.ranks() - 1));
+  const bool merges = shapes.of(0).algorithm == Algorithm::merged;
+  if (merges && scenario.ranks() > most_merging_ranks) {
+    extrapolate(shapes, effort, options.per_node, link);
+    return;
+  }
+  refuse_if_too_large(shapes, bytes, effort.steps);
   const StepGraph graph(shapes);
   check_schedule(shapes, graph);
 
-  const LinkModel link{options.latency * 1e-6, options.overhead * 1e-6,
-                       options.gigabits * bytes_per_gigabit};
   const Timing timing = time_schedule(shapes, graph, link);
   const double reference = static_cast<double>(bytes) / link.bytes_per_second +
                            std::log2(options.nodes + options.other_nodes) * link.latency_seconds;
   fmt::print("{}: ranks {}, algorithm {}, chunk bytes {}, steps {}; all delivered, no deadlock\n",
              name(scenario.collective), scenario.ranks(), name(shapes.of(0).algorithm),
              shapes.of(0).chunk_bytes, graph.size());
+  if (merges) print_effort(effort);
   fmt::print(
       "simulated: {:.4g} ms, {:.2f} times bytes / rate + log2(nodes) x latency; {:.3f} sizes on "
       "the busiest link\n",

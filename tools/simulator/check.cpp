@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "algorithms/engine/chunk_order.h"
+#include "tools/simulator/follow_blocks.h"
 
 namespace venturi {
 namespace {
@@ -208,7 +209,11 @@ class Rehearsal {
 }  // namespace
 
 void check_schedule(const Shapes& shapes, const StepGraph& graph) {
-  for (int rank = 0; rank < shapes.scenario().ranks(); ++rank) check_buffers(shapes, graph, rank);
+  if (shapes.of(0).algorithm == Algorithm::merged) {
+    follow_blocks(shapes);
+  } else {
+    for (int rank = 0; rank < shapes.scenario().ranks(); ++rank) check_buffers(shapes, graph, rank);
+  }
   Rehearsal(shapes, graph).run();
 }
 

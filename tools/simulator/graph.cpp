@@ -7,15 +7,19 @@ namespace venturi {
 
 StepGraph::StepGraph(const Shapes& shapes) {
   const int ranks = shapes.scenario().ranks();
+  const auto start = [](std::optional<std::uint64_t> offset, const Pieces& pieces) {
+    return pieces.ranges.empty() ? offset.value_or(absent) : absent;
+  };
   // Until they are matched, edges hold the ranks that they go to.
   std::vector<std::vector<Index>> receives_from(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     first_vertex_.push_back(static_cast<Index>(vertices_.size()));
     const Plan plan = shapes.plan(rank);
     paced_ = plan.paced;
-    for (std::size_t phase = 0; phase < plan.phases.size(); ++phase) {
-      for (std::size_t i = 0; i < plan.phases[phase].size(); ++i) {
-        const std::shared_ptr<const Step> held = plan.phases[phase].at(i);
+    for (std::size_t phase = 0; phase < plan.phase_count(); ++phase) {
+      const std::shared_ptr<const Phase> steps = plan.phase(phase);
+      for (std::size_t i = 0; i < steps->size(); ++i) {
+        const std::shared_ptr<const Step> held = steps->at(i);
         if (!held) continue;
         const Step& step = *held;
         for (const auto* sources : {&step.from_near, &step.from_far}) {
@@ -23,12 +27,12 @@ StepGraph::StepGraph(const Shapes& shapes) {
             receives_from.at(peer).push_back(static_cast<Index>(vertices_.size()));
           }
         }
-        vertices_.push_back({step.bytes, step.input.value_or(absent), step.output.value_or(absent),
-                             static_cast<Index>(edges_.size()), rank,
-                             static_cast<std::uint8_t>(phase),
-                             static_cast<std::uint8_t>(step.from_near.size()),
-                             static_cast<std::uint8_t>(step.from_far.size()), step.rereads_output,
-                             static_cast<std::uint8_t>(step.to_far.size())});
+        vertices_.push_back(
+            {step.bytes, start(step.input, step.input_pieces),
+             start(step.output, step.output_pieces), static_cast<Index>(edges_.size()), rank,
+             static_cast<std::uint16_t>(phase), static_cast<std::uint8_t>(step.from_near.size()),
+             static_cast<std::uint8_t>(step.from_far.size()), step.rereads_output,
+             static_cast<std::uint8_t>(step.to_far.size())});
         edges_.insert(edges_.end(), step.to_near.begin(), step.to_near.end());
         edges_.insert(edges_.end(), step.to_far.begin(), step.to_far.end());
       }

@@ -23,11 +23,12 @@ class StepGraph {
   /// Small, since there may be a hundred million.
   struct Vertex {
     std::uint64_t bytes;
+    /// Absent too in a step with pieces.
     std::uint64_t input;
     std::uint64_t output;
     Index first_edge;
     std::int32_t rank;
-    std::uint8_t phase;
+    std::uint16_t phase;
     std::uint8_t near_arrivals;
     std::uint8_t far_arrivals;
     bool rereads_output;

@@ -1,4 +1,5 @@
 simulator = declare_dependency(
-  link_with: static_library('simulator', 'check.cpp', 'graph.cpp', 'scenario.cpp', 'timing.cpp',
+  link_with: static_library('simulator',
+    'check.cpp', 'follow_blocks.cpp', 'graph.cpp', 'scenario.cpp', 'timing.cpp',
     dependencies: algorithms),
   dependencies: algorithms)
