@@ -1,5 +1,6 @@
 algorithms = declare_dependency(
   link_with: static_library('algorithms',
+    'block_sizes.cpp',
     'contributors.cpp',
     'cost.cpp',
     'engine/worker_pool.cpp',

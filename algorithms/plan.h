@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "algorithms/block_sizes.h"
 #include "algorithms/blocks.h"
 #include "algorithms/group.h"
 #include "algorithms/names.h"
@@ -56,6 +57,8 @@ struct Shape {
   /// to itself, meets the n-th receive from that rank there.
   std::vector<Edge> sends;
   std::vector<Edge> receives;
+  /// A merged Alltoallv or Alltoallw has these in place of edges, and `bytes` is its largest block.
+  std::shared_ptr<const BlockSizes> sizes;
   /// Reduce and Allreduce. Empty if everyone contributes everywhere.
   std::vector<Part> parts;
 

@@ -24,11 +24,18 @@ enum class Coding : std::uint8_t {
 /// The ranges of a stream that a step joins, or fills, in this order.
 struct Pieces {
   void add(ByteRange range) {
+    if (range.bytes == 0) return;
     if (!ranges.empty() && ranges.back().end() == range.offset) {
       ranges.back().bytes += range.bytes;
     } else {
       ranges.push_back(range);
     }
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const {
+    std::uint64_t sum = 0;
+    for (const ByteRange range : ranges) sum += range.bytes;
+    return sum;
   }
 
   std::vector<ByteRange> ranges;

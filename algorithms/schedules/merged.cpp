@@ -1,6 +1,6 @@
-// Alltoall, `merged`: a rank joins its blocks for one node, and encodes them as one message to its
-// counterpart there. The counterpart stages what it decodes, and then gives each rank of its node
-// that rank's blocks from many senders at once. No frame holds data of two senders.
+// Alltoall(v, w), `merged`: a rank joins its blocks for one node, and encodes them as one message
+// to its counterpart there. The counterpart stages what it decodes, and then gives each rank of its
+// node that rank's blocks from many senders at once. No frame holds data of two senders.
 //
 // Nodes meet in pairs, and a round is as many meetings as the staging area holds. So a round sends
 // exactly the blocks that it then overwrites in place.
@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "algorithms/counterparts.h"
 #include "algorithms/schedules/schedules.h"
 
 namespace venturi {
@@ -18,79 +19,90 @@ namespace {
 // More would only lengthen the lists of pieces.
 constexpr std::uint64_t most_nodes_in_round = 128;
 
+/// Two of `count` members are each other's partner in one meeting.
+int partner(int meeting, int own, int count) { return (meeting + count - own) % count; }
+
+Step reading(Pieces pieces) {
+  return {.bytes = pieces.bytes(), .input = 0, .input_pieces = std::move(pieces)};
+}
+
+Step writing(Pieces pieces, Step step = {}) {
+  step.bytes = pieces.bytes();
+  step.output = 0;
+  step.output_pieces = std::move(pieces);
+  return step;
+}
+
 class MergedSteps {
  public:
   MergedSteps(const Shape& shape, int rank)
-      : group_(*shape.group),
-        seat_(group_.seat(rank)),
-        width_(static_cast<int>(group_.node(seat_.node).size())),
-        block_(shape.bytes),
-        nodes_in_round_(static_cast<int>(std::min(
-            most_nodes_in_round, staging_bytes / staged_for_node(group_.widest_node(), block_)))) {}
+      : counterparts_(*shape.group, rank),
+        seat_(counterparts_.seat()),
+        equal_(Blocks::equal(shape.group->size(), shape.bytes)),
+        listed_(shape.sizes),
+        nodes_in_round_(static_cast<int>(
+            std::min(most_nodes_in_round,
+                     staging_bytes / staged_for_node(shape.group->widest_node(), shape.bytes)))) {}
 
   [[nodiscard]] std::size_t phases() const {
-    return 2 * divide_up(group_.nodes(), nodes_in_round_);
+    return 2 * divide_up(counterparts_.group().nodes(), nodes_in_round_);
   }
 
   [[nodiscard]] Phase phase(std::size_t index) const {
+    const int all = counterparts_.group().nodes();
     const int first = static_cast<int>(index / 2) * nodes_in_round_;
     std::vector<int> nodes;
-    for (int i = first; i < std::min(first + nodes_in_round_, group_.nodes()); ++i) {
-      nodes.push_back(partner(i, seat_.node, group_.nodes()));
+    for (int meeting = first; meeting < std::min(first + nodes_in_round_, all); ++meeting) {
+      nodes.push_back(partner(meeting, seat_.node, all));
     }
     return index % 2 == 0 ? between_nodes(nodes) : within_node(nodes);
   }
 
  private:
-  /// Two of `count` members are each other's partner in one meeting.
-  static int partner(int meeting, int own, int count) { return (meeting + count - own) % count; }
-
-  /// The index of the counterpart on node `to` of the first rank of node `from`. Further ranks
-  /// follow in turn, so that a wide node shares the work for narrow ones.
-  [[nodiscard]] int first_counterpart(int from, int to) const {
-    return from == to ? 0 : group_.first_position(from) % static_cast<int>(group_.node(to).size());
-  }
-
-  /// The ranks of these nodes whose counterpart is the rank with this index on our node.
-  [[nodiscard]] std::vector<int> senders(std::span<const int> nodes, int index) const {
-    std::vector<int> found;
-    for (const int node : nodes) {
-      const std::span<const int> ranks = group_.node(node);
-      const int first = (index + width_ - first_counterpart(node, seat_.node)) % width_;
-      for (std::size_t i = first; i < ranks.size(); i += width_) found.push_back(ranks[i]);
-    }
-    return found;
-  }
-
-  [[nodiscard]] Pieces blocks_of(std::span<const int> ranks) const {
+  [[nodiscard]] Pieces sent_to(std::span<const int> ranks) const {
     Pieces pieces;
-    for (const int rank : ranks) pieces.add({rank * block_, block_});
+    for (const int rank : ranks) pieces.add((listed_ ? listed_->sent : equal_)[rank]);
     return pieces;
+  }
+
+  [[nodiscard]] Pieces received_from(std::span<const int> ranks) const {
+    if (!listed_) return sent_to(ranks);
+    Pieces pieces;
+    for (const int rank : ranks) {
+      const ByteRange room = listed_->rooms[rank];
+      const std::uint64_t kept = std::min(room.bytes, listed_->received[rank]);
+      pieces.add({room.offset, kept});
+      pieces.add({BlockSizes::overflow, listed_->received[rank] - kept});
+    }
+    return pieces;
+  }
+
+  /// The blocks in a message that this rank receives for its node.
+  [[nodiscard]] Blocks relayed_for(int sender) const {
+    return listed_ ? listed_->relayed.at(sender)
+                   : Blocks::equal(counterparts_.width(), equal_[0].bytes);
   }
 
   [[nodiscard]] Phase between_nodes(std::span<const int> nodes) const {
     Phase steps;
-    const std::uint64_t message_bytes = width_ * block_;
     std::uint64_t staged = 0;
-    const auto stage = [&](Step step) {
-      step.output = 0;
-      step.output_pieces = {{{staged, message_bytes}}, true};
-      staged += message_bytes;
-      steps.push_back(std::move(step));
+    const auto stage = [&](int sender, Step step) {
+      const ByteRange place{staged, relayed_for(sender).total()};
+      staged = place.end();
+      steps.push_back(writing({{place}, true}, std::move(step)));
     };
     for (const int node : nodes) {
-      const std::span<const int> ranks = group_.node(node);
-      Step own{.bytes = ranks.size() * block_, .input = 0, .input_pieces = blocks_of(ranks)};
+      Step own = reading(sent_to(counterparts_.group().node(node)));
       if (node == seat_.node) {
-        stage(std::move(own));
+        stage(counterparts_.on(node), std::move(own));
         continue;
       }
       own.coding = Coding::first;
-      own.to_far = {group_.leader(node, first_counterpart(seat_.node, node) + seat_.index)};
+      own.to_far = {counterparts_.on(node)};
       // In the order of flows, the lower node's messages come first.
       if (seat_.node < node) steps.push_back(own);
-      for (const int sender : senders({&node, 1}, seat_.index)) {
-        stage({.bytes = message_bytes, .from_far = {sender}});
+      for (const int sender : counterparts_.senders({&node, 1}, seat_.index)) {
+        stage(sender, {.from_far = {sender}});
       }
       if (seat_.node > node) steps.push_back(std::move(own));
     }
@@ -98,23 +110,27 @@ class MergedSteps {
   }
 
   [[nodiscard]] Phase within_node(std::span<const int> nodes) const {
+    const int width = counterparts_.width();
+    std::vector<Pieces> staged_for(width, {.staged = true});
+    for (std::uint64_t start = 0; const int sender : counterparts_.senders(nodes, seat_.index)) {
+      const Blocks message = relayed_for(sender);
+      for (int i = 0; i < width; ++i)
+        staged_for[i].add({start + message.start(i), message[i].bytes});
+      start += message.total();
+    }
+
     Phase steps;
-    const std::size_t messages = senders(nodes, seat_.index).size();
-    for (int meeting = 0; meeting < width_; ++meeting) {
-      const int index = partner(meeting, seat_.index, width_);
-      Step give{.bytes = messages * block_, .input = 0, .input_pieces = {.staged = true}};
-      for (std::size_t i = 0; i < messages; ++i) {
-        give.input_pieces.add({(i * width_ + index) * block_, block_});
-      }
-      const std::vector<int> sources = senders(nodes, index);
-      Step take{.bytes = sources.size() * block_, .output = 0, .output_pieces = blocks_of(sources)};
+    for (int meeting = 0; meeting < width; ++meeting) {
+      const int index = partner(meeting, seat_.index, width);
+      Step give = reading(std::move(staged_for[index]));
+      Pieces places = received_from(counterparts_.senders(nodes, index));
       if (index == seat_.index) {
-        take.input = 0;
-        take.input_pieces = std::move(give.input_pieces);
-        steps.push_back(std::move(take));
+        steps.push_back(writing(std::move(places), std::move(give)));
         continue;
       }
-      give.to_near = take.from_near = {group_.node(seat_.node)[index]};
+      Step take = writing(std::move(places));
+      give.to_near = take.from_near = {counterparts_.own_node()[index]};
+      // In the order of flows, the lower rank's message comes first.
       if (seat_.index > index) std::swap(give, take);
       steps.push_back(std::move(give));
       steps.push_back(std::move(take));
@@ -122,10 +138,11 @@ class MergedSteps {
     return steps;
   }
 
-  Group group_;
+  Counterparts counterparts_;
   Seat seat_;
-  int width_;
-  std::uint64_t block_;
+  Blocks equal_;
+  /// Null if all blocks are equal.
+  std::shared_ptr<const BlockSizes> listed_;
   int nodes_in_round_;
 };
 

@@ -86,8 +86,12 @@ Values expected_on(const Shapes& shapes, const Setup& setup, int rank) {
   return expected;
 }
 
-Result run_on_threads(const Shapes& shapes, const Setup& setup) {
+Scratch& scratch_of(int rank) {
   static std::array<Scratch, most_ranks> scratches;
+  return scratches.at(rank);
+}
+
+Result run_on_threads(const Shapes& shapes, const Setup& setup) {
   const Scenario& scenario = shapes.scenario();
   const Reduction reduction{setup.op, Scalar::f64, kernel_for(setup.op, Scalar::f64)};
   LocalNetwork network(scenario.ranks());
@@ -108,7 +112,7 @@ Result run_on_threads(const Shapes& shapes, const Setup& setup) {
                     setup.encoding,
                     is_reduction(scenario.collective) ? &reduction : nullptr,
                     setup.threads};
-    const Tally tally = run_plan(shapes.plan(rank), work, port, slots, scratches.at(rank));
+    const Tally tally = run_plan(shapes.plan(rank), work, port, slots, scratch_of(rank));
     output.resize(shapes.output_bytes(rank) / 8);
     return tally;
   };
@@ -304,6 +308,78 @@ TEST_CASE("a merged Alltoall that needs several rounds is right in place") {
   const Result result = run_on_threads(shapes, setup);
   for (int rank = 0; rank < scenario.ranks(); ++rank) {
     REQUIRE((result.outputs[rank] == expected_on(shapes, setup, rank)));
+  }
+}
+
+TEST_CASE("blocks of any sizes are merged, once the ranks have exchanged those") {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const Scenario scenario = random_merging_scenario(random, most_ranks);
+    const Group group(scenario.nodes);
+    const int ranks = group.size();
+    const bool in_place = seed % 3 == 0;
+    std::vector counts(ranks, std::vector<std::size_t>(ranks));
+    for (int from = 0; from < ranks; ++from) {
+      for (int to = 0; to < ranks; ++to) {
+        const bool silent = below(random, 3) == 0 || (seed % 5 == 1 && from == 1);
+        counts[from][to] = silent ? 0 : below(random, 1500);
+        if (in_place && to < from) counts[from][to] = counts[to][from];
+      }
+    }
+    // One large block makes for several rounds.
+    counts[0][0] = seed % 2 == 0 ? staging_bytes / staged_for_node(group.widest_node(), 8) : 1;
+    const std::size_t spare = in_place ? 0 : 3;
+
+    LocalNetwork network(ranks);
+    const auto run_rank = [&](int rank) {
+      Values input;
+      Values expected;
+      for (int peer = 0; peer < ranks; ++peer) {
+        for (std::size_t i = 0; i < counts[rank][peer]; ++i)
+          input.push_back(eighths(rank, i + peer));
+        for (std::size_t i = 0; i < counts[peer][rank]; ++i) {
+          expected.push_back(eighths(peer, i + rank));
+        }
+        expected.insert(expected.end(), spare, -1);
+      }
+      LocalNetwork::Port port(network, rank);
+      const auto sizes = std::make_shared<const BlockSizes>(exchange_sizes(
+          group, rank, Blocks(ranks, [&](int to) { return 8 * counts[rank][to]; }),
+          Blocks(ranks, [&](int from) { return 8 * (counts[from][rank] + spare); }), port));
+      const Plan plan = make_plan({.collective = Collective::alltoallv,
+                                   .algorithm = Algorithm::merged,
+                                   .chunk_bytes = 8192,
+                                   .group = &group,
+                                   .bytes = sizes->all.largest,
+                                   .sizes = sizes},
+                                  rank);
+      Values output = in_place ? input : Values(expected.size(), -1);
+      const SpanStream in(in_place ? output : input, rank % 3 != 1);
+      const SpanStream out(output, rank % 4 != 2);
+      SharedSlots slots;
+      run_plan(plan, {&in, &out, in_place, {Codec::automatic, Element::f64}}, port, slots,
+               scratch_of(rank));
+      return std::pair(output == expected && !sizes->overflows(), sizes->all);
+    };
+    std::vector<std::future<std::pair<bool, SizeSummary>>> results;
+    results.reserve(ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+      results.push_back(std::async(std::launch::async, run_rank, rank));
+    }
+
+    SizeSummary summary;
+    std::uint64_t pairs = 0;
+    for (int pair = 0; pair < ranks * ranks; ++pair) {
+      const std::uint64_t bytes = 8 * counts[pair / ranks][pair % ranks];
+      summary.largest = std::max(summary.largest, bytes);
+      if (scenario.nodes[pair / ranks] == scenario.nodes[pair % ranks]) continue;
+      if (bytes > 0) summary.smallest = std::min(summary.smallest, bytes);
+      summary.mean += bytes;
+      ++pairs;
+    }
+    summary.mean /= pairs;
+    for (auto& result : results) REQUIRE((result.get() == std::pair(true, summary)));
   }
 }
 
