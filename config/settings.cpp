@@ -114,7 +114,13 @@ Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mo
                      [&](auto) { rule.match.pair_bytes = rule.match.link_bytes = {}; });
     rules.push_back(std::move(rule));
   }
-  if (variables_alone.match.forms.has(Form::send)) rules.push_back(built_in_send_rule());
+  if (variables_alone.match.forms.has(Form::send)) {
+    Rule& rule = rules.emplace_back(built_in_send_rule());
+    // Only timing can tell whether the link is slow enough for smaller ones.
+    if (mode == Mode::observe || (bounded && !variables_alone.action.reproducible)) {
+      take_sends_from(smallest_gaining_send, rule);
+    }
+  }
   for (Rule& rule : rules) {
     rule.has_variables_bound =
         variables_alone.stated_bound().allows_loss() && !variables_alone.job_ranks;

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "config/keys.h"
 #include "config/report/describe.h"
 #include "test/catch.h"
+#include "tools/calibrate/kinds.h"
 
 namespace venturi {
 namespace {
@@ -59,6 +61,29 @@ TEST_CASE("an Alltoall of small blocks also gains the messages that merging spar
   exchange.nodes = 4;
   // Nine messages of five microseconds, in each of 100 calls.
   CHECK(rounded(1000 * Estimate(run_of({exchange})).saved_by_default()) == 4.5);
+}
+
+TEST_CASE("calibration gives small sends a bound where the link is slow and they matter") {
+  const auto threshold = [](double link_speed, double small_bytes, std::uint64_t small_calls,
+                            bool timed = true) {
+    RowReport small = calls("send", "default-send", small_bytes, 1);
+    small.calls = small_calls;
+    small.rank_calls = 2 * small_calls;
+    Report report = run_of({calls("send", "default-send", 4e6, 4), small}, 2e9);
+    report.wall_seconds = 5;
+    report.machine.link_speed = link_speed;
+    const std::vector<calibrate::Kind> kinds = calibrate::find_kinds(report, timed);
+    REQUIRE(kinds.size() == 1);
+    for (const Rule& lossless : calibrate::rules_with(kinds, {std::nullopt})) {
+      CHECK(lossless.match.min_send_bytes == 16384);
+    }
+    return find_key("min_bytes")->show(calibrate::rules_with(kinds, {-7}).at(0));
+  };
+  CHECK(threshold(1e8, 5000, 20'000) == R"("4KiB")");
+  CHECK(threshold(1e8, 9000, 20'000) == R"("8KiB")");
+  CHECK(threshold(1e8, 5000, 100).empty());
+  CHECK(threshold(1e10, 5000, 2'000'000).empty());
+  CHECK(threshold(1e8, 5000, 20'000, false).empty());
 }
 
 TEST_CASE("sends own the time in waits, and gain nothing by default") {

@@ -101,6 +101,15 @@ TEST_CASE("on RDMA the built-in rules take no lossless reduction that native MPI
   }
 }
 
+TEST_CASE("the built-in rule takes smaller sends only to observe them, or if timing may choose") {
+  const char* const bound = "VENTURI_RANGE_ERROR=1e-7";
+  const char* const timed = "VENTURI_REPRODUCIBLE=false";
+  CHECK(smallest_send(policy_of("", {"VENTURI_MODE=observe"}), 2) == 4096);
+  CHECK(smallest_send(policy_of("", {with_sends, bound, timed}), 2) == 4096);
+  CHECK(smallest_send(policy_of("", {with_sends, bound}), 2) == 16384);
+  CHECK(smallest_send(policy_of("", {with_sends, timed}), 2) == 16384);
+}
+
 TEST_CASE("observe mode assumes the keys that were left out") {
   const Policy policy = policy_of("", {"VENTURI_MODE=observe"});
   CHECK(decide(policy, large_send).accelerated());

@@ -74,12 +74,35 @@ class Shares {
   double seconds_ = 0;
 };
 
+/// Small messages often steer a program, so a size is added only for a gain of its own.
+void add_small_sends(const Rows& rows, const Shares& shares, Kind& kind) {
+  for (int power = tightest_power; power <= loosest_power; ++power) {
+    std::uint64_t taken = built_in_send_rule().match.min_send_bytes;
+    for (std::uint64_t size = taken / 2; size >= smallest_gaining_send; size /= 2) {
+      double saved = 0;
+      for (const RowReport* row : rows) {
+        if (row->mean_bytes < double(size) || row->mean_bytes >= double(taken)) continue;
+        if (row->samples.floating_share > 0) saved += shares.saved(*row, power_of_ten(power));
+      }
+      if (saved < smallest_gain) continue;
+      kind.smallest_send[power] = taken = size;
+      kind.prospect.at(power) += saved;
+      kind.has_floating_data = true;
+    }
+  }
+}
+
 Kind describe_kind(const std::string& name, const Rows& rows, const Shares& shares) {
   Kind kind{name};
+  Rows small_sends;
   double saved_by_key = 0;
   for (const RowReport* row : rows) {
     const double lossless = shares.saved(*row, 0);
     kind.share += shares.of(*row);
+    if (has_small_sends(*row)) {
+      small_sends.push_back(row);
+      continue;
+    }
     if (call_of(*row)->form != Form::blocking) saved_by_key += lossless;
     if (row->samples.floating_share == 0) continue;
     kind.has_floating_data = true;
@@ -87,6 +110,7 @@ Kind describe_kind(const std::string& name, const Rows& rows, const Shares& shar
       kind.prospect.at(power) += shares.saved(*row, power_of_ten(power)) - lossless;
     }
   }
+  add_small_sends(small_sends, shares, kind);
   kind.needs_lossless_rule = saved_by_key >= smallest_gain;
   return kind;
 }
@@ -120,6 +144,8 @@ std::vector<Kind> find_kinds(const Report& observed, bool timed) {
   for (const RowReport& row : observed.rows) {
     const std::optional<Call> call = call_of(row);
     if (!call || !is_candidate(row)) continue;
+    // Whether they gain depends on the link.
+    if (has_small_sends(row) && (!timed || observed.machine.link_speed <= 0)) continue;
     // The key for nonblocking calls raises the thread level, which a few of them do not repay.
     if (call->form == Form::nonblocking && share_by_name[row.collective] < smallest_gain) continue;
     rows[kind_name(*call)].push_back(&row);
@@ -160,6 +186,10 @@ std::vector<Rule> rules_with(std::span<const Kind> kinds, const Powers& powers) 
     for (Rule rule : kinds[i].rules) {
       if (powers[i]) {
         rule.range_error = power_of_ten(*powers[i]);
+        if (const auto size = kinds[i].smallest_send.find(*powers[i]);
+            size != kinds[i].smallest_send.end()) {
+          take_sends_from(size->second, rule);
+        }
         // Ranks that hold different values may drift apart in ways that no answer shows.
         rule.action.round_root = rule.match.collectives.has(Collective::bcast);
       } else {

@@ -1,6 +1,7 @@
 // The kinds of call that carry an observed run's time, and the rules that give each its bound.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct Kind {
   /// Of the run's time; of the bytes sent if the run was not timed.
   double share = 0;
   Prospect prospect;
+  /// By a bound's power, where sends below the usual threshold gain enough under it.
+  std::map<int, std::uint64_t> smallest_send;
 };
 
 /// The most promising first. Unless `timed`, a kind is judged by the bytes that it would save.

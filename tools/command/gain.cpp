@@ -25,6 +25,9 @@ constexpr double smallest_send_ratio = 4.0 / 3;
 /// The cost model counts in the bytes of such a link.
 constexpr double model_bytes_per_second = 100e9 / 8;
 
+/// What a frame costs its two ends whatever its size; set high.
+constexpr double seconds_for_a_frame = 3e-6;
+
 constexpr std::size_t most_bounds = 16;
 
 /// How much less a pipelined schedule sends through the busiest link than native MPI usually does.
@@ -71,7 +74,8 @@ double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_
 bool is_below_lossless_threshold(const RowReport& row, Call call) {
   static const Policy lossless{built_in_rules(false)};
   const auto is_its_rule = [&](const Rule& rule) { return rule.name == row.rule; };
-  if (call.form == Form::send || std::ranges::none_of(lossless.rules, is_its_rule)) return false;
+  if (call.form == Form::send) return has_small_sends(row);
+  if (std::ranges::none_of(lossless.rules, is_its_rule)) return false;
   call.form = Form::blocking;
   return !decide(lossless, call).accelerated();
 }
@@ -91,6 +95,11 @@ std::optional<Call> call_of(const RowReport& row) {
     }
   }
   return std::nullopt;
+}
+
+bool has_small_sends(const RowReport& row) {
+  static const Rule usual = built_in_send_rule();
+  return row.rule == usual.name && row.mean_bytes < double(usual.match.min_send_bytes);
 }
 
 double ratio_at(const SampleReport& samples, BoundKind kind, double bound) {
@@ -175,10 +184,13 @@ double Estimate::saved_in(const RowReport& row, BoundKind kind, double bound) co
   const double coded_bytes =
       bytes_of(row) / std::max(report_.ranks_counted, 1) *
       (keeps_schedule && call->form != Form::send ? 1 - 1.0 / call->nodes : 1);
+  const double framing = call->form == Form::send ? seconds_for_a_frame * double(row.rank_calls) /
+                                                        std::max(report_.ranks_counted, 1)
+                                                  : 0;
   const auto compressed = [&](double ratio, double measured_speed, double assumed_speed) {
     const double codec = coded_bytes / (measured_speed > 0 ? measured_speed : assumed_speed);
     const bool pipelined = call->form != Form::send && row.mean_bytes >= smallest_pipelined_bytes;
-    return pipelined ? std::max(raw / ratio, codec) : raw / ratio + codec;
+    return pipelined ? std::max(raw / ratio, codec) : raw / ratio + codec + framing;
   };
   const MachineReport& machine = report_.machine;
   const double lossless = wire_ratio(row, kind, 0);

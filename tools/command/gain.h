@@ -31,6 +31,9 @@ inline bool is_candidate(const RowReport& row) { return row.reason == "observing
 /// A typical call of the row, without its op; none if no rule can take such calls.
 std::optional<Call> call_of(const RowReport& row);
 
+/// Sends that only a rule with a lower `min_bytes` takes.
+bool has_small_sends(const RowReport& row);
+
 /// The lossless ratio where `bound` is zero or too tight to help.
 double ratio_at(const SampleReport& samples, BoundKind kind, double bound);
 
