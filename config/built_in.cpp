@@ -18,15 +18,15 @@ enum class Family : std::uint8_t {
   reduce,
   pairwise,
   alltoall,
-  alltoallv,
+
   reduce_scatter
 };
 
 struct Threshold {
   std::string_view name;
   Family family;
-  /// The bytes between two ranks for `pairwise`, between two nodes for `alltoall` and `alltoallv`,
-  /// and of the call for the others.
+  /// The bytes between two ranks for `pairwise`, between two nodes for `alltoall`, and of the call
+  /// for the others.
   std::uint64_t lossless;
   std::uint64_t bounded;
   std::uint64_t max_ranks = Range().max;
@@ -34,13 +34,12 @@ struct Threshold {
 
 // No race can hand a floating sum back to native MPI, so a lossless one starts where it wins even
 // on a network so fast that only the processors count.
-constexpr std::array<Threshold, 10> thresholds{{
+constexpr std::array<Threshold, 9> thresholds{{
     {"default-inter", Family::inter, 64 * kib, 64 * kib},
     {"default-move", Family::move, 64 * kib, 64 * kib},
     {"default-reduce", Family::reduce, 4 * mib, 256 * kib},
     {"default-pairwise", Family::pairwise, 32 * kib, 16 * kib},
     {"default-alltoall", Family::alltoall, 32 * kib, 16 * kib},
-    {"default-alltoallv", Family::alltoallv, 32 * kib, 16 * kib},
     {"default-reduce-scatter-4", Family::reduce_scatter, 4 * mib, 256 * kib, 4},
     {"default-reduce-scatter-16", Family::reduce_scatter, 16 * mib, 1 * mib, 16},
     {"default-reduce-scatter-256", Family::reduce_scatter, 256 * mib, 16 * mib, 256},
@@ -53,23 +52,17 @@ Family family_of(Collective collective) {
   return has_one_vector(collective) ? Family::reduce : Family::reduce_scatter;
 }
 
-/// Where ranks share nodes, these take the exchanges whose pairs are too small for `pairwise`.
-void match_by_link(Match& match, Family family, std::uint64_t bytes) {
-  const bool merges = family == Family::alltoall;
-  match.collectives = collectives_that(
-      [&](Collective c) { return is_all_to_all(c) && has_listed_counts(c) != merges; });
-  match.link_bytes.min = bytes;
-  // Each message must still repay its cost, and unless blocks are merged each is a message.
-  match.pair_bytes.min = merges ? 64 : bytes / 4;
-  // However many ranks a node has, a smaller call is known for small without a look at the nodes.
-  match.bytes.min = bytes;
-}
-
 Match match_for(const Threshold& threshold, bool bounded) {
   Match match{.ranks = {2, threshold.max_ranks}, .nodes = {.min = 2}};
   const std::uint64_t bytes = bounded ? threshold.bounded : threshold.lossless;
-  if (threshold.family == Family::alltoall || threshold.family == Family::alltoallv) {
-    match_by_link(match, threshold.family, bytes);
+  if (threshold.family == Family::alltoall) {
+    // Where ranks share nodes, this takes the exchanges whose pairs are too small for `pairwise`.
+    match.collectives = collectives_that(is_all_to_all);
+    match.link_bytes.min = bytes;
+    // However wide the nodes are, a merged message must repay its cost, and a small call must be
+    // known for small without a look at them.
+    match.pair_bytes.min = 64;
+    match.bytes.min = bytes;
     return match;
   }
   if (threshold.family == Family::inter) {

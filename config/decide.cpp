@@ -35,8 +35,34 @@ std::uint64_t bytes_for_links(const Match& match, Form form, Collective collecti
   return std::uint64_t(std::min<Wide>(bytes, UINT64_MAX));
 }
 
+/// Alltoallv and Alltoallw need more than `for_links`. A block that travels on its own must repay a
+/// message, and merged ones the exchange of their sizes, which doubles the messages.
+std::uint64_t bytes_for_listed_blocks(const Match& match, const Call& call,
+                                      std::uint64_t for_links) {
+  constexpr std::uint64_t ample_block = 8192;
+  if (call.form == Form::send || !is_merged_by_agreement(call.collective)) return 0;
+  const std::uint64_t alone =
+      size_by_edge(call.collective, std::min(match.link_bytes.min / 4, ample_block), call.ranks);
+  return call.merged && for_links < alone / 2 ? 2 * for_links : alone;
+}
+
 bool has_no_schedule(Form form, Collective collective, bool inter) {
   return form != Form::send && inter && !has_inter_schedule(collective);
+}
+
+/// A sender's bound reaches every block that we carry for it. So where a rule with a bound does not
+/// count by the link, the blocks that only the built-in rule for links would take stay native.
+void keep_bounds_from_small_blocks(Policy& policy) {
+  std::uint32_t bounded = 0;
+  for (Rule& rule : policy.rules) {
+    const bool by_link = rule.match.link_bytes.min > 0;
+    if (rule.built_in && by_link) {
+      rule.match.collectives.bits &= ~(bounded & collectives_that(is_merged_by_agreement).bits);
+    } else if (!by_link && rule.action.bound.allows_loss() && !rule.built_in &&
+               !rule.has_variables_bound && rule.match.ops.bits == NameSet::any) {
+      bounded |= rule.match.collectives.bits;
+    }
+  }
 }
 
 /// Why an accelerating rule missed a call, in the user's terms.
@@ -89,6 +115,7 @@ Policy for_job_size(Policy policy, int job_size) {
     rule.abs_error = rule.rel_error = rule.range_error = std::nullopt;
     rule.action.bound = {};
   }
+  keep_bounds_from_small_blocks(policy);
   return policy;
 }
 
@@ -110,8 +137,9 @@ Mismatch mismatch(const Match& match, const Call& call) {
   if (call.bytes < bytes_for_pairs(match, call.form, call.collective, std::uint64_t(call.ranks))) {
     return Mismatch::min_pair_bytes;
   }
-  if (call.bytes < bytes_for_links(match, call.form, call.collective, std::uint64_t(call.ranks),
-                                   std::uint64_t(call.nodes))) {
+  const std::uint64_t for_links = bytes_for_links(
+      match, call.form, call.collective, std::uint64_t(call.ranks), std::uint64_t(call.nodes));
+  if (call.bytes < std::max(for_links, bytes_for_listed_blocks(match, call, for_links))) {
     return Mismatch::min_link_bytes;
   }
   return Mismatch::none;
@@ -139,7 +167,7 @@ Decision decide(const Policy& policy, const Call& call) {
 }
 
 std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
-                                   Range ranks, Range nodes, Form form) {
+                                   Range ranks, Range nodes, Form form, bool merged) {
   std::uint64_t smallest = UINT64_MAX;
   if (has_no_schedule(form, collective, inter)) return smallest;
   const bool is_send = form == Form::send;
@@ -160,9 +188,13 @@ std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, 
         rule.is_native() ? bytes_for_links(match, form, collective, ranks.min, nodes.max)
                          : bytes_for_links(match, form, collective, ranks.max,
                                            std::max(nodes.min, match.nodes.min));
+    const Call kind{.collective = collective,
+                    .ranks = int(std::min<std::uint64_t>(at_ranks, INT_MAX)),
+                    .form = form,
+                    .merged = merged};
     const std::uint64_t first =
         std::max({match.bytes_for(form).min, bytes_for_pairs(match, form, collective, at_ranks),
-                  for_links, native_below});
+                  for_links, bytes_for_listed_blocks(match, kind, for_links), native_below});
     if (first > match.bytes.max) continue;
     if (!rule.is_native()) {
       smallest = std::min(smallest, first);

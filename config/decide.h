@@ -43,6 +43,8 @@ struct Call {
   /// A send, and a call of `Form::other`, leave `collective` and `op` as they are.
   Form form = Form::blocking;
   Activity activity = Activity::other;
+  /// An Alltoallv or Alltoallw whose blocks travel together, and not each on its own.
+  bool merged = false;
 
   friend bool operator==(const Call&, const Call&) = default;
 };
@@ -140,7 +142,8 @@ Decision decide(const Policy& policy, const Call& call);
 /// No call of this kind with fewer bytes is accelerated, whatever its op and whichever of these
 /// numbers of ranks and nodes it has; UINT64_MAX if none is. For sends any `collective` will do.
 std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, bool inter,
-                                   Range ranks, Range nodes, Form form = Form::blocking);
+                                   Range ranks, Range nodes, Form form = Form::blocking,
+                                   bool merged = false);
 
 /// Whether a rule that is not native has the key for this form. In observe mode a key that the user
 /// left out counts as given, so that `decide` tells what it would bring.

@@ -171,7 +171,8 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
   }
   for (const Kind kind : kinds) {
     if (kind.form == Form::send ||
-        choose(kind.collective, kind.inter, some_nodes, max_chunk_bytes, wanted, 2 * some_nodes, {})
+        choose(is_all_to_all(kind.collective) ? Collective::alltoall : kind.collective, kind.inter,
+               some_nodes, max_chunk_bytes, wanted, 2 * some_nodes, {})
                 .algorithm != wanted) {
       continue;
     }

@@ -7,6 +7,7 @@
 
 #include "config/error.h"
 #include "config/keys.h"
+#include "config/routing/router.h"
 #include "config/text.h"
 
 namespace venturi {
@@ -24,6 +25,12 @@ constexpr int block_count(Collective c, int ranks) {
 constexpr std::uint64_t size_for_rules(Collective c, std::uint64_t bytes, int ranks) {
   if (!is_routed_by_edge(c)) return bytes;
   return size_by_edge(c, bytes / static_cast<std::uint64_t>(block_count(c, ranks)), ranks);
+}
+
+/// Whether it is an Alltoallv or Alltoallw that would be merged, if blocks and nodes are even.
+inline bool merges_by_agreement(const Router& router, const Call& call) {
+  const SizeSummary sizes = SizeSummary::of_equal(call.bytes / std::uint64_t(call.ranks));
+  return router.merged_route(call, sizes, int(divide_up(call.ranks, call.nodes))).has_value();
 }
 
 /// As a policy reads its key `collective`, where one name may stand for several.

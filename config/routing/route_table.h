@@ -35,10 +35,11 @@ class RouteTable {
   std::uint64_t floor(const Call& call, Range nodes) {
     if (nodes != nodes_) floors_ = {};
     nodes_ = nodes;
-    std::uint64_t& floor = floors_[std::size_t(call.collective)];
+    std::uint64_t& floor = floors_[std::size_t(call.collective)][call.merged ? 1 : 0];
     const auto ranks = std::uint64_t(call.ranks);
     if (floor == 0) {
-      floor = router_->floor(call.form, call.collective, call.inter, {ranks, ranks}, nodes);
+      floor = router_->floor(call.form, call.collective, call.inter, {ranks, ranks}, nodes,
+                             call.merged);
     }
     return floor;
   }
@@ -54,7 +55,7 @@ class RouteTable {
   std::array<std::optional<Entry>, 16> entries_;
   Range nodes_;
   /// Zero until they are needed.
-  std::array<std::uint64_t, collectives.size()> floors_{};
+  std::array<std::array<std::uint64_t, 2>, collectives.size()> floors_{};
 };
 
 }  // namespace venturi

@@ -39,11 +39,11 @@ Action on_path(Action action, Path path) {
   return action;
 }
 
-std::uint64_t Router::floor(Form form, Collective collective, bool inter, Range ranks,
-                            Range nodes) const {
+std::uint64_t Router::floor(Form form, Collective collective, bool inter, Range ranks, Range nodes,
+                            bool merged) const {
   if (mode_ == Mode::off) return never;
   return std::max<std::uint64_t>(
-      smallest_accelerated(policy_, collective, inter, ranks, nodes, form), 1);
+      smallest_accelerated(policy_, collective, inter, ranks, nodes, form, merged), 1);
 }
 
 Route Router::route(const Call& call, std::optional<ReducedData> reduced) const {
@@ -128,6 +128,47 @@ Route Router::route_of_sender(const Call& own, const Route& largest_edge) const 
   if (!decision.accelerated()) route.action = {};
   route.action.chunk_bytes = edge_chunk_bytes(own);
   return route;
+}
+
+std::optional<Route> Router::merged_route(Call call, const SizeSummary& sizes,
+                                          int widest_node) const {
+  if (call.form != Form::blocking || !is_merged_by_agreement(call.collective) || sizes.mean == 0 ||
+      !can_merge(std::uint64_t(widest_node), sizes.largest)) {
+    return std::nullopt;
+  }
+  const auto size_of = [&](std::uint64_t block) {
+    return size_by_edge(call.collective, block, call.ranks);
+  };
+  call.merged = true;
+  call.bytes = size_of(sizes.mean);
+  Route whole = route(call);
+  if (!whole.is_taken() ||
+      !speaks_for_all_blocks(whole.rule, call, {size_of(sizes.smallest), size_of(sizes.largest)})) {
+    return std::nullopt;
+  }
+  Action& action = whole.action;
+  const Choice choice = choose(Collective::alltoall, false, call.nodes, call.bytes,
+                               action.algorithm, call.ranks, network_);
+  if (choice.algorithm != Algorithm::merged) return std::nullopt;
+  action.algorithm = choice.algorithm;
+  action.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
+  return whole;
+}
+
+/// A merged call carries every block. So none may belong to another rule of the user's, or be too
+/// small for one that counts by the pair.
+bool Router::speaks_for_all_blocks(int rule, Call call, Range sizes) const {
+  const auto takes_any = [&](const Rule& other) {
+    call.bytes = std::clamp(other.match.bytes.max, sizes.min, sizes.max);
+    return !other.built_in && mismatch(other.match, call) == Mismatch::none;
+  };
+  const auto own = policy_.rules.begin() + rule;
+  if (sizes.max > own->match.bytes.max || std::any_of(policy_.rules.begin(), own, takes_any)) {
+    return false;
+  }
+  call.bytes = sizes.min;
+  return own->built_in || own->match.link_bytes.min > 0 ||
+         mismatch(own->match, call) == Mismatch::none;
 }
 
 /// Both ends of an edge must cut it alike, whatever else they exchange, so the rule for the

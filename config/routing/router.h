@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "algorithms/block_sizes.h"
 #include "algorithms/network.h"
 #include "algorithms/race.h"
 #include "config/routing/measured_link.h"
@@ -55,7 +56,7 @@ class Router {
 
   /// No smaller call is accelerated among such ranks and nodes. At least 1, as a call needs data.
   [[nodiscard]] std::uint64_t floor(Form form, Collective collective, bool inter, Range ranks,
-                                    Range nodes) const;
+                                    Range nodes, bool merged = false) const;
 
   /// A reduction without `reduced` is one whose op we cannot compute. Where each block is routed on
   /// its own, `call` has the size of one edge.
@@ -64,6 +65,11 @@ class Router {
   /// The codec and the bound for the blocks that a rank sends. Frames name their codec, so each
   /// sender chooses alone, by the size of its `own` largest buffer.
   [[nodiscard]] Route route_of_sender(const Call& own, const Route& largest_edge) const;
+
+  /// For an Alltoallv or Alltoallw whose ranks have agreed on `sizes`, if its blocks are to be
+  /// merged. The rule is that of its mean block, and the action has the chunks for all ranks.
+  [[nodiscard]] std::optional<Route> merged_route(Call call, const SizeSummary& sizes,
+                                                  int widest_node) const;
 
   /// Whether the call could be raced if its rule's bound applied to none of its data.
   [[nodiscard]] bool is_timed_if_lossless(const Call& call, Route route) const;
@@ -82,6 +88,7 @@ class Router {
                                                    std::optional<ReducedData> reduced) const;
   [[nodiscard]] Route route_by(const Decision& decision, const Call& call,
                                std::optional<ReducedData> reduced) const;
+  [[nodiscard]] bool speaks_for_all_blocks(int rule, Call call, Range sizes) const;
   [[nodiscard]] bool link_favours_native(const Call& call, bool bounded) const;
   [[nodiscard]] std::uint64_t edge_chunk_bytes(Call call) const;
 

@@ -23,17 +23,27 @@ Call CallRoutes::sized(std::uint64_t bytes) const {
   return call;
 }
 
-std::uint64_t CallRoutes::floor(Collective collective) const {
+std::uint64_t CallRoutes::floor(Collective collective, bool merged) const {
   const int ranks = call_.user.all_ranks();
   const std::optional<int> nodes = communicator_.nodes(job_, form_);
-  return table_.floor(
-      {.collective = collective, .inter = call_.user.inter, .ranks = ranks, .form = form_},
-      {std::uint64_t(nodes.value_or(1)),
-       std::uint64_t(nodes.value_or(std::min(ranks, job_.node_map()->nodes)))});
+  return table_.floor({.collective = collective,
+                       .inter = call_.user.inter,
+                       .ranks = ranks,
+                       .form = form_,
+                       .merged = merged},
+                      {std::uint64_t(nodes.value_or(1)),
+                       std::uint64_t(nodes.value_or(std::min(ranks, job_.node_map()->nodes)))});
 }
 
-Route CallRoutes::fill_in(TransferSpec& spec, std::uint64_t bytes) const {
+std::uint64_t CallRoutes::lowest_floor() const {
+  const bool may_merge = form_ == Form::blocking && is_merged_by_agreement(call_.collective()) &&
+                         job_.node_map()->world.widest_node() > 1;
+  return floor(call_.collective(), may_merge);
+}
+
+Route CallRoutes::fill_in(TransferSpec& spec, std::uint64_t bytes, bool merged) const {
   spec.call = sized(bytes);
+  spec.call.merged = merged;
   std::optional<ReducedData> reduced;
   if (is_reduction(call_.collective())) {
     spec.reduction = reduction_of(call_.arguments.op, call_.arguments.receive.type);
@@ -51,6 +61,16 @@ Route CallRoutes::fill_in_for_sender(TransferSpec& spec, const Route& largest_ed
   spec.call = sized(call_.bytes);
   const Route route = router().route_of_sender(spec.call, largest_edge);
   spec.action = route.action;
+  return route;
+}
+
+Route CallRoutes::fill_in_merged(TransferSpec& spec, const Route& whole) const {
+  spec.call = sized(call_.bytes);
+  spec.call.merged = true;
+  const Route route = router().route_of_sender(spec.call, whole);
+  spec.action = route.action;
+  spec.action.algorithm = whole.action.algorithm;
+  spec.action.chunk_bytes = whole.action.chunk_bytes;
   return route;
 }
 

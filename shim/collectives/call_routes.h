@@ -26,16 +26,20 @@ class CallRoutes {
 
   /// No smaller call of this kind is accelerated on this communicator.
   [[nodiscard]] std::uint64_t floor() const { return floor(call_.collective()); }
-  [[nodiscard]] std::uint64_t floor(Collective collective) const;
+  [[nodiscard]] std::uint64_t floor(Collective collective, bool merged = false) const;
+  /// Likewise, but also if its blocks are merged.
+  [[nodiscard]] std::uint64_t lowest_floor() const;
   [[nodiscard]] bool is_asked_for() const { return router().is_asked_for(sized(floor())); }
 
   /// For a call that is no reduction.
   [[nodiscard]] Route of_size(std::uint64_t bytes) const { return table_.route(sized(bytes)); }
 
   /// Also fills in `spec` for a call of that size.
-  Route fill_in(TransferSpec& spec, std::uint64_t bytes) const;
+  Route fill_in(TransferSpec& spec, std::uint64_t bytes, bool merged = false) const;
   /// The same for the edges that this rank sends.
   Route fill_in_for_sender(TransferSpec& spec, const Route& largest_edge) const;
+  /// The same for a call with that `Router::merged_route`.
+  Route fill_in_merged(TransferSpec& spec, const Route& whole) const;
 
  private:
   const Invocation& call_;

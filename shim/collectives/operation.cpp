@@ -57,7 +57,7 @@ std::vector<Arguments> Operation::native_calls() {
   }
   if (call_.has_bystanders()) {
     remainder_ = blocks ? OwnedArguments(call_for_bystanders(call_)) : start_for_bystanders(call_);
-  } else if (is_routed_by_edge(call_.collective())) {
+  } else if (spec_.carries_some_edges()) {
     remainder_ = (blocks ? without_edges : start_without_edges)(call_, spec_.edges);
   } else {
     return {};
@@ -70,7 +70,7 @@ void Operation::before_native_calls() {
 }
 
 bool Operation::follows_its_rule() const {
-  return !is_routed_by_edge(call_.collective()) || !spec_.edges.empty();
+  return !spec_.carries_some_edges() || !spec_.edges.empty();
 }
 
 Outcome Operation::run(Path path) {

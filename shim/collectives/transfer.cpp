@@ -26,11 +26,41 @@ class DiscardedOutput final : public Stream {
   void write(std::uint64_t, ConstBytes) const override {}
 };
 
+/// The output of a merged call in which some block is longer than its room.
+class OverflowingOutput final : public Stream {
+ public:
+  explicit OverflowingOutput(const Stream& rooms) : rooms_(rooms) {}
+
+  [[nodiscard]] std::byte* direct(std::uint64_t, std::size_t) const override { return nullptr; }
+  void read(std::uint64_t offset, Bytes into) const override { rooms_.read(offset, into); }
+  void write(std::uint64_t offset, ConstBytes from) const override {
+    if (offset < BlockSizes::overflow) rooms_.write(offset, from);
+  }
+
+ private:
+  const Stream& rooms_;
+};
+
 bool is_bcast_root(const Invocation& call) {
   return traits(call.collective()).schedule == Schedule::bcast && call.is_root;
 }
 
 }  // namespace
+
+std::shared_ptr<const BlockSizes> exchange_sizes(const Invocation& call, Channel& channel) {
+  const auto blocks_in = [](const Layout& layout) {
+    return Blocks(layout.blocks, [&](int block) { return layout.bytes_of(block); });
+  };
+  Blocks sent = blocks_in(call.send);
+  Blocks rooms = blocks_in(call.receive);
+  try {
+    return std::make_shared<const BlockSizes>(exchange_sizes(
+        channel.local(), channel.rank(), std::move(sent), std::move(rooms), channel.transport()));
+  } catch (const std::exception& failure) {
+    channel.transport().abandon();
+    throw MpiError(error_code_for(failure));
+  }
+}
 
 Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), channel_(channel) {
   const auto copy = [&channel](ConstBytes from, Bytes to) { channel.transport().copy(from, to); };
@@ -49,6 +79,15 @@ Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), chan
 std::shared_ptr<const Plan> Transfer::find_plan(const TransferSpec& spec) const {
   const Collective collective = call_.collective();
   const Action& action = spec.action;
+  if (spec.sizes) {
+    return std::make_shared<const Plan>(make_plan({.collective = collective,
+                                                   .algorithm = action.algorithm,
+                                                   .chunk_bytes = action.chunk_bytes,
+                                                   .group = &channel_.local(),
+                                                   .bytes = spec.sizes->all.largest,
+                                                   .sizes = spec.sizes},
+                                                  channel_.rank()));
+  }
   PlanRequest request{.collective = collective,
                       .algorithm = action.algorithm,
                       .chunk_bytes = action.chunk_bytes,
@@ -85,6 +124,11 @@ bool Transfer::overlaps() const {
 
 Outcome Transfer::run(const TransferSpec& spec) {
   if (output_by_node_) return move_data(spec, *output_by_node_);
+  if (spec.sizes && spec.sizes->overflows()) {
+    // Other ranks need this one to pass their blocks on.
+    move_data(spec, OverflowingOutput(output_));
+    throw MpiError(MPI_ERR_TRUNCATE);
+  }
   if (call_.collective() == Collective::allgatherv) {
     gathered_ = agree_on_blocks(call_, channel_, spec.own_blocks);
   }

@@ -16,6 +16,11 @@ namespace venturi {
 
 /// What a call needs beyond its arguments, once the ranks have agreed to take it.
 struct TransferSpec {
+  /// If not, we carry the whole call.
+  [[nodiscard]] bool carries_some_edges() const {
+    return is_routed_by_edge(call.collective) && !sizes;
+  }
+
   Call call;
   Action action;
   std::optional<Reduction> reduction;
@@ -23,9 +28,14 @@ struct TransferSpec {
   Edges edges;
   /// Below the rule's size, but ours all the same. They go as they are.
   Edges small_edges;
+  /// In place of edges, in a merged Alltoallv or Alltoallw.
+  std::shared_ptr<const BlockSizes> sizes;
   /// For Allgatherv between groups.
   std::vector<std::int64_t> own_blocks;
 };
+
+/// Collective, for an Alltoallv or Alltoallw.
+std::shared_ptr<const BlockSizes> exchange_sizes(const Invocation& call, Channel& channel);
 
 class Transfer {
  public:

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <numeric>
 
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
@@ -53,6 +52,26 @@ void drop_signs(std::vector<std::byte>& data) {
   }
 }
 
+/// Tells each receiver of an edge `own`, and gives what the sender of each received edge has told.
+template <class Fact>
+std::vector<Fact> ask_senders(const Fact& own, const Edges& edges, Channel& channel) {
+  using Words = std::array<std::int64_t, sizeof(Fact) / sizeof(std::int64_t)>;
+  const auto peers_of = [](const Edges::OneWay& way) {
+    std::vector<int> peers;
+    peers.reserve(way.edges.size());
+    for (const Edge& edge : way.edges) peers.push_back(edge.peer);
+    return peers;
+  };
+  std::vector<Fact> facts(edges.received.edges.size());
+  std::vector<std::int64_t> replies(facts.size() * Words().size());
+  channel.transport().exchange_notes(peers_of(edges.sent), std::bit_cast<Words>(own),
+                                     peers_of(edges.received), replies);
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    facts[i] = std::bit_cast<Fact>(real_at<Words>(std::as_bytes(std::span(replies)), i));
+  }
+  return facts;
+}
+
 /// Whether this MPI has a fault in calls of this kind, so that it cannot judge ours.
 bool native_is_known_wrong(const Invocation& call, const TransferSpec& spec) {
   if (const auto& reduction = spec.reduction) {
@@ -86,6 +105,8 @@ bool Verification::measures_terms() const {
 }
 
 bool Verification::may_round_blocks_together() const {
+  // There each sender has a bound of its own, and no rank knows the others'.
+  if (spec_.sizes) return true;
   return call_.collective() == Collective::alltoall && spec_.call.ranks > spec_.call.nodes &&
          spec_.action.bound.allows_loss();
 }
@@ -141,12 +162,19 @@ void Verification::after_native_calls(Channel& channel) {
 void Verification::find_parts(Channel& channel) {
   const Bound bound = spec_.action.bound;
   if (is_direct(call_.collective())) {
-    const bool by_edge = is_routed_by_edge(call_.collective());
-    const Edges edges =
-        by_edge ? spec_.edges : find_edges(call_, {}, [](int, std::uint64_t) { return true; });
+    const Edges edges = carried_edges();
     for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range, bound});
-    if (by_edge) ask_senders_for_bounds(channel);
-    if (may_round_blocks_together()) ask_senders_for_marks(channel);
+    if (is_routed_by_edge(call_.collective())) {
+      // Each edge came under its sender's rule.
+      for (std::size_t i = 0; const Bound& its : ask_senders(bound, edges, channel)) {
+        parts_[i++].bound = its;
+      }
+    }
+    if (may_round_blocks_together()) {
+      for (std::size_t i = 0; const Marks& its : ask_senders(own_marks_, edges, channel)) {
+        parts_[i++].marks = its;
+      }
+    }
   } else if (gathers_to_all(call_.collective())) {
     for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
       parts_.push_back({{start, call_.receive.bytes_of(rank - channel.first_peer())}, bound});
@@ -157,37 +185,18 @@ void Verification::find_parts(Channel& channel) {
   }
 }
 
-/// Each edge came under its sender's rule.
-void Verification::ask_senders_for_bounds(Channel& channel) {
-  using BoundWords = std::array<std::int64_t, sizeof(Bound) / sizeof(std::int64_t)>;
-  const auto peers_of = [](const Edges::OneWay& way) {
-    std::vector<int> peers;
-    peers.reserve(way.edges.size());
-    for (const Edge& edge : way.edges) peers.push_back(edge.peer);
-    return peers;
-  };
-  std::vector<std::int64_t> replies(parts_.size() * BoundWords().size());
-  channel.transport().exchange_notes(peers_of(spec_.edges.sent),
-                                     std::bit_cast<BoundWords>(spec_.action.bound),
-                                     peers_of(spec_.edges.received), replies);
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    parts_[i].bound = real_at<Bound>(std::as_bytes(std::span(replies)), i);
+Edges Verification::carried_edges() const {
+  if (spec_.carries_some_edges()) return spec_.edges;
+  if (!spec_.sizes) return find_edges(call_, {}, [](int, std::uint64_t) { return true; });
+  // Some rooms are longer than their messages, which may be empty.
+  Edges edges;
+  const BlockSizes& sizes = *spec_.sizes;
+  for (int peer = 0; peer < call_.user.size; ++peer) {
+    if (sizes.sent[peer].bytes > 0) edges.sent.add({peer, sizes.sent[peer]}, peer);
+    if (sizes.received[peer] == 0) continue;
+    edges.received.add(filled_part({peer, sizes.rooms[peer]}, sizes.received[peer]), peer);
   }
-}
-
-void Verification::ask_senders_for_marks(Channel& channel) {
-  using MarksWords = std::array<std::int64_t, sizeof(Marks) / sizeof(std::int64_t)>;
-  MarksWords note{};
-  std::memcpy(note.data(), &own_marks_, sizeof note);
-  std::vector<int> peers(call_.user.size);
-  std::iota(peers.begin(), peers.end(), 0);
-  std::vector<std::int64_t> replies(peers.size() * note.size());
-  channel.transport().exchange_notes(peers, note, peers, replies);
-  for (Part& part : parts_) {
-    const std::size_t sender = part.range.offset / part.range.bytes;
-    part.marks =
-        std::bit_cast<Marks>(real_at<MarksWords>(std::as_bytes(std::span(replies)), sender));
-  }
+  return edges;
 }
 
 double Verification::judge() const {

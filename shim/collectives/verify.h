@@ -31,8 +31,7 @@ class Verification {
   };
 
   void find_parts(Channel& channel);
-  void ask_senders_for_bounds(Channel& channel);
-  void ask_senders_for_marks(Channel& channel);
+  [[nodiscard]] Edges carried_edges() const;
   [[nodiscard]] bool may_round_blocks_together() const;
   [[nodiscard]] bool measures_terms() const;
   [[nodiscard]] bool input_written() const { return call_.in_place && spec_.reduction; }

@@ -137,6 +137,11 @@ expect 0 'each rank: 1023 messages to other nodes' "$venturi" simulate alltoall 
   --ranks-per-node 128
 expect 0 'Algorithm: merged' "$venturi" explain alltoall --bytes 16k --ranks 16 --nodes 4 \
   --range-error 1e-7
+expect 0 'Algorithm: merged' "$venturi" explain alltoallw --bytes 64k --ranks 16 --nodes 4
+expect 0 'it needs min_link_bytes = ' "$venturi" explain ialltoallw --bytes 64k --ranks 16 --nodes 4 \
+  --nonblocking
+expect 0 'Route:     native' "$venturi" explain alltoallw --bytes 32k --ranks 16 --nodes 4
+expect 0 'algorithm merged' "$venturi" simulate alltoallv 64k --nodes 4 --ranks-per-node 4
 expect 0 'it needs min_link_bytes = ' "$venturi" explain alltoall --bytes 64k --ranks 16 --nodes 8
 
 head -c 8192 /dev/zero >zeros.raw

@@ -85,6 +85,7 @@ TEST_CASE("where ranks share nodes, an all-to-all exchange counts by the bytes b
   CHECK(first_pair({}, Collective::alltoall, 16, 16) == 32768);
   CHECK(first_pair({}, Collective::alltoall, 1024, 131072) == 64);
   CHECK(first_pair({}, Collective::alltoallw, 4, 16) == 8192);
+  CHECK(first_pair(bounded, Collective::alltoallv, 4, 16) == 4096);
   CHECK(first_pair({}, Collective::gather, 4, 16) == 32768);
 }
 
@@ -93,6 +94,13 @@ TEST_CASE("a rule that counts by the pair takes no more where ranks share nodes"
   const Decision decision = decide(policy, {Collective::alltoall, false, 16 * 4096ULL, 16, 4});
   CHECK(decision.accelerated());
   CHECK(decision.action.bound == Bound{});
+
+  // There a sender with one large block would round its small ones too.
+  const Call small_blocks{Collective::alltoallv, false, 16 * 10'000ULL, 16, 4};
+  CHECK(decide(for_job_size(policy, 16), small_blocks).reason == Reason::small);
+  const Policy for_other_size =
+      settings_of("[[rule]]\nmin_pair_bytes = '16KiB'\nabs_error = 1\njob_ranks = 8").policy;
+  CHECK(decide(for_job_size(for_other_size, 16), small_blocks).accelerated());
 }
 
 TEST_CASE("no bound applies to a call under 1 KiB") {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "test/catch.h"
+#include "test/shim/fixture/room.h"
 #include "test/shim/fixture/stand_in.h"
 #include "test/shim/fixture/trial.h"
 
@@ -94,6 +95,140 @@ TEST_CASE("Merged blocks share their sender's scale, and no other's", "[merged]"
   }
   REQUIRE(largest > 0);
   REQUIRE(largest <= range);
+}
+
+TEST_CASE("Alltoallv and Alltoallw are merged, whatever their blocks and nodes", "[merged]") {
+  const std::vector<int> nodes =
+      GENERATE(std::vector{0, 1, 2, 0, 1, 2}, std::vector{2, 0, 0, 1, 0, 0});
+  const Bound bound = GENERATE(Bound{}, coarse);
+  CAPTURE(nodes);
+  const Pretend machine({.nodes = nodes});
+  use_rule({Algorithm::merged, Codec::quant, bound});
+  const Communicator comm = everyone();
+  for (std::uint64_t turn = 0; turn < 12; ++turn) {
+    const bool in_place = turn % 3 == 0;
+    const auto block = [&](int from, int to) -> std::size_t {
+      constexpr std::array<std::size_t, 4> sizes{0, 1, 333, 1500};
+      if (turn % 4 == 1 && (from == 2 || to == 2)) return 0;
+      const int pair = in_place ? std::min(from, to) * 6 + std::max(from, to) : from * 6 + to;
+      return sizes.at(random_bits(turn, std::uint64_t(pair)) % sizes.size());
+    };
+    const Outcome outcome =
+        check(comm, {.collective = turn % 2 == 0 ? Collective::alltoallv : Collective::alltoallw,
+                     .block = block,
+                     .in_place = in_place,
+                     .scattered = turn % 4 < 2,
+                     .bound = bound,
+                     .route = Route::either});
+    // A rank without blocks of its own still passes on those of others.
+    REQUIRE(outcome.traffic.accelerated_calls == 1);
+    REQUIRE(outcome.traffic.last_algorithm == Algorithm::merged);
+    REQUIRE((comm.sum(outcome.changed ? 1 : 0) > 0) == bound.allows_loss());
+  }
+}
+
+TEST_CASE("A merged Alltoallv fills only a part of a larger room", "[merged]") {
+  const Pretend machine({.nodes = {0, 0, 1, 0, 1, 2}});
+  use_rule({.bound = {.range = 1e-4}});
+  const Communicator comm = everyone();
+  const auto sent = [](int from) { return from == 3 ? 0 : 100 * from + 200; };
+  const auto spare = [](int from, int to) { return (from + to) % 2 * 5000; };
+  const Traffic traffic =
+      traffic_of([&] { check_room(comm, {.sent = sent, .spare = spare, .error = 6e-4}); });
+  REQUIRE(traffic.last_algorithm == Algorithm::merged);
+}
+
+TEST_CASE("A block that overflows its room fails a merged call on that rank alone", "[nodes]") {
+  const Pretend machine({.nodes = {0, 0, 0, 0, 1, 1, 1, 1}});
+  use_rule({.codec = Codec::lz4});
+  const Communicator comm = everyone();
+  MPI_Comm_set_errhandler(comm.handle, MPI_ERRORS_RETURN);
+  constexpr int count = 700;
+  const std::vector<int> counts(8, count);
+  std::vector<int> rooms = counts;
+  if (comm.rank == 1) rooms[6] = 10;
+  std::vector<int> offsets(8);
+  for (int peer = 0; peer < 8; ++peer) offsets[peer] = peer * count;
+  const std::vector<int> sent(std::size_t{8} * count, comm.rank);
+  std::vector<int> received(sent.size(), -1);
+  int error = MPI_SUCCESS;
+  const Traffic traffic = traffic_of([&] {
+    error = MPI_Alltoallv(sent.data(), counts.data(), offsets.data(), MPI_INT, received.data(),
+                          rooms.data(), offsets.data(), MPI_INT, comm.handle);
+  });
+  if (comm.rank != 1) REQUIRE(traffic.last_algorithm == Algorithm::merged);
+  MPI_Error_class(error, &error);
+  REQUIRE(error == (comm.rank == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS));
+  for (int peer = 0; peer < 8; ++peer) REQUIRE(std::ranges::count(received, peer) == rooms[peer]);
+  REQUIRE(
+      check(comm, {.collective = Collective::alltoallv, .values = 300}).traffic.last_algorithm ==
+      Algorithm::merged);
+}
+
+TEST_CASE("Small calls stop exchanging sizes soon after the last merged one", "[nodes]") {
+  const Pretend machine({.nodes = {0, 0, 0, 0, 1, 1, 1, 1}});
+  use_rule({.codec = Codec::lz4, .more = "min_link_bytes = '32KiB'"});
+  const Communicator comm = everyone();
+  set_up(comm);
+  const auto messages_in = [&](int calls, std::size_t values, Route route) {
+    const std::uint64_t before = library_messages();
+    while (calls-- > 0) {
+      perform(comm, {.collective = Collective::alltoallv,
+                     .block = [=](int, int) { return values; },
+                     .route = route});
+    }
+    return library_messages() - before;
+  };
+  messages_in(4, 600, Route::either);
+  for (int round = 0; round < 15; ++round) {
+    messages_in(1, 600, Route::accelerated);
+    messages_in(3, 1, Route::native);
+  }
+  messages_in(1, 1, Route::native);
+  // An exchange of sizes would be four messages in each call, and a rare comparison is three.
+  REQUIRE(messages_in(20, 1, Route::native) <= 3);
+}
+
+TEST_CASE("A race may go through merged and other calls of changing sizes", "[nodes]") {
+  const Pretend machine({.nodes = {0, 1, 0, 1, 0, 1, 0, 2}});
+  use_policy("");
+  const Communicator comm = everyone();
+  set_up(comm);
+  int merged = 0;
+  for (std::uint64_t call = 0; call < 60; ++call) {
+    const auto sent = [=](int from) {
+      constexpr std::array sizes{5, 700, 700, 1500, 9000};
+      return sizes.at(random_bits(call / 3, call % 7 == 0 ? from : 0) % sizes.size());
+    };
+    const auto spare = [=](int from, int to) {
+      return int(random_bits(call, from * 8 + to) % 2) * 2000;
+    };
+    const Traffic traffic = traffic_of([&] { check_room(comm, {.sent = sent, .spare = spare}); });
+    merged += traffic.accelerated_calls > 0 && traffic.last_algorithm == Algorithm::merged ? 1 : 0;
+  }
+  REQUIRE(merged > 0);
+}
+
+TEST_CASE("Blocks that a rule leaves out keep a call from being merged", "[merged]") {
+  const Pretend machine({.nodes = {0, 0, 0, 1, 1, 1}});
+  use_rule({.bound = coarse, .more = "min_pair_bytes = '4KiB'"});
+  const Communicator comm = everyone();
+  set_up(comm);
+  const auto algorithm_with = [&](std::size_t odd_one) {
+    Traffic traffic;
+    for (int call = 0; call < 5; ++call) {
+      const auto block = [=](int from, int to) { return from == 0 && to == 4 ? odd_one : 1000; };
+      traffic = check(comm, {.collective = Collective::alltoallv,
+                             .block = block,
+                             .bound = coarse,
+                             .route = Route::either})
+                    .traffic;
+    }
+    REQUIRE(traffic.accelerated_calls == 1);
+    return traffic.last_algorithm;
+  };
+  REQUIRE(algorithm_with(0) == Algorithm::merged);
+  REQUIRE(algorithm_with(100) == Algorithm::direct);
 }
 
 TEST_CASE("Alltoallv works when only one pair of ranks has much to say", "[collectives]") {

@@ -108,11 +108,15 @@ std::string unmet_condition(const Rule& rule, const Question& question, bool siz
              : "a message of at least " + exact_size(rule.match.min_send_bytes);
 }
 
-void print_contest(const Policy& policy, const Question& question) {
+void print_contest(const Policy& policy, const Policy& in_force, const Question& question) {
   const Form form = question.call.form;
   const bool size_has_rules = lists(for_program(policy, question.program), question.job_ranks);
   fmt::print("\n");
-  for (const Rule& rule : policy.rules) {
+  for (Rule rule : policy.rules) {
+    // The user's rules may have narrowed a built-in one.
+    for (const Rule& same : in_force.rules) {
+      if (rule.built_in && same.built_in && same.name == rule.name) rule.match = same.match;
+    }
     // Sends and collectives each have their own built-in rules.
     if (rule.built_in && rule.match.forms.has(Form::send) != (form == Form::send)) continue;
     if (rule.built_in && !rule.match.forms.has(form)) break;
@@ -173,8 +177,8 @@ Choice choice_for(const Call& call, Algorithm wanted, const Network& network) {
     // A root runs its schedule with the other group.
     return call.inter ? all - all / 2 + (is_rooted(call.collective) ? 1 : 0) : all;
   };
-  return choose(call.collective, call.inter, in_schedule(call.nodes), call.bytes, wanted,
-                in_schedule(call.ranks), network);
+  return choose(call.merged ? Collective::alltoall : call.collective, call.inter,
+                in_schedule(call.nodes), call.bytes, wanted, in_schedule(call.ranks), network);
 }
 
 std::string chunk_text(const Question& question, const Action& action, Codec codec) {
@@ -231,6 +235,7 @@ void print_route(const Router& router, const Route& decision, const Question& qu
   const Route sender = senders_route(router, decision, question);
   Action action = sender.action;
   action.algorithm = decision.action.algorithm;
+  if (call.merged) action.chunk_bytes = decision.action.chunk_bytes;
   const Timed timed = decision.timed;
   const Algorithm algorithm = choice_for(call, action.algorithm, network_for(question)).algorithm;
   const std::string chunks = chunk_text(question, action, action.codec);
@@ -276,14 +281,20 @@ void print_route(const Router& router, const Route& decision, const Question& qu
   }
 }
 
-void explain(const Settings& settings, const Question& question) {
+void explain(const Settings& settings, Question question) {
   const Call& call = question.call;
+  const Router router(
+      for_job_size(for_program(settings.policy, question.program), question.job_ranks), Mode::on,
+      network_for(question));
+  question.call.merged = merges_by_agreement(router, call);
   fmt::print("Call: {}{} of {} of {} on {} rank{} and {} node{}, {}-communicator\n", name(call),
              question.op.empty() ? "" : fmt::format(" ({})", question.op),
              exact_size(question.buffer_bytes), type_names.at(std::size_t(question.type)),
              call.ranks, call.ranks == 1 ? "" : "s", call.nodes, call.nodes == 1 ? "" : "s",
              call.inter ? "inter" : "intra");
-  if (is_routed_by_edge(call.collective)) {
+  if (call.merged) {
+    fmt::print("The ranks exchange the sizes of their blocks, which are taken to be equal.\n");
+  } else if (is_routed_by_edge(call.collective)) {
     const int blocks = block_count(call.collective, call.ranks);
     fmt::print("Each block is routed on its own. A rule sees one of {} equal blocks{} as {}.\n",
                blocks, is_neighbourhood(call.collective) ? ", as on a ring," : "",
@@ -291,13 +302,10 @@ void explain(const Settings& settings, const Question& question) {
   }
 
   const bool unsupported = is_reduction(call.collective) && !has_op(question);
-  const Router router(
-      for_job_size(for_program(settings.policy, question.program), question.job_ranks), Mode::on,
-      network_for(question));
   Route decision = unsupported ? Route{{.reason = Reason::unsupported_op}}
                                : router.route(call, reduced_data(question));
   if (!unsupported && decision.reason != Reason::no_schedule)
-    print_contest(settings.policy, question);
+    print_contest(settings.policy, router.policy(), question);
   if (decision.accelerated() && call.bytes == 0) decision.reason = Reason::small;
   if (decision.accelerated()) {
     (call.form == Form::send ? print_send_route : print_route)(router, decision, question);

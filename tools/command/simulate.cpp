@@ -61,19 +61,28 @@ Scenario scenario_of(const SimulateOptions& options, Collective collective, std:
   return scenario;
 }
 
-/// What the policy makes of the call, taken to be on doubles and to sum them.
-Route route_of(const Scenario& scenario, std::uint64_t bytes) {
+/// What the policy makes of the call, taken to be on doubles and to sum them. An Alltoallv or
+/// Alltoallw that it merges becomes the Alltoall that moves its data alike.
+Route route_of(Scenario& scenario, std::uint64_t bytes) {
   const Collective collective = scenario.collective;
   const bool reduces = is_reduction(collective);
-  const Call call{collective,
-                  scenario.first_group > 0,
-                  size_for_rules(collective, bytes, scenario.ranks()),
-                  scenario.ranks(),
-                  scenario.nodes.back() + 1,
-                  reduces ? std::optional(Op::sum) : std::nullopt};
+  Call call{collective,
+            scenario.first_group > 0,
+            size_for_rules(collective, bytes, scenario.ranks()),
+            scenario.ranks(),
+            scenario.nodes.back() + 1,
+            reduces ? std::optional(Op::sum) : std::nullopt};
   const Settings settings = load_settings(environ);
-  return Router(for_job_size(for_program(settings.policy, {}), call.ranks))
-      .route(call, reduces ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
+  const Router router(for_job_size(for_program(settings.policy, {}), call.ranks), Mode::on,
+                      Network::of({call.nodes}));
+  call.merged = scenario.algorithm != Algorithm::direct && merges_by_agreement(router, call);
+  if (call.merged) {
+    fmt::print("{}: once its ranks have exchanged their sizes, it runs as this\n",
+               name(collective));
+    scenario.collective = Collective::alltoall;
+  }
+  return router.route(
+      call, reduces ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
 }
 
 /// What one rank's plan asks of it.

@@ -19,7 +19,9 @@ Reason Selection::select() {
   if (call_.is_bystander()) return Reason::bystander;
   if (floor() == Router::never) return Reason::small;
   if (!has_channel()) {
-    const Reason reason = size_seen_here() < floor() ? Reason::small : decide_for(size_seen_here());
+    const std::uint64_t size = size_seen_here();
+    const Reason reason =
+        size < routes_.lowest_floor() ? Reason::small : decide_for(size, size < floor());
     return reason == Reason::accelerated ? state_.why_no_channel() : reason;
   }
   channel().transport().serve(collective_, Form::blocking);
@@ -31,9 +33,9 @@ std::uint64_t Selection::size_seen_here() const {
 }
 
 /// Fills in the spec for a call of this size, and tells what keeps it from running, if anything.
-Reason Selection::decide_for(std::uint64_t bytes) {
+Reason Selection::decide_for(std::uint64_t bytes, bool merged) {
   route_.spec = std::make_unique<TransferSpec>();
-  chosen_ = routes_.fill_in(spec(), bytes);
+  chosen_ = routes_.fill_in(spec(), bytes, merged);
   route_.rule = chosen_.rule;
   return chosen_.reason;
 }

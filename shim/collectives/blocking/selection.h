@@ -26,7 +26,7 @@ class Selection {
   [[nodiscard]] TransferSpec& spec() const { return *route_.spec; }
 
   [[nodiscard]] std::uint64_t size_seen_here() const;
-  Reason decide_for(std::uint64_t bytes);
+  Reason decide_for(std::uint64_t bytes, bool merged = false);
   [[nodiscard]] CallTeam team(bool bounded) const;
   [[nodiscard]] bool on_device() const;
   Reason take_path(Path path);
@@ -40,6 +40,10 @@ class Selection {
   [[nodiscard]] std::uint64_t size_of_edge(std::uint64_t bytes) const;
   bool compare_edges(BlockingState::Unsized& unsized);
   Path choose_edges(BlockingState::Unsized& unsized);
+  [[nodiscard]] std::optional<Route> merged_route(const SizeSummary& sizes) const;
+  [[nodiscard]] std::optional<Route> route_if_equal_and_merged(std::uint64_t size) const;
+  [[nodiscard]] bool is_raced(std::uint64_t size, const std::optional<Route>& merged) const;
+  std::optional<Reason> try_to_merge(BlockingState::Unsized& unsized);
   void begin_race_at_root();
   Path path_of_scatterv(const Announcements& announcements);
   void answer_senders(std::span<const int> askers);

@@ -1,4 +1,5 @@
-// Routes each edge of a call on its own, by the size of the block that is sent along it.
+// Routes each edge of a call on its own, by the size of the block that is sent along it, unless the
+// ranks agree to merge them all.
 #include "shim/collectives/blocking/selection.h"
 
 namespace venturi {
@@ -15,6 +16,52 @@ std::uint64_t Selection::size_of_edge(std::uint64_t bytes) const {
   return size_by_edge(collective_, bytes, call_.user.size);
 }
 
+std::optional<Route> Selection::merged_route(const SizeSummary& sizes) const {
+  return routes_.router().merged_route(routes_.sized(0), sizes, channel().local().widest_node());
+}
+
+/// What the ranks expect of a call before they have exchanged its sizes.
+std::optional<Route> Selection::route_if_equal_and_merged(std::uint64_t size) const {
+  if (size < routes_.lowest_floor()) return std::nullopt;
+  return merged_route(SizeSummary::of_equal(size / size_of_edge(1)));
+}
+
+bool Selection::is_raced(std::uint64_t size, const std::optional<Route>& merged) const {
+  return merged ? merged->timed != Timed::nothing : !path_by_policy(size);
+}
+
+/// Nothing if the call is left to its edges. All ranks come here together, and end alike.
+std::optional<Reason> Selection::try_to_merge(BlockingState::Unsized& unsized) {
+  // Programs put small calls between their large ones.
+  constexpr int patience = 4;
+  const bool on_trial = route_.turn.trial != nullptr;
+  if (on_trial && route_.turn.path == Path::native) {
+    decide_for(call_.largest_edge_size(), true);
+    return take_path(Path::native);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  std::shared_ptr<const BlockSizes> sizes = exchange_sizes(call_, channel());
+  route_.time_for_notes = std::chrono::steady_clock::now() - start;
+
+  const std::optional<Route> whole = merged_route(sizes->all);
+  Path path = whole ? Path::compressed : Path::native;
+  if (whole && whole->timed != Timed::nothing) {
+    const std::uint64_t size = size_of_edge(sizes->all.largest);
+    path =
+        on_trial ? route_.turn.path : state_.learner().winner({collective_}, size).value_or(path);
+  }
+  if (path == Path::native) {
+    --unsized.tries_to_merge;
+    return std::nullopt;
+  }
+  unsized.tries_to_merge = patience;
+  unsized.wanted_any = true;
+  route_.spec = std::make_unique<TransferSpec>();
+  spec().sizes = std::move(sizes);
+  route_.rule = routes_.fill_in_merged(spec(), *whole).rule;
+  return take_path(path);
+}
+
 /// Once an epoch the ranks agree on the call's size, on whether its data shrinks, and on whether
 /// any is on a GPU. True if that begins a trial.
 bool Selection::compare_edges(BlockingState::Unsized& unsized) {
@@ -25,27 +72,31 @@ bool Selection::compare_edges(BlockingState::Unsized& unsized) {
     route_.turn = *turn;
     return false;
   }
-  const bool raced = !path_by_policy(size);
+  const std::optional<Route> if_merged = route_if_equal_and_merged(size);
+  const bool raced = is_raced(size, if_merged);
   if (!unsized.epoch.due(raced && !learner.winner(kind, size))) return false;
 
-  CallTeam ranks = team(raced && routes_.of_size(size).bounded);
+  const std::uint64_t lowest = routes_.lowest_floor();
+  CallTeam ranks = team(raced && if_merged.value_or(routes_.of_size(size)).bounded);
   std::array<std::int64_t, 5> largest{std::int64_t(size), unsized.epoch.take_missed() ? 1 : 0,
                                       raced && ranks.data_compressible() ? 1 : 0,
-                                      call_.largest_edge_size() >= floor() && on_device() ? 1 : 0,
+                                      call_.largest_edge_size() >= lowest && on_device() ? 1 : 0,
                                       std::exchange(unsized.wanted_any, false) ? 1 : 0};
   ranks.agree_on_maximum(largest);
   const auto [agreed_size, missed, compressible, any_on_device, wanted_any] = largest;
-  if (std::uint64_t(agreed_size) >= floor()) unsized.on_device = any_on_device != 0;
+  if (std::uint64_t(agreed_size) >= lowest) unsized.on_device = any_on_device != 0;
   if (needs_pairing(collective_) && !unsized.pairing) unsized.pairing = find_pairing(call_);
   std::uint64_t gap = missed != 0 ? 1 : longest_epoch;
-  if (!unsized.on_device && !path_by_policy(agreed_size)) {
+  const std::optional<Route> merged = route_if_equal_and_merged(agreed_size);
+  if (!unsized.on_device && is_raced(agreed_size, merged)) {
     route_.turn = learner.begin_sampled(kind, routes_.sized(agreed_size), compressible != 0, ranks);
     gap = std::min(gap, route_.turn.calls_to_next_sample);
     // Calls of other sizes may come between those of the race.
     if (route_.turn.trial != nullptr) unsized.epoch.watch(8);
   }
-  unsized.all_native = route_.turn.settled != nullptr && route_.turn.path == Path::native &&
-                       missed == 0 && wanted_any == 0;
+  const bool native_won = route_.turn.settled != nullptr && route_.turn.path == Path::native;
+  unsized.all_native = native_won && missed == 0 && wanted_any == 0;
+  if (merged && !native_won) unsized.tries_to_merge = std::max(unsized.tries_to_merge, 1);
   Learner::sample_again_after(route_.turn, unsized.epoch.back_off(gap));
   return route_.turn.trial != nullptr;
 }
@@ -165,14 +216,19 @@ Reason Selection::select_edges() {
     decide_for(largest);
     return device ? Reason::device_memory : Reason::not_set_up;
   }
+  if (unsized.tries_to_merge > 0) {
+    if (const std::optional<Reason> reason = try_to_merge(unsized)) return *reason;
+  }
   announcements.count_call();
   if (!root_decides && may_have_room(call_) &&
       (announcements.is_first_call() || (trial_begins && route_.turn.path != Path::native))) {
     announcements.lease_large_edges(call_, channel());
   }
-  if (small && (unsized.all_native || !announcements.any_lease())) return Reason::small;
+  if (unsized.all_native ? largest < routes_.lowest_floor() : small && !announcements.any_lease()) {
+    return Reason::small;
+  }
 
-  const Reason by_policy = decide_for(largest);
+  const Reason by_policy = decide_for(largest, small && unsized.all_native);
   if (unsized.all_native) {
     // A size that the policy leaves no choice for ends this at the next comparison.
     const std::uint64_t sent = size_of_edge(call_.send.largest_block_bytes);

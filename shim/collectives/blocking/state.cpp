@@ -50,7 +50,7 @@ void BlockingState::carry(const Invocation& call) {
 void BlockingState::carry_unsized(const Invocation& call, std::uint64_t bytes) {
   if (!may_set_up()) return;
   Unsized& state = unsized(call);
-  const std::uint64_t floor = routes_of(call).floor();
+  const std::uint64_t floor = routes_of(call).lowest_floor();
   if (bytes >= floor) state.carried_bytes += bytes;
   if (!state.epoch.due()) return;
   const auto carried =

@@ -45,6 +45,8 @@ class BlockingState {
     bool wanted_any = false;
     /// Native MPI has won, so until the ranks next compare no edge is even looked at.
     bool all_native = false;
+    /// The ranks exchange their blocks' sizes until so many calls in a row were not merged.
+    int tries_to_merge = 0;
     std::optional<std::vector<int>> pairing;
     /// By root and size class.
     std::map<std::pair<int, int>, Grant> grants;

@@ -92,13 +92,12 @@ Call Workload::call_with_block(int count) const {
         !arrivals.empty() && node(arrivals.front().sender) != node(job_.rank());
     return send_call(layout_.bytes, leaves_node, job_.ranks());
   }
-  return {case_.collective,
-          case_.groups.has_value(),
-          size_for_rules(case_, layout_, count, job_.ranks()),
-          job_.ranks(),
-          job_.nodes(),
-          is_reduction(case_.collective) ? std::optional(case_.op) : std::nullopt,
-          case_.form};
+  return {case_.collective, case_.groups.has_value(),
+          size_for_rules(case_, layout_, count, job_.ranks()), job_.ranks(), job_.nodes(),
+          is_reduction(case_.collective) ? std::optional(case_.op) : std::nullopt, case_.form,
+          Activity::other,
+          // Its blocks may then be merged, which lets a bound reach smaller ones.
+          case_.form == Form::blocking && job_.ranks() > job_.nodes()};
 }
 
 Call Workload::call() const {
