@@ -12,15 +12,7 @@ constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 
 /// Calls that share their thresholds.
-enum class Family : std::uint8_t {
-  inter,
-  move,
-  reduce,
-  pairwise,
-  alltoall,
-
-  reduce_scatter
-};
+enum class Family : std::uint8_t { inter, move, reduce, pairwise, alltoall, reduce_scatter };
 
 struct Threshold {
   std::string_view name;

@@ -61,8 +61,12 @@ auto argument(const Arguments& a) {
 }
 
 struct Kept {
+  [[nodiscard]] void* function() const { return reinterpret_cast<void*>(~inverted_address); }
+
   std::string_view name;
-  void* function = dlsym(RTLD_DEFAULT, name.data());
+  /// The library redirects every plain copy of the address that it finds.
+  std::uintptr_t inverted_address =
+      ~reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, name.data()));
 };
 
 /// Looked up before MPI_Init, in which the library may take these names over too.
@@ -190,7 +194,7 @@ Contender Contender::peer(const std::string& path) {
 void* Contender::find(std::string_view function) const {
   const std::string name = prefix_ + std::string(function);
   const auto kept = std::ranges::find(native_point_to_point, name, &Kept::name);
-  return kept != native_point_to_point.end() ? kept->function : dlsym(library_, name.c_str());
+  return kept != native_point_to_point.end() ? kept->function() : dlsym(library_, name.c_str());
 }
 
 Contender::Calls Contender::bind(const Arguments& arguments) const {
