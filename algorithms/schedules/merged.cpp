@@ -23,7 +23,8 @@ constexpr std::uint64_t most_nodes_in_round = 128;
 int partner(int meeting, int own, int count) { return (meeting + count - own) % count; }
 
 Step reading(Pieces pieces) {
-  return {.bytes = pieces.bytes(), .input = 0, .input_pieces = std::move(pieces)};
+  const std::uint64_t bytes = pieces.bytes();
+  return {.bytes = bytes, .input = 0, .input_pieces = std::move(pieces)};
 }
 
 Step writing(Pieces pieces, Step step = {}) {

@@ -81,8 +81,8 @@ TEST_CASE("Merged blocks share their sender's scale, and no other's", "[merged]"
   const auto value = [&](int from, int to, int i) {
     return scale_of(from) * (to % 3 == 0 ? 1 : 1e-3) * std::sin(1 + i + 0.1 * to);
   };
-  std::vector<double> data;
-  for (int i = 0; i < 6 * count; ++i) data.push_back(value(comm.rank, i / count, i % count));
+  std::vector<double> data(std::size_t{6} * count);
+  for (int i = 0; i < 6 * count; ++i) data[i] = value(comm.rank, i / count, i % count);
   const Traffic traffic = traffic_of([&] {
     MPI_Alltoall(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, data.data(), count, MPI_DOUBLE, comm.handle);
   });
