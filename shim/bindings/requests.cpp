@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "shim/bindings/address.h"
 #include "shim/bindings/entry.h"
