@@ -111,9 +111,13 @@ Policy for_job_size(Policy policy, int job_size) {
   const auto is_for_others = [=](const Rule& r) { return r.is_for_other_sizes(job_size); };
   if (lists(policy, job_size)) std::erase_if(policy.rules, is_for_others);
   for (Rule& rule : policy.rules) {
-    if (!is_for_others(rule) || rule.has_variables_bound) continue;
-    rule.abs_error = rule.rel_error = rule.range_error = std::nullopt;
-    rule.action.bound = {};
+    if (!is_for_others(rule)) continue;
+    // What its bytes hold was not tried on this size, whoever gives the bound.
+    for (Site& site : rule.sites) site.bytes_as = Element::bytes;
+    if (rule.has_variables_bound) continue;
+    static_cast<StatedBounds&>(rule) = {};
+    rule.sites.clear();
+    rule.action.bound = rule.own_bound = {};
   }
   keep_bounds_from_small_blocks(policy);
   return policy;

@@ -178,7 +178,7 @@ constexpr Key choice_key(Text name, Text meaning) {
           }};
 }
 
-template <std::optional<double> Rule::*error>
+template <std::optional<double> StatedBounds::*error>
 constexpr Key bound_key(Text name, Text meaning) {
   return {name, "NUMBER", meaning,
           [](Rule& rule, Text text) {
@@ -272,7 +272,45 @@ std::vector<std::string> assignments(const Rule& rule) {
   return lines;
 }
 
+/// A rule that has only the keys that a site shares with rules, so that one table serves both.
+Rule rule_like(const Site& site) {
+  Rule rule = open_rule();
+  static_cast<StatedBounds&>(rule) = site;
+  rule.action.lossy_types = site.lossy_types;
+  return rule;
+}
+
+/// `one_line`: if not, a list has a line for each place, since a line's dots are limited.
+std::vector<std::string> assignments(const Site& site, bool one_line) {
+  std::vector<std::string> places;
+  places.reserve(site.called_from.size());
+  for (const Place& place : site.called_from) places.push_back(toml_string(to_text(place)));
+  std::vector<std::string> lines = assignments(rule_like(site));
+  lines.insert(lines.begin(),
+               "called_from = " + (one_line || places.size() == 1
+                                       ? toml_list(places)
+                                       : fmt::format("[\n  {},\n]", fmt::join(places, ",\n  "))));
+  if (is_floating(site.bytes_as)) {
+    lines.push_back("bytes_as = " + toml_string(is_single(site.bytes_as) ? "float" : "double"));
+  }
+  return lines;
+}
+
 }  // namespace
+
+void set_site_key(Site& site, Text name, Text text) {
+  if (name == "called_from") {
+    site.called_from.push_back(parse_place(text));
+  } else if (name == "bytes_as") {
+    const bool single = NameSet{float_name_bits}.has(parse_name(text, lossy_type_names));
+    site.bytes_as = single ? Element::f32 : Element::f64;
+  } else {
+    Rule rule = rule_like(site);
+    find_key(name)->set(rule, text);
+    static_cast<StatedBounds&>(site) = rule;
+    site.lossy_types = rule.action.lossy_types;
+  }
+}
 
 std::span<const Key> rule_keys() { return keys; }
 
@@ -311,11 +349,23 @@ std::string range_problem(const Match& match) {
 std::string to_toml(const Rule& rule) {
   std::string table = fmt::format("[[rule]]\nname = {}\n", toml_string(rule.name));
   for (const std::string& line : assignments(rule)) table += line + '\n';
+  for (const Site& site : rule.sites) table += '\n' + to_toml(site);
   return table;
 }
 
+std::string to_toml(const Site& site) {
+  return fmt::format("[[rule.site]]\n{}\n", fmt::join(assignments(site, false), "\n"));
+}
+
+std::string describe(const Site& site) {
+  return fmt::format("{}", fmt::join(assignments(site, true), ", "));
+}
+
 std::string describe(const Rule& rule) {
-  const std::vector<std::string> stated = assignments(rule);
+  std::vector<std::string> stated = assignments(rule);
+  if (const std::size_t sites = rule.sites.size(); sites > 0) {
+    stated.push_back(fmt::format("{} site{}", sites, sites == 1 ? "" : "s"));
+  }
   return stated.empty() ? "every call" : fmt::format("{}", fmt::join(stated, ", "));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/decide.h"
+#include "config/place.h"
 #include "config/program.h"
 
 namespace venturi {
@@ -68,7 +69,42 @@ struct Match {
   }
 };
 
-struct Rule {
+/// As the user gave them.
+struct StatedBounds {
+  std::optional<double> abs_error;
+  std::optional<double> rel_error;
+  std::optional<double> range_error;
+
+  [[nodiscard]] bool states_bound() const { return abs_error || rel_error || range_error; }
+  /// All bounds hold, so one that is zero allows no loss.
+  [[nodiscard]] bool states_zero_bound() const {
+    return abs_error == 0.0 || rel_error == 0.0 || range_error == 0.0;
+  }
+  [[nodiscard]] Bound stated_bound() const {
+    return {abs_error.value_or(0), rel_error.value_or(0), range_error.value_or(0)};
+  }
+};
+
+/// A `[[rule.site]]`: bounds for those of a rule's calls that are made from certain places. They
+/// replace the rule's own; a site that states none has the rule's.
+struct Site : StatedBounds {
+  /// Never empty.
+  std::vector<Place> called_from;
+  /// The rule's hold as well.
+  LossyTypes lossy_types;
+  /// `f64` or `f32` if the site's MPI_BYTE, MPI_CHAR and MPI_PACKED data holds such reals.
+  Element bytes_as = Element::bytes;
+  /// What comes of the stated bounds, the rule's keys and the variables.
+  Bound bound;
+  /// Where it starts in the policy file.
+  int line = 0;
+
+  [[nodiscard]] bool matches(const Caller& caller) const {
+    return std::ranges::any_of(called_from, [&](const Place& p) { return p.matches(caller); });
+  }
+};
+
+struct Rule : StatedBounds {
   /// Never empty: a rule without a name is called by its number. Show it through `printable`.
   std::string name;
   Action action;
@@ -77,10 +113,11 @@ struct Rule {
   std::optional<std::vector<std::string>> programs;
   /// Sizes of MPI_COMM_WORLD in rising order; none for any. `for_job_size` heeds them.
   std::optional<std::vector<int>> job_ranks;
-  /// As the user gave them; `action.bound` is what comes of them.
-  std::optional<double> abs_error;
-  std::optional<double> rel_error;
-  std::optional<double> range_error;
+  /// The first that matches any of a call's callers gives the call its bound.
+  std::vector<Site> sites;
+  /// For calls that match no site. Ranks may enter one call from different sites and must route it
+  /// alike, so `action.bound` allows loss if this or any site's does.
+  Bound own_bound;
   /// A variable's bound is for jobs of any size, and the rule's own can then only tighten it.
   bool has_variables_bound = false;
   bool built_in = false;
@@ -98,13 +135,11 @@ struct Rule {
   [[nodiscard]] bool only_lists_sizes() const {
     return job_ranks && match.collectives.bits == 0 && !match.forms.has(Form::send);
   }
-  [[nodiscard]] bool states_bound() const { return abs_error || rel_error || range_error; }
-  /// All bounds hold, so one that is zero allows no loss.
-  [[nodiscard]] bool states_zero_bound() const {
-    return abs_error == 0.0 || rel_error == 0.0 || range_error == 0.0;
-  }
-  [[nodiscard]] Bound stated_bound() const {
-    return {abs_error.value_or(0), rel_error.value_or(0), range_error.value_or(0)};
+  /// Whether it or any of its sites states a bound that allows loss.
+  [[nodiscard]] bool states_loss_anywhere() const {
+    return stated_bound().allows_loss() || std::ranges::any_of(sites, [](const Site& site) {
+             return site.stated_bound().allows_loss();
+           });
   }
 };
 

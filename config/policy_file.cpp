@@ -120,12 +120,12 @@ bool takes(std::string_view name, const toml::node& value) {
   }
 }
 
-enum class Place : std::uint8_t { top, rule };
+enum class Level : std::uint8_t { top, rule };
 
 constexpr std::string_view below_a_rule = "below a line [[rule]]";
 
 /// Suggests only a key that would be accepted with this value, in this place.
-[[noreturn]] void refuse_key(const Entry& entry, std::span<const Entry> siblings, Place place) {
+[[noreturn]] void refuse_key(const Entry& entry, std::span<const Entry> siblings, Level level) {
   const std::string word = plain_key(entry.name);
   const std::string unknown = "unknown key " + in_quotes(*entry.key);
   for (const Variable& variable : variables()) {
@@ -135,11 +135,17 @@ constexpr std::string_view below_a_rule = "below a line [[rule]]";
                             word, variable.environment_name(), word));
   }
   const bool is_header = entry.value->source().begin < entry.key->source().begin;
+  if (is_header && !similar(word, std::array<std::string_view, 1>{"site"}).empty()) {
+    fail(entry, unknown + "; start each site with [[rule.site]], below its [[rule]]");
+  }
   if (is_header) fail(entry, unknown + "; start each rule with [[rule]]");
+  if (word == "called_from" || word == "bytes_as") {
+    fail(entry, word + " belongs to a site: move it below a line [[rule.site]]");
+  }
   std::vector<std::string_view> known{"name"};
   for (const Key& key : rule_keys()) known.push_back(key.name);
   const std::string listing = fmt::format("{}", fmt::join(known, ", "));
-  if (place == Place::top) known.emplace_back("version");
+  if (level == Level::top) known.emplace_back("version");
 
   const std::string_view meant = similar(word, known);
   Rule trial = open_rule();
@@ -151,9 +157,70 @@ constexpr std::string_view below_a_rule = "below a line [[rule]]";
   if (std::any_of(siblings.begin(), siblings.end(), [&](auto& e) { return e.name == meant; })) {
     fail(entry, fmt::format("{}, and {} is given too: delete this line", unknown, meant));
   }
-  const bool misplaced = place == Place::top && is_rule_key(meant);
+  const bool misplaced = level == Level::top && is_rule_key(meant);
   fail(entry, fmt::format("{}; did you mean \"{}\"{}{}?", unknown, meant, misplaced ? ", " : "",
                           misplaced ? below_a_rule : ""));
+}
+
+const toml::array& tables_of(const Entry& entry, std::string_view parent = "") {
+  const toml::array* tables = entry.value->as_array();
+  if (tables == nullptr || !(tables->empty() || tables->is_array_of_tables())) {
+    fail(entry,
+         fmt::format("start each {0} with [[{1}{0}]], in double brackets", entry.name, parent));
+  }
+  return *tables;
+}
+
+bool is_site_key(std::string_view name) { return std::ranges::count(site_keys, name) > 0; }
+
+[[noreturn]] void refuse_site_key(const Entry& entry) {
+  if (is_rule_key(entry.name)) {
+    fail(entry, entry.name + " belongs to the rule: move it above the rule's first [[rule.site]]");
+  }
+  const std::string_view meant = similar(entry.name, site_keys);
+  fail(entry, fmt::format("unknown key {}{} (a site's keys are: {})", in_quotes(*entry.key),
+                          meant.empty() ? "" : fmt::format("; did you mean \"{}\"?", meant),
+                          fmt::join(site_keys, ", ")));
+}
+
+void take_site_value(std::string_view name, const toml::node& value, Site& site) try {
+  set_site_key(site, name, value_text(value, name == "lossy_types"));
+} catch (const ConfigError& error) {
+  throw Fault(value.source().begin, fmt::format("{}: {}", name, error.what()));
+}
+
+Site read_site(const toml::table& table) {
+  Site site;
+  site.line = static_cast<int>(table.source().begin.line);
+  for (const Entry& entry : entries(table)) {
+    if (!is_site_key(entry.name)) refuse_site_key(entry);
+    // A function's name may hold commas, so a list of places is not read as one text.
+    if (entry.name == "called_from" && entry.value->is_array()) {
+      for (const toml::node& item : *entry.value->as_array())
+        take_site_value(entry.name, item, site);
+    } else {
+      take_site_value(entry.name, *entry.value, site);
+    }
+  }
+  return site;
+}
+
+std::vector<Site> read_sites(const Entry& entry) {
+  std::vector<Site> sites;
+  std::size_t places = 0;
+  for (const toml::node& table : tables_of(entry, "rule.")) {
+    const Site& site = sites.emplace_back(read_site(*table.as_table()));
+    if (site.called_from.empty()) {
+      throw Fault(table.source().begin,
+                  "this site names no place: give called_from, such as \"libfoo.so:solve\"");
+    }
+    places += site.called_from.size();
+    if (places > max_places) {
+      throw Fault(table.source().begin,
+                  fmt::format("a rule's sites may name at most {} places", max_places));
+    }
+  }
+  return sites;
 }
 
 Rule read_rule(const toml::table& table) {
@@ -164,21 +231,17 @@ Rule read_rule(const toml::table& table) {
     if (entry.name == "version") {
       fail(entry, "version belongs at the top of the file, once, above the first [[rule]]");
     }
-    if (!is_rule_key(entry.name)) refuse_key(entry, stated, Place::rule);
+    if (entry.name == "site") {
+      rule.sites = read_sites(entry);
+      continue;
+    }
+    if (!is_rule_key(entry.name)) refuse_key(entry, stated, Level::rule);
     take_value(entry.name, *entry.value, rule);
     if (const std::string problem = range_problem(rule.match); !problem.empty()) {
       fail(entry, problem);
     }
   }
   return rule;
-}
-
-const toml::array& tables_of(const Entry& entry) {
-  const toml::array* tables = entry.value->as_array();
-  if (tables == nullptr || !(tables->empty() || tables->is_array_of_tables())) {
-    fail(entry, fmt::format("start each {0} with [[{0}]], in double brackets", entry.name));
-  }
-  return *tables;
 }
 
 /// The column counts characters, not bytes.
@@ -192,6 +255,17 @@ std::size_t offset_of(Position at, std::span<const std::string_view> lines, cons
   return std::size_t(line.data() - file) + byte;
 }
 
+/// The source of a table below a header is that header alone.
+Position end_of(const toml::node& node) {
+  Position end = node.source().end;
+  if (const toml::array* list = node.as_array()) {
+    for (const toml::node& item : *list) end = std::max(end, end_of(item));
+  } else if (const toml::table* table = node.as_table()) {
+    for (const auto& [key, value] : *table) end = std::max(end, end_of(value));
+  }
+  return end;
+}
+
 RuleSource source_of(const toml::table& rule, std::span<const std::string_view> lines,
                      const char* file) {
   const auto between = [&](Position begin, Position end) {
@@ -202,7 +276,7 @@ RuleSource source_of(const toml::table& rule, std::span<const std::string_view> 
   for (const Entry& entry : entries(rule)) {
     const toml::source_region& value = entry.value->source();
     if (entry.name == "job_ranks") source.job_ranks = between(value.begin, value.end);
-    source.table = between(rule.source().begin, value.end);
+    source.table = between(rule.source().begin, end_of(*entry.value));
   }
   return source;
 }
@@ -274,7 +348,7 @@ PolicyDocument read_document(const toml::table& table) {
       take_value(entry.name, *entry.value, trial);
       fail(entry, fmt::format("{} belongs to a rule: move it {}", entry.name, below_a_rule));
     } else if (entry.name != "version") {
-      refuse_key(entry, top, Place::top);
+      refuse_key(entry, top, Level::top);
     }
   }
   return document;

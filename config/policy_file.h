@@ -14,6 +14,8 @@ inline constexpr int policy_version = 1;
 inline constexpr std::size_t max_policy_bytes = std::size_t{1} << 20;
 /// Every call walks the rules.
 inline constexpr std::size_t max_rules = 1000;
+/// In the sites of one rule. Each new caller is compared with all of them.
+inline constexpr std::size_t max_places = 1000;
 
 /// toml++ recurses once for each part of a dotted key.
 inline constexpr std::size_t most_dots_in_a_line = 100;
@@ -26,7 +28,7 @@ struct Excerpt {
 
 /// Where a rule stands, for an edit that leaves the rest of the file alone.
 struct RuleSource {
-  /// From its header to the end of its last value.
+  /// From its header to the end of its last value, which may be a site's.
   Excerpt table;
   /// The value alone.
   Excerpt job_ranks;

@@ -71,13 +71,23 @@ class Environment {
   std::map<std::string_view, std::string_view> values_;
 };
 
-Bound bound_in_force(const Rule& rule) {
+Bound bound_in_force(const Rule& rule, const StatedBounds& stated) {
   const Action& action = rule.action;
   if (rule.is_native() || action.codec == Codec::raw || action.codec == Codec::lz4 ||
-      rule.states_zero_bound() || !(action.lossy_types.floats || action.lossy_types.doubles)) {
+      stated.states_zero_bound() || !(action.lossy_types.floats || action.lossy_types.doubles)) {
     return {};
   }
-  return rule.stated_bound();
+  return stated.stated_bound();
+}
+
+/// The rule has had the variables applied.
+void apply_variables(const Environment& environment, const Rule& rule, Site& site) {
+  if (site.states_bound()) {
+    for (const std::string_view key : bound_keys) {
+      environment.with(key, [&](std::string_view text) { set_site_key(site, key, text); });
+    }
+  }
+  site.bound = site.states_bound() ? bound_in_force(rule, site) : rule.own_bound;
 }
 
 void apply_variables(const Environment& environment, Rule& rule) {
@@ -91,7 +101,11 @@ void apply_variables(const Environment& environment, Rule& rule) {
   // Sends have a built-in rule of their own, which takes nothing else.
   const std::uint32_t sends = NameSet::bit(Form::send);
   if (rule.built_in) rule.match.forms.bits &= only_sends ? sends : ~sends;
-  rule.action.bound = bound_in_force(rule);
+  rule.action.bound = rule.own_bound = bound_in_force(rule, rule);
+  for (Site& site : rule.sites) {
+    apply_variables(environment, rule, site);
+    if (!rule.action.bound.allows_loss()) rule.action.bound = site.bound;
+  }
 }
 
 Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mode) {
@@ -107,7 +121,8 @@ Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mo
     throw ConfigError("the VENTURI_ variables contradict each other: " + problem);
   }
   // An observed run is to show what a bound would bring.
-  const bool bounded = mode == Mode::observe || bound_in_force(variables_alone).allows_loss();
+  const bool bounded =
+      mode == Mode::observe || bound_in_force(variables_alone, variables_alone).allows_loss();
   for (Rule& rule : built_in_rules(bounded, variables_alone.action.reproducible)) {
     // The variable replaces a built-in threshold, however that is counted.
     environment.with("min_bytes",
@@ -251,6 +266,10 @@ std::string describe_agreement(const Settings& settings) {
     for (const Key& key : rule_keys()) {
       const std::string value = key.show(rules[i]);
       facts += fmt::format("rule {}: {} = {}\n", rule, key.name, value.empty() ? "(unset)" : value);
+    }
+    for (std::size_t site = 0; site < rules[i].sites.size(); ++site) {
+      facts +=
+          fmt::format("rule {}: site {}: {}\n", rule, site + 1, describe(rules[i].sites[site]));
     }
     if (rules[i].job_ranks && rules[i].has_variables_bound) {
       facts += fmt::format("rule {}: a variable gives a bound for every job size\n", rule);
