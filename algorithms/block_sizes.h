@@ -6,11 +6,8 @@
 #include <vector>
 
 #include "algorithms/blocks.h"
-#include "algorithms/group.h"
 
 namespace venturi {
-
-class Transport;
 
 /// Of all ranks' blocks.
 struct SizeSummary {
@@ -26,26 +23,34 @@ struct SizeSummary {
   friend bool operator==(const SizeSummary&, const SizeSummary&) = default;
 };
 
-struct BlockSizes {
+/// By rank, in this rank's input and in its output.
+struct OwnBlocks {
+  Blocks sent;
+  Blocks rooms;
+};
+
+/// engine/size_exchange.h finds them.
+struct BlockSizes : OwnBlocks {
   /// What a block has beyond its room goes to this offset of the output, which must drop it.
   static constexpr std::uint64_t overflow = std::uint64_t{1} << 62;
 
-  [[nodiscard]] bool overflows() const;
+  [[nodiscard]] bool overflows() const {
+    for (int rank = 0; rank < rooms.count(); ++rank) {
+      if (received[rank] > rooms[rank].bytes) return true;
+    }
+    return false;
+  }
 
-  /// By rank, in this rank's input and in its output.
-  Blocks sent;
-  Blocks rooms;
   /// By rank: what it really sends to this one.
   std::vector<std::uint64_t> received;
+  /// By node: this rank's blocks for it have gone with their sizes.
+  std::vector<bool> attached_for;
   /// By each rank whose counterpart this one is: its blocks for the ranks of our node.
   std::map<int, Blocks> relayed;
+  /// By each of those whose blocks have come with their sizes: their place in the staging area.
+  std::map<int, std::uint64_t> attached_at;
   /// The same on all ranks.
   SizeSummary all;
 };
-
-/// Collective. The sizes take the way that merged blocks do, so a rank sends one message to each
-/// node and one to each of its neighbours.
-BlockSizes exchange_sizes(const Group& group, int rank, Blocks sent, Blocks rooms,
-                          Transport& transport);
 
 }  // namespace venturi

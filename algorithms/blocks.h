@@ -17,6 +17,9 @@ inline constexpr std::uint64_t largest_engine_chunk = 512 << 10;
 /// The part of that memory in which a plan may keep values from one phase to the next.
 inline constexpr std::uint64_t staging_bytes = 8 << 20;
 
+/// So much more follows it, for blocks that arrive with their sizes, before there is a plan.
+inline constexpr std::uint64_t attachment_bytes = 2 << 20;
+
 constexpr std::uint64_t divide_up(std::uint64_t n, std::uint64_t d) { return (n + d - 1) / d; }
 
 /// `total * part / parts`, without overflow.

@@ -1,10 +1,10 @@
 algorithms = declare_dependency(
   link_with: static_library('algorithms',
-    'block_sizes.cpp',
     'contributors.cpp',
     'cost.cpp',
     'engine/worker_pool.cpp',
     'engine/engine.cpp',
+    'engine/size_exchange.cpp',
     'engine/task.cpp',
     'group.cpp',
     'kernels.cpp',

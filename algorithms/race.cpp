@@ -52,6 +52,33 @@ void Race::record(Duration time) {
   if (running == 1 || fewest_trials == most_trials) conclude();
 }
 
+// A trial of another path would lose what compression saves on the wire. If the wire is not what
+// takes the time, each call loses instead what its codec and our schedule cost. So the trials wait
+// for as many calls as make those two risks equal.
+void Race::record(Duration time, Compression seen) {
+  constexpr std::int64_t most_calls = 16;
+  constexpr std::int64_t least_percent_at_risk = 12;
+  const bool is_first = !is_repeated_ && spent_ == Duration{} && next_ == Path::compressed;
+  const bool is_costly = time >= times_.streak && seen.raw_bytes >= 256 << 10;
+  if (!is_first || !is_costly) return record(time);
+  const std::int64_t percent_saved =
+      (100 - seen.percent_in_codec) * seen.raw_bytes / seen.wire_bytes - 100;
+  const std::int64_t calls = percent_saved / std::max(seen.percent_in_codec, least_percent_at_risk);
+  if (calls < 2) return record(time);
+  adopt({next_, time, std::uint64_t(std::min(calls, most_calls))});
+}
+
+Race::Verdict Race::verdict() const {
+  const auto is_far_behind = [this](Path path) { return typical(path) > typical(next_) * 3 / 2; };
+  const bool is_clear =
+      next_ != Path::native
+          ? is_far_behind(Path::native)
+          : std::ranges::all_of(std::array{Path::compressed, Path::raw}, [&](Path ours) {
+              return is_far_behind(ours) || (ours == Path::compressed && !with_compression_);
+            });
+  return {next_, typical(next_), calls_to_rest_, is_clear};
+}
+
 void Race::drop_clear_losers() {
   Duration best = Duration::max();
   // What the leader has reached twice, and so not by luck.
@@ -119,6 +146,7 @@ void Race::rest(std::uint64_t calls) {
     calls_to_rest_ -= calls;
   } else {
     *this = Race(with_compression_, with_native_, times_);
+    is_repeated_ = true;
   }
 }
 

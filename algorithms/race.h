@@ -25,6 +25,15 @@ class Race {
     Duration call_time{};
     /// Until the race is held again. Zero where there is no verdict.
     std::uint64_t calls_left = 0;
+    /// It won by so much that calls of similar sizes can go by it.
+    bool is_clear = false;
+  };
+
+  /// What a trial of the compressed path showed besides its time.
+  struct Compression {
+    std::int64_t raw_bytes = 0;
+    std::int64_t wire_bytes = 0;
+    std::int64_t percent_in_codec = 0;
   };
 
   /// Compression runs only on data that shrinks, and native only where it gives the same bits.
@@ -39,11 +48,13 @@ class Race {
 
   /// Takes the slowest rank's time for a trial of the path that `next` gave while not settled.
   void record(Duration time);
+  /// Likewise. If a first trial shows that compression saves much, the others are put off.
+  void record(Duration time, Compression seen);
 
   /// Counts calls on the winning path. When enough have paid for it, the race starts again.
   void rest(std::uint64_t calls);
 
-  [[nodiscard]] Verdict verdict() const { return {next_, typical(next_), calls_to_rest_}; }
+  [[nodiscard]] Verdict verdict() const;
   /// Settles it without a trial.
   void adopt(const Verdict& verdict);
 
@@ -74,6 +85,8 @@ class Race {
   /// Zero before the final, in which the winner meets native MPI again.
   int calls_per_final_trial_ = 0;
   bool settled_ = false;
+  /// It has been settled before, if only on trust.
+  bool is_repeated_ = false;
   Duration spent_{};
   std::uint64_t calls_to_rest_ = 0;
 };

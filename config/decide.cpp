@@ -35,15 +35,11 @@ std::uint64_t bytes_for_links(const Match& match, Form form, Collective collecti
   return std::uint64_t(std::min<Wide>(bytes, UINT64_MAX));
 }
 
-/// Alltoallv and Alltoallw need more than `for_links`. A block that travels on its own must repay a
-/// message, and merged ones the exchange of their sizes, which doubles the messages.
-std::uint64_t bytes_for_listed_blocks(const Match& match, const Call& call,
-                                      std::uint64_t for_links) {
+/// A block of an Alltoallv or Alltoallw that travels on its own must also repay its message.
+std::uint64_t bytes_for_unmerged_blocks(const Match& match, const Call& call) {
   constexpr std::uint64_t ample_block = 8192;
-  if (call.form == Form::send || !is_merged_by_agreement(call.collective)) return 0;
-  const std::uint64_t alone =
-      size_by_edge(call.collective, std::min(match.link_bytes.min / 4, ample_block), call.ranks);
-  return call.merged && for_links < alone / 2 ? 2 * for_links : alone;
+  if (call.form == Form::send || call.merged || !is_merged_by_agreement(call.collective)) return 0;
+  return size_by_edge(call.collective, std::min(match.link_bytes.min / 4, ample_block), call.ranks);
 }
 
 bool has_no_schedule(Form form, Collective collective, bool inter) {
@@ -143,7 +139,7 @@ Mismatch mismatch(const Match& match, const Call& call) {
   }
   const std::uint64_t for_links = bytes_for_links(
       match, call.form, call.collective, std::uint64_t(call.ranks), std::uint64_t(call.nodes));
-  if (call.bytes < std::max(for_links, bytes_for_listed_blocks(match, call, for_links))) {
+  if (call.bytes < std::max(for_links, bytes_for_unmerged_blocks(match, call))) {
     return Mismatch::min_link_bytes;
   }
   return Mismatch::none;
@@ -198,7 +194,7 @@ std::uint64_t smallest_accelerated(const Policy& policy, Collective collective, 
                     .merged = merged};
     const std::uint64_t first =
         std::max({match.bytes_for(form).min, bytes_for_pairs(match, form, collective, at_ranks),
-                  for_links, bytes_for_listed_blocks(match, kind, for_links), native_below});
+                  for_links, bytes_for_unmerged_blocks(match, kind), native_below});
     if (first > match.bytes.max) continue;
     if (!rule.is_native()) {
       smallest = std::min(smallest, first);

@@ -18,6 +18,7 @@ backend_sources = files(
   'bindings/thread_hazards.cpp',
   'bindings/unseen_fortran.cpp',
   'bindings/waiting_calls.cpp',
+  'collectives/agreed_sizes.cpp',
   'collectives/blocking/announcements.cpp',
   'collectives/blocking/dispatch.cpp',
   'collectives/blocking/native_calls.cpp',

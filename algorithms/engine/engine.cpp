@@ -41,12 +41,14 @@ class Staging final : public Stream {
 
 class Pipeline {
  public:
-  Pipeline(const Work& work, Transport& transport, SharedSlots& slots, Scratch& scratch)
+  Pipeline(const Work& work, Transport& transport, SharedSlots& slots, Scratch& scratch,
+           const Tally& so_far)
       : work_(work),
         transport_(transport),
         slots_(slots),
         scratch_(scratch),
-        threads_(scratch.workers.begin(work)) {
+        threads_(scratch.workers.begin(work)),
+        tally_(so_far) {
     live_.reserve(scratch.tasks.size());
     spare_.reserve(scratch.tasks.size());
   }
@@ -343,11 +345,11 @@ void share_encoding(const Plan& plan, Encoding& encoding, Transport& transport) 
 }  // namespace
 
 Tally run_plan(const Plan& plan, Work work, Transport& transport, SharedSlots& slots,
-               Scratch& scratch) {
+               Scratch& scratch, const Tally& so_far) {
   share_encoding(plan, work.encoding, transport);
   const Staging staging(scratch.buffers.staging());
   work.staging = &staging;
-  Pipeline pipeline(work, transport, slots, scratch);
+  Pipeline pipeline(work, transport, slots, scratch, so_far);
   for (std::size_t i = 0; i < plan.phase_count(); ++i) pipeline.run(plan, *plan.phase(i));
   return pipeline.tally();
 }

@@ -28,8 +28,8 @@ struct Tally {
 };
 
 /// The plan's chunk size is a multiple of `cut_alignment`, up to `largest_engine_chunk`. After an
-/// exception messages may still be pending in `scratch`.
+/// exception messages may still be pending in `scratch`. The result includes `so_far`.
 Tally run_plan(const Plan& plan, Work work, Transport& transport, SharedSlots& slots,
-               Scratch& scratch);
+               Scratch& scratch, const Tally& so_far = {});
 
 }  // namespace venturi

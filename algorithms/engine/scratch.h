@@ -19,20 +19,19 @@ class BufferPool {
 
   /// Cuts the memory into buffers for chunks of this size. Returns their number.
   std::size_t reset(std::size_t chunk_bytes, bool spare_staging) {
-    const std::size_t usable = total_bytes - (spare_staging ? staging_bytes : 0);
+    const std::size_t usable = spare_staging ? beside_staging().size() : total_bytes;
     const std::size_t stride = divide_up(chunk_bytes + frame_slack_bytes, line) * line;
     const std::size_t count = std::min(usable / stride, most_buffers);
     if (stride != stride_ || free_.size() != count) {
       stride_ = stride;
       free_.clear();
-      for (std::size_t i = count; i-- > 0;) free_.emplace_back(first() + i * stride, stride);
+      for (std::size_t i = count; i-- > 0;) free_.push_back(all().subspan(i * stride, stride));
     }
     return count;
   }
 
-  [[nodiscard]] Bytes staging() const {
-    return {first() + (total_bytes - staging_bytes), staging_bytes};
-  }
+  [[nodiscard]] Bytes staging() const { return all().last(staging_bytes + attachment_bytes); }
+  [[nodiscard]] Bytes beside_staging() const { return all().first(total_bytes - staging().size()); }
 
   Bytes take() {
     const Bytes buffer = free_.back();
@@ -43,8 +42,8 @@ class BufferPool {
   void give_back(Bytes buffer) { free_.push_back(buffer); }
 
  private:
-  [[nodiscard]] std::byte* first() const {
-    return memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % line;
+  [[nodiscard]] Bytes all() const {
+    return {memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % line, total_bytes};
   }
 
   static constexpr std::size_t line = 64;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "algorithms/engine/codec_timer.h"
 #include "compress/float_environment.h"
 
 namespace venturi {
@@ -92,9 +93,8 @@ class Computation {
  private:
   template <class Function>
   void timed(Function function) {
-    const auto start = std::chrono::steady_clock::now();
+    const CodecTimer timer(task_.codec_time);
     function();
-    task_.codec_time += std::chrono::steady_clock::now() - start;
   }
 
   void take_input() {

@@ -84,28 +84,39 @@ class MergedSteps {
                    : Blocks::equal(counterparts_.width(), equal_[0].bytes);
   }
 
+  /// Where a sender's blocks lie in the staging area, if they have come with their sizes.
+  [[nodiscard]] std::optional<std::uint64_t> attached_at(int sender) const {
+    if (!listed_) return std::nullopt;
+    const auto found = listed_->attached_at.find(sender);
+    return found == listed_->attached_at.end() ? std::nullopt : std::optional(found->second);
+  }
+
   [[nodiscard]] Phase between_nodes(std::span<const int> nodes) const {
     Phase steps;
     std::uint64_t staged = 0;
     const auto stage = [&](int sender, Step step) {
       const ByteRange place{staged, relayed_for(sender).total()};
       staged = place.end();
-      steps.push_back(writing({{place}, true}, std::move(step)));
+      if (!attached_at(sender)) steps.push_back(writing({{place}, true}, std::move(step)));
     };
-    for (const int node : nodes) {
+    const auto send_to = [&](int node) {
+      if (listed_ && listed_->attached_for[node]) return;
       Step own = reading(sent_to(counterparts_.group().node(node)));
-      if (node == seat_.node) {
-        stage(counterparts_.on(node), std::move(own));
-        continue;
-      }
       own.coding = Coding::first;
       own.to_far = {counterparts_.on(node)};
+      steps.push_back(std::move(own));
+    };
+    for (const int node : nodes) {
+      if (node == seat_.node) {
+        stage(counterparts_.on(node), reading(sent_to(counterparts_.own_node())));
+        continue;
+      }
       // In the order of flows, the lower node's messages come first.
-      if (seat_.node < node) steps.push_back(own);
+      if (seat_.node < node) send_to(node);
       for (const int sender : counterparts_.senders({&node, 1}, seat_.index)) {
         stage(sender, {.from_far = {sender}});
       }
-      if (seat_.node > node) steps.push_back(std::move(own));
+      if (seat_.node > node) send_to(node);
     }
     return steps;
   }
@@ -115,8 +126,9 @@ class MergedSteps {
     std::vector<Pieces> staged_for(width, {.staged = true});
     for (std::uint64_t start = 0; const int sender : counterparts_.senders(nodes, seat_.index)) {
       const Blocks message = relayed_for(sender);
+      const std::uint64_t place = attached_at(sender).value_or(start);
       for (int i = 0; i < width; ++i)
-        staged_for[i].add({start + message.start(i), message[i].bytes});
+        staged_for[i].add({place + message.start(i), message[i].bytes});
       start += message.total();
     }
 

@@ -25,17 +25,24 @@ RaceHistory::Key history_key(const Learner::Cell& cell) {
 
 Race::Verdict RaceHistory::find(const Key& key) const {
   const std::lock_guard lock(mutex_);
-  const auto found = verdicts_.find(key);
-  return found == verdicts_.end() ? Race::Verdict{} : found->second;
+  if (const auto found = verdicts_.find(key); found != verdicts_.end()) return found->second;
+  constexpr std::uint64_t calls_on_trust = 32;
+  for (const int classes_up : {-1, 1, -2, 2}) {
+    Key similar = key;
+    similar.size_class += classes_up;
+    const auto found = verdicts_.find(similar);
+    if (found == verdicts_.end() || !found->second.is_clear) continue;
+    const Race::Verdict& its = found->second;
+    return {its.winner, std::max(its.call_time * 4 / (1 << (2 + classes_up)), Race::Duration(1)),
+            calls_on_trust};
+  }
+  return {};
 }
 
 void RaceHistory::keep(const Key& key, const Race::Verdict& verdict) {
   constexpr std::size_t most_verdicts = 4096;
   const std::lock_guard lock(mutex_);
-  if (verdict.calls_left == 0) {
-    verdicts_.erase(key);
-    return;
-  }
+  // One that has run out is kept too, so that this size is raced and does not borrow again.
   if (verdicts_.size() == most_verdicts) verdicts_.clear();
   verdicts_[key] = verdict;
 }
@@ -136,20 +143,26 @@ std::optional<Path> Learner::winner(Kind kind, std::uint64_t bytes) const {
   return path;
 }
 
-std::optional<RaceResult> Learner::finish(const Turn& turn, Race::Duration time, Team& team) {
+std::optional<RaceResult> Learner::finish(const Turn& turn, Race::Duration time, Team& team,
+                                          const Tally& sent) {
   Cell& cell = *turn.trial;
   cell.trial_time += time;
   if (cell.trial_calls_left > 0) return std::nullopt;
   // The ranks of an Allgatherv with room in its counts see different sizes.
-  std::array<std::int64_t, 3> slowest{cell.trial_time.count(),
+  std::array<std::int64_t, 6> slowest{cell.trial_time.count(),
                                       static_cast<std::int64_t>(cell.trial_bytes),
-                                      static_cast<std::int64_t>(cell.model.bytes)};
+                                      static_cast<std::int64_t>(cell.model.bytes),
+                                      static_cast<std::int64_t>(sent.raw_bytes),
+                                      static_cast<std::int64_t>(sent.wire_bytes),
+                                      sent.codec_time.count()};
   team.agree_on_maximum(slowest);
   // Sizes in a class differ by up to a factor of two, and each path may meet only one of them.
   constexpr std::int64_t unit = 1024;
   Race& race = cell.race();
-  const auto model_bytes = slowest[2] * race.calls_per_trial();
-  race.record(Race::Duration(slowest[0] * unit / (slowest[1] * unit / model_bytes)));
+  const auto [trial_time, trial_bytes, model_bytes, raw_bytes, wire_bytes, codec_time] = slowest;
+  race.record(Race::Duration(trial_time * unit /
+                             (trial_bytes * unit / (model_bytes * race.calls_per_trial()))),
+              {raw_bytes, wire_bytes, 100 * codec_time / std::max<std::int64_t>(trial_time, 1)});
   if (!race.settled()) return std::nullopt;
   cell.pass_on();
 

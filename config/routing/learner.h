@@ -11,6 +11,7 @@
 #include <optional>
 #include <span>
 
+#include "algorithms/engine/engine.h"
 #include "algorithms/race.h"
 #include "config/decide.h"
 #include "config/report/statistics.h"
@@ -80,7 +81,8 @@ class Learner {
   [[nodiscard]] std::optional<Path> winner(Kind kind, std::uint64_t bytes) const;
 
   /// Gives the result of a race that this call has ended.
-  static std::optional<RaceResult> finish(const Turn& turn, Race::Duration time, Team& team);
+  static std::optional<RaceResult> finish(const Turn& turn, Race::Duration time, Team& team,
+                                          const Tally& sent = {});
 
   /// Data that shrinks and data that does not have different winners, and so a race each.
   struct Cell {
@@ -140,6 +142,7 @@ class RaceHistory {
     friend auto operator<=>(const Key&, const Key&) = default;
   };
 
+  /// Without one for this size, a clear one for a similar size will do for a while.
   [[nodiscard]] Race::Verdict find(const Key& key) const;
   void keep(const Key& key, const Race::Verdict& verdict);
 

@@ -116,6 +116,29 @@ bool Router::link_favours_native(const Call& call, bool bounded) const {
 }
 
 Route Router::route_of_sender(const Call& own, const Route& largest_edge) const {
+  Route route = encoding_of_sender(own, largest_edge);
+  route.action.chunk_bytes = edge_chunk_bytes(own);
+  return route;
+}
+
+Route Router::route_of_merging_sender(Call own, const Route& whole) const {
+  own.merged = true;
+  Route route = encoding_of_sender(own, whole);
+  route.action.algorithm = whole.action.algorithm;
+  route.action.chunk_bytes = whole.action.chunk_bytes;
+  return route;
+}
+
+std::optional<Route> Router::expected_route_of_merging_sender(Call own, int widest_node) const {
+  own.merged = true;
+  // Otherwise its encoding depends on the other ranks' blocks.
+  if (!decide(policy_, own).accelerated()) return std::nullopt;
+  const std::optional<Route> whole =
+      merged_route(own, SizeSummary::of_equal(own.bytes / std::uint64_t(own.ranks)), widest_node);
+  return whole ? std::optional(route_of_merging_sender(own, *whole)) : std::nullopt;
+}
+
+Route Router::encoding_of_sender(const Call& own, const Route& largest_edge) const {
   Decision decision = decide(policy_, own);
   // If no rule matches the whole buffer, take the `min_pair_bytes` rule that matched the largest
   // block.
@@ -126,13 +149,12 @@ Route Router::route_of_sender(const Call& own, const Route& largest_edge) const 
   }
   Route route = route_by(decision, own, std::nullopt);
   if (!decision.accelerated()) route.action = {};
-  route.action.chunk_bytes = edge_chunk_bytes(own);
   return route;
 }
 
 std::optional<Route> Router::merged_route(Call call, const SizeSummary& sizes,
                                           int widest_node) const {
-  if (call.form != Form::blocking || !is_merged_by_agreement(call.collective) || sizes.mean == 0 ||
+  if (call.form == Form::send || !is_merged_by_agreement(call.collective) || sizes.mean == 0 ||
       !can_merge(std::uint64_t(widest_node), sizes.largest)) {
     return std::nullopt;
   }

@@ -70,6 +70,11 @@ class Router {
   /// merged. The rule is that of its mean block, and the action has the chunks for all ranks.
   [[nodiscard]] std::optional<Route> merged_route(Call call, const SizeSummary& sizes,
                                                   int widest_node) const;
+  /// Like `route_of_sender`, for a call that has the merged route `whole`.
+  [[nodiscard]] Route route_of_merging_sender(Call own, const Route& whole) const;
+  /// What that will be if the call is merged, where this rank expects so and can tell beforehand.
+  [[nodiscard]] std::optional<Route> expected_route_of_merging_sender(Call own,
+                                                                      int widest_node) const;
 
   /// Whether the call could be raced if its rule's bound applied to none of its data.
   [[nodiscard]] bool is_timed_if_lossless(const Call& call, Route route) const;
@@ -88,6 +93,7 @@ class Router {
                                                    std::optional<ReducedData> reduced) const;
   [[nodiscard]] Route route_by(const Decision& decision, const Call& call,
                                std::optional<ReducedData> reduced) const;
+  [[nodiscard]] Route encoding_of_sender(const Call& own, const Route& largest_edge) const;
   [[nodiscard]] bool speaks_for_all_blocks(int rule, Call call, Range sizes) const;
   [[nodiscard]] bool link_favours_native(const Call& call, bool bounded) const;
   [[nodiscard]] std::uint64_t edge_chunk_bytes(Call call) const;

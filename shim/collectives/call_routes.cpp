@@ -36,8 +36,8 @@ std::uint64_t CallRoutes::floor(Collective collective, bool merged) const {
 }
 
 std::uint64_t CallRoutes::lowest_floor() const {
-  const bool may_merge = form_ == Form::blocking && is_merged_by_agreement(call_.collective()) &&
-                         job_.node_map()->world.widest_node() > 1;
+  const bool may_merge =
+      is_merged_by_agreement(call_.collective()) && job_.node_map()->world.widest_node() > 1;
   return floor(call_.collective(), may_merge);
 }
 
@@ -61,16 +61,6 @@ Route CallRoutes::fill_in_for_sender(TransferSpec& spec, const Route& largest_ed
   spec.call = sized(call_.bytes);
   const Route route = router().route_of_sender(spec.call, largest_edge);
   spec.action = route.action;
-  return route;
-}
-
-Route CallRoutes::fill_in_merged(TransferSpec& spec, const Route& whole) const {
-  spec.call = sized(call_.bytes);
-  spec.call.merged = true;
-  const Route route = router().route_of_sender(spec.call, whole);
-  spec.action = route.action;
-  spec.action.algorithm = whole.action.algorithm;
-  spec.action.chunk_bytes = whole.action.chunk_bytes;
   return route;
 }
 

@@ -38,8 +38,6 @@ class CallRoutes {
   Route fill_in(TransferSpec& spec, std::uint64_t bytes, bool merged = false) const;
   /// The same for the edges that this rank sends.
   Route fill_in_for_sender(TransferSpec& spec, const Route& largest_edge) const;
-  /// The same for a call with that `Router::merged_route`.
-  Route fill_in_merged(TransferSpec& spec, const Route& whole) const;
 
  private:
   const Invocation& call_;

@@ -48,8 +48,9 @@ class CallTeam final : public Learner::Team {
   }
 
   /// After a call that took so long, if its `turn` was a trial.
-  void finish_trial(const Learner::Turn& turn, Race::Duration time, Recorder& recorder) {
-    if (turn.trial != nullptr) recorder.record_trial(Learner::finish(turn, time, *this));
+  void finish_trial(const Learner::Turn& turn, Race::Duration time, const Tally& sent,
+                    Recorder& recorder) {
+    if (turn.trial != nullptr) recorder.record_trial(Learner::finish(turn, time, *this, sent));
   }
 
  private:

@@ -19,6 +19,10 @@ class Operation {
   Operation(const Invocation& call, TransferSpec& spec, Channel& channel, Mode mode);
 
   [[nodiscard]] const UserBuffer& input() const { return transfer_.input(); }
+  /// None in verify mode, where the native call may have overwritten the input by now.
+  [[nodiscard]] Attachment attachment(const Action& expected) const {
+    return verification_ ? Attachment() : transfer_.attachment(expected);
+  }
 
   /// Ranks with only small blocks, and bystanders, call native MPI. We must match that call,
   /// without the blocks that we send ourselves. In verify mode these calls give the result to

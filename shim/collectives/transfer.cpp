@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "compress/float_environment.h"
 #include "shim/collectives/reducing.h"
@@ -41,26 +42,18 @@ class OverflowingOutput final : public Stream {
   const Stream& rooms_;
 };
 
+ScratchLease scratch_for(const TransferSpec& spec) {
+  if (!spec.sizes || !spec.sizes->scratch) return {};
+  ScratchLease taken = std::move(*spec.sizes->scratch);
+  spec.sizes->scratch.reset();
+  return taken;
+}
+
 bool is_bcast_root(const Invocation& call) {
   return traits(call.collective()).schedule == Schedule::bcast && call.is_root;
 }
 
 }  // namespace
-
-std::shared_ptr<const BlockSizes> exchange_sizes(const Invocation& call, Channel& channel) {
-  const auto blocks_in = [](const Layout& layout) {
-    return Blocks(layout.blocks, [&](int block) { return layout.bytes_of(block); });
-  };
-  Blocks sent = blocks_in(call.send);
-  Blocks rooms = blocks_in(call.receive);
-  try {
-    return std::make_shared<const BlockSizes>(exchange_sizes(
-        channel.local(), channel.rank(), std::move(sent), std::move(rooms), channel.transport()));
-  } catch (const std::exception& failure) {
-    channel.transport().abandon();
-    throw MpiError(error_code_for(failure));
-  }
-}
 
 Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), channel_(channel) {
   const auto copy = [&channel](ConstBytes from, Bytes to) { channel.transport().copy(from, to); };
@@ -122,6 +115,13 @@ bool Transfer::overlaps() const {
                                        call_.send.blocks > 1 && !is_rooted(call_.collective()));
 }
 
+Attachment Transfer::attachment(const Action& expected) const {
+  const Element element = input_.element();
+  return {&input_,
+          {expected.codec, element, bound_for(expected, element, std::nullopt)},
+          expected.chunk_bytes};
+}
+
 Outcome Transfer::run(const TransferSpec& spec) {
   if (output_by_node_) return move_data(spec, *output_by_node_);
   if (spec.sizes && spec.sizes->overflows()) {
@@ -167,9 +167,10 @@ Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
                   .reduction = spec.reduction ? &*spec.reduction : nullptr,
                   .threads = calls_mpi ? 1 : action.threads};
   try {
-    const ScratchLease scratch;
+    const ScratchLease scratch = scratch_for(spec);
     return {plan->algorithm, codec_in_use(work.encoding), bound,
-            run_plan(*plan, work, channel_.transport(), channel_.slots(), *scratch)};
+            run_plan(*plan, work, channel_.transport(), channel_.slots(), *scratch,
+                     spec.sizes ? spec.sizes->attached : Tally())};
   } catch (const std::exception& failure) {
     channel_.transport().abandon();
     throw MpiError(error_code_for(failure));

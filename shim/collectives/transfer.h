@@ -6,6 +6,7 @@
 #include "algorithms/engine/blocks_by_node.h"
 #include "algorithms/engine/engine.h"
 #include "config/decide.h"
+#include "shim/collectives/agreed_sizes.h"
 #include "shim/collectives/filled_blocks.h"
 #include "shim/collectives/gathering.h"
 #include "shim/collectives/pairwise.h"
@@ -29,13 +30,10 @@ struct TransferSpec {
   /// Below the rule's size, but ours all the same. They go as they are.
   Edges small_edges;
   /// In place of edges, in a merged Alltoallv or Alltoallw.
-  std::shared_ptr<const BlockSizes> sizes;
+  std::shared_ptr<AgreedSizes> sizes;
   /// For Allgatherv between groups.
   std::vector<std::int64_t> own_blocks;
 };
-
-/// Collective, for an Alltoallv or Alltoallw.
-std::shared_ptr<const BlockSizes> exchange_sizes(const Invocation& call, Channel& channel);
 
 class Transfer {
  public:
@@ -46,6 +44,9 @@ class Transfer {
   [[nodiscard]] const UserBuffer& input() const { return input_; }
   /// At a Bcast's root, its input.
   [[nodiscard]] const UserBuffer& output() const { return output_; }
+
+  /// For an Alltoallv or Alltoallw that is expected to be merged under this action.
+  [[nodiscard]] Attachment attachment(const Action& expected) const;
 
   Outcome run(const TransferSpec& spec);
   /// Whether the last run was an Allgatherv into blocks that are longer than their messages.

@@ -77,9 +77,13 @@ bool native_is_known_wrong(const Invocation& call, const TransferSpec& spec) {
   if (const auto& reduction = spec.reduction) {
     return !is_floating(reduction->scalar) && !reduction->same_as_native;
   }
-  // Open MPI takes the displacements in bytes for ones in elements.
-  if (is_open_mpi())
-    return call.collective() == Collective::alltoallw && call.user.all_ranks() == 1;
+  if (is_open_mpi()) {
+    // It takes the displacements in bytes for ones in elements.
+    if (call.collective() == Collective::alltoallw && call.user.all_ranks() == 1) return true;
+    // It reuses its copy of a block too early where the next block is empty.
+    return spec.call.form == Form::nonblocking && call.in_place &&
+           is_merged_by_agreement(call.collective());
+  }
   // MPICH 4.0 confuses the numbers of sources and destinations, which differ in no other topology.
   if (call.collective() != Collective::neighbor_alltoallw) return false;
   int topology = MPI_UNDEFINED;
@@ -130,10 +134,6 @@ std::vector<Arguments> Verification::native_calls() {
 void Verification::before_native_calls() {
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
   read_all(overwritten(), before_);
-  if (may_round_blocks_together()) {
-    const UserBuffer& input = transfer_.input();
-    own_marks_ = Marks(input.element(), spec_.action.bound, contents_of(input));
-  }
   if (!measures_terms()) return;
   read_all(transfer_.input(), terms_);
   largest_contribution_ = Marks(transfer_.input().element(), spec_.action.bound, terms_).scale();
@@ -156,6 +156,9 @@ void Verification::after_native_calls(Channel& channel) {
     restore(overwritten(), before_, {0, before_.size()});
   } else if (call_.receive.blocks > 0) {
     for (const Part& part : parts_) restore(overwritten(), before_, part.range);
+    for (const Edge& edge : spec_.small_edges.received.edges) {
+      restore(overwritten(), before_, edge.range);
+    }
   }
 }
 
@@ -171,7 +174,9 @@ void Verification::find_parts(Channel& channel) {
       }
     }
     if (may_round_blocks_together()) {
-      for (std::size_t i = 0; const Marks& its : ask_senders(own_marks_, edges, channel)) {
+      const UserBuffer& input = transfer_.input();
+      const Marks own(input.element(), bound, call_.in_place ? before_ : contents_of(input));
+      for (std::size_t i = 0; const Marks& its : ask_senders(own, edges, channel)) {
         parts_[i++].marks = its;
       }
     }

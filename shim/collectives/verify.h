@@ -48,7 +48,6 @@ class Verification {
   bool rounds_;
   bool native_is_wrong_;
   std::vector<Part> parts_;
-  Marks own_marks_;
   /// What the native call overwrites, and the magnitudes of what this rank adds to a sum.
   std::vector<std::byte> before_;
   std::vector<std::byte> terms_;

@@ -64,6 +64,7 @@ ScratchLease::ScratchLease() : exceptions_at_start_(std::uncaught_exceptions()) 
 }
 
 ScratchLease::~ScratchLease() {
+  if (!scratch_) return;
   const std::lock_guard lock(pool().mutex);
   if (std::uncaught_exceptions() == exceptions_at_start_) {
     pool().idle.push_back(std::move(scratch_));

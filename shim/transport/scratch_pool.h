@@ -25,8 +25,8 @@ class ScratchLease {
  public:
   ScratchLease();
   ~ScratchLease();
-  ScratchLease(const ScratchLease&) = delete;
-  ScratchLease& operator=(const ScratchLease&) = delete;
+  ScratchLease(ScratchLease&&) = default;
+  ScratchLease& operator=(ScratchLease&&) = delete;
 
   Scratch& operator*() const { return *scratch_; }
   Scratch* operator->() const { return scratch_.get(); }

@@ -1,10 +1,13 @@
 #include "algorithms/engine/engine.h"
 
+#include <atomic>
+
 #include <cmath>
 #include <cstring>
 #include <functional>
 #include <future>
 
+#include "algorithms/engine/size_exchange.h"
 #include "test/algorithms/local_network.h"
 #include "test/algorithms/scenarios.h"
 #include "test/catch.h"
@@ -312,6 +315,7 @@ TEST_CASE("a merged Alltoall that needs several rounds is right in place") {
 }
 
 TEST_CASE("blocks of any sizes are merged, once the ranks have exchanged those") {
+  std::atomic<std::uint64_t> attached_bytes = 0;
   for (unsigned seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
@@ -344,9 +348,18 @@ TEST_CASE("blocks of any sizes are merged, once the ranks have exchanged those")
         expected.insert(expected.end(), spare, -1);
       }
       LocalNetwork::Port port(network, rank);
+      Values output = in_place ? input : Values(expected.size(), -1);
+      const SpanStream in(in_place ? output : input, rank % 3 != 1);
+      const Encoding encoding{rank % 2 == 0 ? Codec::automatic : Codec::raw, Element::f64};
+      // Each rank chooses alone whether its short messages go with their sizes.
+      const Attachment attachment{&in, encoding, (seed + rank) % 4 * 8192};
+      Tally attached;
       const auto sizes = std::make_shared<const BlockSizes>(exchange_sizes(
-          group, rank, Blocks(ranks, [&](int to) { return 8 * counts[rank][to]; }),
-          Blocks(ranks, [&](int from) { return 8 * (counts[from][rank] + spare); }), port));
+          group, rank,
+          {Blocks(ranks, [&](int to) { return 8 * counts[rank][to]; }),
+           Blocks(ranks, [&](int from) { return 8 * (counts[from][rank] + spare); })},
+          attachment, port, scratch_of(rank), attached));
+      attached_bytes += attached.raw_bytes;
       const Plan plan = make_plan({.collective = Collective::alltoallv,
                                    .algorithm = Algorithm::merged,
                                    .chunk_bytes = 8192,
@@ -354,12 +367,9 @@ TEST_CASE("blocks of any sizes are merged, once the ranks have exchanged those")
                                    .bytes = sizes->all.largest,
                                    .sizes = sizes},
                                   rank);
-      Values output = in_place ? input : Values(expected.size(), -1);
-      const SpanStream in(in_place ? output : input, rank % 3 != 1);
       const SpanStream out(output, rank % 4 != 2);
       SharedSlots slots;
-      run_plan(plan, {&in, &out, in_place, {Codec::automatic, Element::f64}}, port, slots,
-               scratch_of(rank));
+      run_plan(plan, {&in, &out, in_place, encoding}, port, slots, scratch_of(rank));
       return std::pair(output == expected && !sizes->overflows(), sizes->all);
     };
     std::vector<std::future<std::pair<bool, SizeSummary>>> results;
@@ -381,6 +391,7 @@ TEST_CASE("blocks of any sizes are merged, once the ranks have exchanged those")
     summary.mean /= pairs;
     for (auto& result : results) REQUIRE((result.get() == std::pair(true, summary)));
   }
+  REQUIRE(attached_bytes > 0);
 }
 
 TEST_CASE("fill values that cancel in a sum do not loosen its range bound") {

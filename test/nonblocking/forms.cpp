@@ -65,7 +65,7 @@ TEST_CASE("Ranks whose blocks are all small encode nothing beside those whose ar
 }
 
 TEST_CASE("A rank whose native part is empty keeps step with the others", "[forms]") {
-  use_rule({.more = "min_bytes = 4096\n"});
+  use_rule({.more = "min_bytes = 4096\ncollective = 'alltoallv, alltoallw'\n"});
   const Communicator comm = everyone();
   for (const Collective collective : {Collective::alltoallv, Collective::alltoallw}) {
     for (const Entry entry : started_forms) {

@@ -28,7 +28,9 @@ class Program final : public Learner::Team {
     total += time;
     if (turn.trial != nullptr) {
       ++trials;
-      if (auto ended = Learner::finish(turn, time * (1000 + noise()) / 1000, *this)) result = ended;
+      const Tally sent = turn.path == Path::compressed ? compressed : Tally();
+      const Race::Duration measured = time * (1000 + noise()) / 1000;
+      if (auto ended = Learner::finish(turn, measured, *this, sent)) result = ended;
     }
     return turn.path;
   }
@@ -41,6 +43,7 @@ class Program final : public Learner::Team {
   Learner learner;
   Learner::Kind kind;
   bool compressible = true;
+  Tally compressed;
   int agreements = 0;
   int trials = 0;
   Race::Duration total{};
@@ -102,10 +105,47 @@ TEST_CASE("A verdict is inherited until the calls that it was good for are used 
   };
   REQUIRE(trials_in(30) > 0);
   REQUIRE(trials_in(30) == 0);
-  REQUIRE(trials_in(30, 1 << 22) > 0);
+  REQUIRE(trials_in(30, 1 << 23) > 0);
   int later_trials = 0;
   for (int communicator = 0; communicator < 40; ++communicator) later_trials += trials_in(400);
   REQUIRE(later_trials > 0);
+}
+
+TEST_CASE("A trial of native MPI waits while compression saves much, but not for ever") {
+  Program program;
+  program.compressed = {.raw_bytes = 4 << 20, .wire_bytes = 1 << 20, .codec_time = 10ms};
+  // The wire is not what takes the time, but only a trial can tell.
+  const Times times{100ms, 95ms, 60ms};
+  for (int call = 0; call < 16; ++call) REQUIRE(program.call(times) == Path::compressed);
+  REQUIRE(program.trials == 1);
+  REQUIRE(program.repeat(30, times) == Path::native);
+}
+
+TEST_CASE("A trial of native MPI does not wait if it is short, or if little is saved") {
+  const auto [time, wire_bytes, codec_time] =
+      GENERATE(table<Race::Duration, std::uint64_t, Race::Duration>(
+          {{1ms, 25, 100us}, {100ms, 90, 1ms}, {100ms, 25, 70ms}}));
+  Program program;
+  program.compressed = {
+      .raw_bytes = 100 << 16, .wire_bytes = wire_bytes << 16, .codec_time = codec_time};
+  REQUIRE(program.repeat(2, {time, time, time}) == Path::native);
+}
+
+TEST_CASE("A clear verdict serves similar sizes for a while, and a narrow one does not") {
+  const auto [times, winner, is_clear] = GENERATE(table<Times, Path, bool>({
+      {{20ms, 70ms, 70ms}, Path::compressed, true},
+      {{90ms, 70ms, 20ms}, Path::native, true},
+      {{60ms, 70ms, 70ms}, Path::compressed, false},
+  }));
+  RaceHistory history;
+  Program program;
+  program.learner = Learner({}, &history);
+  REQUIRE(program.repeat(30, times) == winner);
+  program.trials = 0;
+  REQUIRE(program.repeat(20, times, 1 << 22) == winner);
+  REQUIRE((program.trials == 0) == is_clear);
+  program.repeat(40, times, 1 << 22);
+  REQUIRE(program.trials > 0);
 }
 
 /// Two ranks, each on a thread of its own.

@@ -1,5 +1,6 @@
 // MPI_Alltoall, MPI_Alltoallv and MPI_Alltoallw.
 #include <cmath>
+#include <numeric>
 
 #include "test/catch.h"
 #include "test/shim/fixture/room.h"
@@ -97,7 +98,8 @@ TEST_CASE("Merged blocks share their sender's scale, and no other's", "[merged]"
   REQUIRE(largest <= range);
 }
 
-TEST_CASE("Alltoallv and Alltoallw are merged, whatever their blocks and nodes", "[merged]") {
+TEST_CASE("Alltoallv and Alltoallw are merged in every form, whatever their blocks and nodes",
+          "[merged]") {
   const std::vector<int> nodes =
       GENERATE(std::vector{0, 1, 2, 0, 1, 2}, std::vector{2, 0, 0, 1, 0, 0});
   const Bound bound = GENERATE(Bound{}, coarse);
@@ -105,11 +107,17 @@ TEST_CASE("Alltoallv and Alltoallw are merged, whatever their blocks and nodes",
   const Pretend machine({.nodes = nodes});
   use_rule({Algorithm::merged, Codec::quant, bound});
   const Communicator comm = everyone();
-  for (std::uint64_t turn = 0; turn < 12; ++turn) {
+  constexpr std::array entries{Entry::plain, Entry::nonblocking, Entry::persistent};
+  for (std::uint64_t turn = 0; turn < 24; ++turn) {
+    CAPTURE(turn);
+    const Entry entry = entries.at(turn / 8);
     const bool in_place = turn % 3 == 0;
     const auto block = [&](int from, int to) -> std::size_t {
       constexpr std::array<std::size_t, 4> sizes{0, 1, 333, 1500};
-      if (turn % 4 == 1 && (from == 2 || to == 2)) return 0;
+      // Verify mode starts the native call too, and Open MPI's hangs if a rank has nothing in
+      // place.
+      const bool silent = turn % 4 == 1 && (entry == Entry::plain || !in_place);
+      if (silent && (from == 2 || to == 2)) return 0;
       const int pair = in_place ? std::min(from, to) * 6 + std::max(from, to) : from * 6 + to;
       return sizes.at(random_bits(turn, std::uint64_t(pair)) % sizes.size());
     };
@@ -118,12 +126,81 @@ TEST_CASE("Alltoallv and Alltoallw are merged, whatever their blocks and nodes",
                      .block = block,
                      .in_place = in_place,
                      .scattered = turn % 4 < 2,
+                     .entry = entry,
                      .bound = bound,
                      .route = Route::either});
     // A rank without blocks of its own still passes on those of others.
-    REQUIRE(outcome.traffic.accelerated_calls == 1);
+    REQUIRE(outcome.traffic.accelerated_calls > 0);
     REQUIRE(outcome.traffic.last_algorithm == Algorithm::merged);
     REQUIRE((comm.sum(outcome.changed ? 1 : 0) > 0) == bound.allows_loss());
+  }
+}
+
+TEST_CASE("The sizes of a merged Alltoallv cost no message between nodes", "[nodes]") {
+  const Pretend machine({.nodes = {0, 0, 0, 0, 1, 1, 1, 1}});
+  use_rule({.bound = coarse, .chunk_bytes = 0});
+  const Communicator comm = everyone();
+  set_up(comm);
+  const std::vector<int> counts(8, 600);
+  std::vector<int> offsets(8);
+  std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
+  const std::vector<double> sent(std::size_t{8} * 600, comm.rank);
+  std::vector<std::uint64_t> messages;
+  for (int call = 0; call < 12; ++call) {
+    std::vector<double> received(sent.size(), -1);
+    const std::uint64_t before = library_messages();
+    const Traffic traffic = traffic_of([&] {
+      MPI_Alltoallv(sent.data(), counts.data(), offsets.data(), MPI_DOUBLE, received.data(),
+                    counts.data(), offsets.data(), MPI_DOUBLE, comm.handle);
+    });
+    messages.push_back(library_messages() - before);
+    for (int peer = 0; peer < 8; ++peer) REQUIRE(std::ranges::count(received, peer) == 600);
+    REQUIRE(traffic.raw_bytes == std::size_t{4} * 600 * sizeof(double));
+    REQUIRE(traffic.wire_bytes < traffic.raw_bytes / 2);
+  }
+  // Each neighbour gets the sizes, and then its blocks. Some calls also compare their sizes.
+  REQUIRE(std::ranges::min(messages) == 1 + 2 * 3);
+}
+
+TEST_CASE("Blocks that went with their sizes are forgotten if the call is not merged", "[merged]") {
+  const Pretend machine({.nodes = {0, 0, 0, 1, 1, 1}});
+  use_rule({.bound = coarse,
+            .chunk_bytes = 0,
+            .more = "collective = 'alltoallv'\nmin_pair_bytes = '4KiB'"});
+  const Communicator comm = everyone();
+  set_up(comm);
+  const Entry entry = GENERATE(Entry::plain, Entry::nonblocking);
+  int merged = 0;
+  for (int call = 0; call < 12; ++call) {
+    const bool odd_one = call % 3 == 2;
+    const auto block = [=](int from, int to) { return odd_one && from + to == 3 ? 100U : 1000U; };
+    const Traffic traffic = check(comm, {.collective = Collective::alltoallv,
+                                         .block = block,
+                                         .in_place = call % 2 == 0,
+                                         .entry = entry,
+                                         .bound = coarse,
+                                         .route = Route::either})
+                                .traffic;
+    const bool is_merged =
+        traffic.accelerated_calls > 0 && traffic.last_algorithm == Algorithm::merged;
+    REQUIRE_FALSE((is_merged && odd_one));
+    merged += is_merged ? 1 : 0;
+  }
+  REQUIRE(merged >= 4);
+}
+
+TEST_CASE("A nonblocking Alltoallv in place keeps large and small blocks apart", "[merged]") {
+  use_rule({.codec = Codec::lz4, .more = "collective = 'alltoallv'\nmin_pair_bytes = '16KiB'"});
+  const Communicator comm = everyone();
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const auto block = [=](int from, int to) -> std::size_t {
+      return random_bits(seed, std::min(from, to) * 6 + std::max(from, to)) % 3 == 0 ? 3000 : 1500;
+    };
+    check(comm, {.collective = Collective::alltoallv,
+                 .block = block,
+                 .in_place = true,
+                 .entry = Entry::nonblocking,
+                 .route = Route::either});
   }
 }
 

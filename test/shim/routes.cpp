@@ -267,8 +267,10 @@ TEST_CASE("Alltoallv calls of two sizes in turn each keep their verdict", "[rout
   const Pretend machine({.nodes = {0, 1, 2, 3}, .slow_messages = true});
   const Communicator comm = everyone();
   const bool large_first = GENERATE(false, true);
-  std::vector<double> send(140000);
-  std::vector<double> receive(send.size());
+  // It does not shrink, so no trial is put off.
+  std::vector<std::uint64_t> send(140000);
+  for (std::size_t i = 0; i < send.size(); ++i) send[i] = random_bits(1, i);
+  std::vector<std::uint64_t> receive(send.size());
   const auto alternate = [&](int calls) {
     return traffic_of([&] {
       for (int call = 0; call < calls; ++call) {

@@ -76,7 +76,7 @@ bool is_below_lossless_threshold(const RowReport& row, Call call) {
   const auto is_its_rule = [&](const Rule& rule) { return rule.name == row.rule; };
   if (call.form == Form::send) return has_small_sends(row);
   if (std::ranges::none_of(lossless.rules, is_its_rule)) return false;
-  call.merged = call.form == Form::blocking;
+  call.merged = true;
   call.form = Form::blocking;
   return !decide(lossless, call).accelerated();
 }

@@ -57,7 +57,7 @@ void record(Runtime& runtime, const Invocation& call, const BlockingRoute& route
   if (route.announcements != nullptr) route.announcements->accept_offers();
   if (on_trial) {
     CallTeam(call, Form::blocking, *route.state->channel().get(), {})
-        .finish_trial(route.turn, Clock::now() - trial_start + route.time_for_notes,
+        .finish_trial(route.turn, Clock::now() - trial_start + route.time_for_notes, outcome.tally,
                       runtime.recorder());
   }
   if (accelerated || runtime.recorder().recording()) {

@@ -43,6 +43,8 @@ class Selection {
   [[nodiscard]] std::optional<Route> merged_route(const SizeSummary& sizes) const;
   [[nodiscard]] std::optional<Route> route_if_equal_and_merged(std::uint64_t size) const;
   [[nodiscard]] bool is_raced(std::uint64_t size, const std::optional<Route>& merged) const;
+  [[nodiscard]] Path path_if_merged(const Route& route, std::uint64_t largest_block) const;
+  std::shared_ptr<AgreedSizes> exchange_sizes(const std::optional<Route>& expected);
   std::optional<Reason> try_to_merge(BlockingState::Unsized& unsized);
   void begin_race_at_root();
   Path path_of_scatterv(const Announcements& announcements);

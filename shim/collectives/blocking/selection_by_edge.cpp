@@ -30,35 +30,58 @@ bool Selection::is_raced(std::uint64_t size, const std::optional<Route>& merged)
   return merged ? merged->timed != Timed::nothing : !path_by_policy(size);
 }
 
+Path Selection::path_if_merged(const Route& route, std::uint64_t largest_block) const {
+  if (route.timed == Timed::nothing) return Path::compressed;
+  if (route_.turn.trial != nullptr) return route_.turn.path;
+  return state_.learner()
+      .winner({collective_}, size_of_edge(largest_block))
+      .value_or(Path::compressed);
+}
+
+/// With an `expected` route, short messages go with the sizes.
+std::shared_ptr<AgreedSizes> Selection::exchange_sizes(const std::optional<Route>& expected) {
+  const Path path =
+      expected ? path_if_merged(*expected, call_.send.largest_block_bytes) : Path::native;
+  if (path == Path::native || !call_.acceptable(job_)) {
+    return agree_on_sizes(own_blocks_of(call_), {}, channel());
+  }
+  const Transfer transfer(call_, channel());
+  return agree_on_sizes(own_blocks_of(call_), transfer.attachment(on_path(expected->action, path)),
+                        channel());
+}
+
 /// Nothing if the call is left to its edges. All ranks come here together, and end alike.
 std::optional<Reason> Selection::try_to_merge(BlockingState::Unsized& unsized) {
   // Programs put small calls between their large ones.
   constexpr int patience = 4;
-  const bool on_trial = route_.turn.trial != nullptr;
-  if (on_trial && route_.turn.path == Path::native) {
+  if (route_.turn.trial != nullptr && route_.turn.path == Path::native) {
     decide_for(call_.largest_edge_size(), true);
     return take_path(Path::native);
   }
   const auto start = std::chrono::steady_clock::now();
-  std::shared_ptr<const BlockSizes> sizes = exchange_sizes(call_, channel());
+  const Router& router = routes_.router();
+  Call own = routes_.sized(call_.bytes);
+  own.merged = true;
+  const std::optional<Route> expected =
+      unsized.forecast.is_trusted()
+          ? router.expected_route_of_merging_sender(own, channel().local().widest_node())
+          : std::nullopt;
+  std::shared_ptr<AgreedSizes> sizes = exchange_sizes(expected);
   route_.time_for_notes = std::chrono::steady_clock::now() - start;
 
   const std::optional<Route> whole = merged_route(sizes->all);
-  Path path = whole ? Path::compressed : Path::native;
-  if (whole && whole->timed != Timed::nothing) {
-    const std::uint64_t size = size_of_edge(sizes->all.largest);
-    path =
-        on_trial ? route_.turn.path : state_.learner().winner({collective_}, size).value_or(path);
-  }
+  const Path path = whole ? path_if_merged(*whole, sizes->all.largest) : Path::native;
+  unsized.forecast.note(*sizes, path != Path::native);
   if (path == Path::native) {
     --unsized.tries_to_merge;
     return std::nullopt;
   }
   unsized.tries_to_merge = patience;
   unsized.wanted_any = true;
-  route_.spec = std::make_unique<TransferSpec>();
+  const Route sender = router.route_of_merging_sender(own, *whole);
+  route_.spec = std::make_unique<TransferSpec>(TransferSpec{own, sender.action});
   spec().sizes = std::move(sizes);
-  route_.rule = routes_.fill_in_merged(spec(), *whole).rule;
+  route_.rule = sender.rule;
   return take_path(path);
 }
 

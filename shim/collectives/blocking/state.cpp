@@ -29,7 +29,10 @@ BlockingState::Unsized& BlockingState::unsized(const Invocation& call) {
   std::unique_ptr<Unsized>& state = unsized_.at(std::size_t(call.collective()));
   if (!state) {
     const std::uint64_t floor = routes_of(call).floor();
-    state = std::make_unique<Unsized>(floor);
+    // An Allgatherv between groups waits for all ranks anyway, and making its communicator has
+    // cost far more than a comparison.
+    const bool at_once = call.size_known_to() == SizeKnownTo::receivers;
+    state = std::make_unique<Unsized>(floor, at_once ? 1 : first_comparison);
     state->on_device = channel_.any_device_driver();
     if (floor == 1) state->epoch.watch(1);
   }

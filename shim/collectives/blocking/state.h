@@ -31,11 +31,11 @@ class BlockingState {
 
   /// For a collective whose size some rank does not know.
   struct Unsized {
-    explicit Unsized(std::uint64_t floor) : announcements(floor) {}
+    Unsized(std::uint64_t floor, std::uint64_t first_due)
+        : epoch(first_due), announcements(floor) {}
 
-    /// The ranks compare their sizes once an epoch, since that adds half to a small call's time. A
-    /// communicator that is made for a call or two never pays.
-    Epoch epoch{first_comparison};
+    /// The ranks compare their sizes once an epoch, since that adds half to a small call's time.
+    Epoch epoch;
     Announcements announcements;
     /// In large calls, as this rank sees them.
     std::uint64_t carried_bytes = 0;
@@ -47,6 +47,7 @@ class BlockingState {
     bool all_native = false;
     /// The ranks exchange their blocks' sizes until so many calls in a row were not merged.
     int tries_to_merge = 0;
+    MergeForecast forecast;
     std::optional<std::vector<int>> pairing;
     /// By root and size class.
     std::map<std::pair<int, int>, Grant> grants;
@@ -78,6 +79,7 @@ class BlockingState {
   [[nodiscard]] Reason why_no_channel() const { return why_no_channel_; }
 
  private:
+  /// So a communicator that is made for a call or two never pays for one.
   static constexpr std::uint64_t first_comparison = 4;
 
   [[nodiscard]] bool may_set_up();

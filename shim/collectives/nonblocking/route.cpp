@@ -11,6 +11,10 @@ Reason route_whole_call(const Invocation& call, const CallRoutes& routes, StartR
   return route.chosen.reason;
 }
 
+bool may_merge(const Call& call) {
+  return is_merged_by_agreement(call.collective) && call.nodes > 1 && call.ranks > call.nodes;
+}
+
 Reason route_edges(const Invocation& call, const CallRoutes& routes, bool takes_all_edges,
                    const std::shared_ptr<const Router>& router, StartRoute& route) {
   if (call.largest_edge_size() < routes.floor() && !takes_all_edges) return Reason::small;
@@ -26,6 +30,7 @@ Reason route_edges(const Invocation& call, const CallRoutes& routes, bool takes_
     edges = all_edges(call, {});
     add_own_block(call, edges, is_large);
     route.is_large = is_large;
+    if (may_merge(route.spec.call)) route.own_blocks = own_blocks_of(call);
   } else {
     edges = find_edges(call, {}, is_large);
   }
@@ -64,7 +69,7 @@ Reason find_route(const Invocation& call, const Job& job, const Configuration& c
     return call.largest_edge_size() < routes.floor() ? Reason::small : Reason::native_is_faster;
   }
   // Such a call is ours at any size or not at all; edge_sizes.h says why.
-  const bool takes_all_edges = by_edge && may_have_room(call) && runs;
+  const bool takes_all_edges = by_edge && runs && has_listed_counts(call.collective());
   if (takes_all_edges && !routes.is_asked_for()) {
     return call.largest_edge_size() < routes.floor() ? Reason::small : Reason::no_rule;
   }

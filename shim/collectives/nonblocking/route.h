@@ -21,6 +21,8 @@ struct StartRoute {
   bool queued = false;
   /// If set, `spec` has all the call's edges, and their sizes are yet to be asked.
   EdgeFilter is_large;
+  /// With that, if the call may turn out to be merged.
+  std::optional<OwnBlocks> own_blocks;
 };
 
 /// `obstacle` says why the job has no worker, or is `Reason::accelerated` if it has one.

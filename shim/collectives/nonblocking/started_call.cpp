@@ -1,5 +1,7 @@
 #include "shim/collectives/nonblocking/started_call.h"
 
+#include <utility>
+
 #include "compress/float_environment.h"
 #include "shim/collectives/call_team.h"
 #include "shim/collectives/nonblocking/edge_sizes.h"
@@ -42,6 +44,7 @@ StartedCall::StartedCall(Runtime& runtime, const Invocation& call, StartRoute ro
       shared_(route.state->channel),
       error_handler_(route.state->error_handler),
       pairing_(std::move(pairing)),
+      persistent_(initiation.persistent),
       route_(std::move(route)),
       arguments_(with_own_arrays(call)),
       call_(arguments_, runtime.job()),
@@ -142,6 +145,47 @@ int StartedCall::transfer_or_break_off() noexcept {
   return failure;
 }
 
+/// A persistent call does so only when it first runs.
+void StartedCall::ask_for_sizes() {
+  const EdgeFilter is_large = std::exchange(route_.is_large, {});
+  Edges& edges = route_.spec.edges;
+  if (!route_.own_blocks) {
+    cut_to_messages(edges, shared_->channel.transport());
+  } else if (try_to_merge(std::move(*route_.own_blocks))) {
+    return;
+  }
+  route_.spec.small_edges = split_by_size(edges, is_large);
+}
+
+/// If the call is not merged, its edges are cut to their messages.
+bool StartedCall::try_to_merge(OwnBlocks own_blocks) {
+  const Router& router = *configuration_->router;
+  TransferSpec& spec = route_.spec;
+  const int widest_node = shared_->channel.local().widest_node();
+  // Later runs of a persistent call keep the sizes, and could not do without their attachments.
+  const std::optional<Route> expected =
+      !persistent_ && shared_->forecast.is_trusted()
+          ? router.expected_route_of_merging_sender(spec.call, widest_node)
+          : std::nullopt;
+  const bool attaches = expected && expected->timed == Timed::nothing;
+  std::shared_ptr<AgreedSizes> sizes = agree_on_sizes(
+      std::move(own_blocks), attaches ? operation_.attachment(expected->action) : Attachment(),
+      shared_->channel);
+
+  const std::optional<Route> whole = router.merged_route(spec.call, sizes->all, widest_node);
+  shared_->forecast.note(*sizes, whole.has_value());
+  if (!whole) {
+    cut_to_messages(spec.edges, *sizes);
+    return false;
+  }
+  route_.chosen = router.route_of_merging_sender(spec.call, *whole);
+  configuration_->note_match(route_.chosen.rule);
+  spec.call.merged = true;
+  spec.action = route_.chosen.action;
+  spec.sizes = std::move(sizes);
+  return true;
+}
+
 void StartedCall::transfer() {
   const FloatEnvironment restored_afterwards;
   std::fesetenv(&float_environment_);
@@ -150,11 +194,9 @@ void StartedCall::transfer() {
   TransferSpec& spec = route_.spec;
   channel.transport().serve(call_.collective(), Form::nonblocking);
   if (pairing_) std::exchange(pairing_, nullptr)->sort(spec.edges.received);
-  if (const EdgeFilter is_large = std::exchange(route_.is_large, {})) {
-    spec.small_edges = split_by_size(spec.edges, is_large, channel.transport());
-  }
-
   const Clock::time_point start = Clock::now();
+  if (route_.is_large) ask_for_sizes();
+
   const bool follows_its_rule = operation_.follows_its_rule();
   CallTeam team(
       call_, Form::nonblocking, channel, [this] { return operation_.input(); },
@@ -164,7 +206,7 @@ void StartedCall::transfer() {
                                  : Learner::Turn();
   const Clock::time_point trial_start = Clock::now();
   const Outcome outcome = operation_.run(turn.path);
-  team.finish_trial(turn, Clock::now() - trial_start, runtime_.recorder());
+  team.finish_trial(turn, Clock::now() - trial_start, outcome.tally, runtime_.recorder());
   runtime_.recorder().record({spec.call, follows_its_rule ? Reason::accelerated : Reason::small,
                               route_.chosen.rule, outcome},
                              start, configuration_->settings.policy);

@@ -38,6 +38,8 @@ class StartedCall final : public WatchedCall {
   void note_start();
   void note_native_error(int error);
   int transfer_or_break_off() noexcept;
+  void ask_for_sizes();
+  bool try_to_merge(OwnBlocks own_blocks);
   void transfer();
 
   Runtime& runtime_;
@@ -45,6 +47,7 @@ class StartedCall final : public WatchedCall {
   std::shared_ptr<NonblockingChannel> shared_;
   std::shared_ptr<const ErrorHandler> error_handler_;
   std::shared_ptr<Pairing> pairing_;
+  bool persistent_;
   StartRoute route_;
   OwnedArguments arguments_;
   Invocation call_;

@@ -4,6 +4,7 @@
 
 #include "config/routing/learner.h"
 #include "config/routing/route_table.h"
+#include "shim/collectives/agreed_sizes.h"
 #include "shim/collectives/nonblocking/watched_call.h"
 #include "shim/collectives/pairwise.h"
 #include "shim/comm/channel.h"
@@ -45,6 +46,7 @@ struct NonblockingChannel {
   FailureNotices& notices;
   Channel channel;
   Learner learner;
+  MergeForecast forecast;
   /// Of a call that broke off. The ranks then no longer count their messages alike.
   int failure = MPI_SUCCESS;
 
