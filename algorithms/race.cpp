@@ -68,15 +68,10 @@ void Race::record(Duration time, Compression seen) {
   adopt({next_, time, std::uint64_t(std::min(calls, most_calls))});
 }
 
-Race::Verdict Race::verdict() const {
+bool Race::is_won_clearly() const {
   const auto is_far_behind = [this](Path path) { return typical(path) > typical(next_) * 3 / 2; };
-  const bool is_clear =
-      next_ != Path::native
-          ? is_far_behind(Path::native)
-          : std::ranges::all_of(std::array{Path::compressed, Path::raw}, [&](Path ours) {
-              return is_far_behind(ours) || (ours == Path::compressed && !with_compression_);
-            });
-  return {next_, typical(next_), calls_to_rest_, is_clear};
+  if (next_ != Path::native) return is_far_behind(Path::native);
+  return is_far_behind(Path::raw) && (!with_compression_ || is_far_behind(Path::compressed));
 }
 
 void Race::drop_clear_losers() {
@@ -116,6 +111,7 @@ void Race::conclude() {
   }
   if (needs_final()) return begin_final();
   settled_ = true;
+  is_clear_ = is_won_clearly();
   calls_to_rest_ = rest_factor * (spent_ / std::max(best, Duration{1}) + 1);
 }
 
@@ -138,6 +134,7 @@ void Race::adopt(const Verdict& verdict) {
   runner(verdict.winner) = {true, 1, {verdict.call_time}};
   next_ = verdict.winner;
   settled_ = true;
+  is_clear_ = verdict.is_clear;
   calls_to_rest_ = verdict.calls_left;
 }
 

@@ -54,7 +54,9 @@ class Race {
   /// Counts calls on the winning path. When enough have paid for it, the race starts again.
   void rest(std::uint64_t calls);
 
-  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] Verdict verdict() const {
+    return {next_, typical(next_), calls_to_rest_, is_clear_};
+  }
   /// Settles it without a trial.
   void adopt(const Verdict& verdict);
 
@@ -74,6 +76,7 @@ class Race {
   Runner& runner(Path path) { return runners_.at(static_cast<std::size_t>(path)); }
   void drop_clear_losers();
   void conclude();
+  [[nodiscard]] bool is_won_clearly() const;
   [[nodiscard]] bool needs_final() const;
   void begin_final();
 
@@ -85,6 +88,7 @@ class Race {
   /// Zero before the final, in which the winner meets native MPI again.
   int calls_per_final_trial_ = 0;
   bool settled_ = false;
+  bool is_clear_ = false;
   /// It has been settled before, if only on trust.
   bool is_repeated_ = false;
   Duration spent_{};

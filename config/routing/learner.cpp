@@ -56,7 +56,9 @@ void Learner::Cell::inherit(Team& team) {
   team.agree_on_maximum(agreed);
   const auto [winner, call_time, calls_left] = agreed;
   if (calls_left > 0) {
-    race().adopt({Path(winner), Race::Duration(call_time), std::uint64_t(calls_left)});
+    // Only this rank's history sees whether it is clear, so that needs no agreement.
+    race().adopt({Path(winner), Race::Duration(call_time), std::uint64_t(calls_left),
+                  own.is_clear && own.winner == Path(winner)});
   }
 }
 

@@ -141,7 +141,10 @@ TEST_CASE("A clear verdict serves similar sizes for a while, and a narrow one do
   Program program;
   program.learner = Learner({}, &history);
   REQUIRE(program.repeat(30, times) == winner);
+  // Another communicator takes it over.
+  program.learner = Learner({}, &history);
   program.trials = 0;
+  REQUIRE(program.repeat(2, times) == winner);
   REQUIRE(program.repeat(20, times, 1 << 22) == winner);
   REQUIRE((program.trials == 0) == is_clear);
   program.repeat(40, times, 1 << 22);
