@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compress/columns.h"
 #include "compress/constant.h"
 #include "compress/element.h"
 #include "compress/float_environment.h"
+#include "compress/grid.h"
 #include "compress/lossless.h"
 #include "compress/patches.h"
 #include "compress/workspace.h"
@@ -31,28 +33,6 @@ bool uses_bound(const Encoding& encoding) {
          !(encoding.exact && encoding.bound.range > 0);
 }
 
-std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& tolerance,
-                                ConstBytes chunk, Workspace::Memory& memory) {
-  auto packing = bounded_packing(encoding.element, tolerance);
-  if (!packing) return packing;
-  if (packing->mapping == Mapping::relative) {
-    const Traits traits = traits_of(take_sample(chunk, memory.sample), packing->word_bytes);
-    packing->sign_last = traits.mixed_signs;
-    if (traits.fill_stands_apart) packing->fill = traits.fill;
-  } else if (tolerance.keeps_whole_numbers) {
-    // A finer grid that has the whole numbers on it may cost less than their escapes.
-    const int finer_exponent = std::min(std::ilogb(packing->step), 0);
-    const double finer = std::ldexp(1.0, finer_exponent);
-    const int extra_bits = std::ilogb(packing->step) - finer_exponent + 1;
-    if (finer < packing->step && whole_numbers_off_grid(chunk, packing->step) > 2 * extra_bits) {
-      packing->mapping = Mapping::fixed_point;
-      packing->step = finer;
-    }
-  }
-  packing->exact = encoding.exact;
-  return packing;
-}
-
 /// Whether the data has few digits, so that the grid may be finer than it.
 bool seems_coarse(const Packing& grid, ConstBytes chunk, Workspace::Memory& memory) {
   const Traits traits = traits_of(take_sample(chunk, memory.sample), grid.word_bytes);
@@ -64,18 +44,49 @@ bool seems_coarse(const Packing& grid, ConstBytes chunk, Workspace::Memory& memo
 std::size_t encode_rounded(Element element, Packing grid, std::optional<Survey> survey,
                            ConstBytes chunk, Bytes frame, Workspace::Memory& memory) {
   const Bytes lossy = frame.subspan(patched_header_bytes);
+  if (survey) grid.tolerance.keep_common_extremes(*survey);
   grid.notes_intervals = !survey;
-  grid.chunk_is_cached = survey.has_value();
+  grid.cached_bytes = survey ? chunk.size() : 0;
   const std::size_t bytes = encode_packed(grid, chunk, lossy, memory);
   if (bytes == 0) return 0;
   if (!survey) {
     survey = survey_from_tiles(element, chunk, memory.intervals);
     if (survey->lowest.is_common() || survey->highest.is_common()) {
-      grid.tolerance.keep_common_extremes(*survey);
       return encode_rounded(element, grid, survey, chunk, frame, memory);
     }
   }
   return add_patches(*survey, grid.word_bytes, bytes, frame);
+}
+
+/// A frame of columns under the bound, or zero unless the chunk has records for which that pays.
+std::size_t encode_columns_on_grid(const Encoding& encoding, const Packing& grid,
+                                   std::optional<Survey>& survey, ConstBytes chunk, Bytes frame,
+                                   Workspace::Memory& memory) {
+  const auto plan = plan_columns(grid, chunk, memory);
+  if (!plan) return 0;
+  if (encoding.exact) {
+    return encode_columns(encoding, tolerance_of(encoding, {}), *plan, chunk, frame, memory);
+  }
+  // The scale and the fill values are those of the chunk, and not of a column.
+  if (!survey) survey = survey_for(encoding, chunk);
+  const std::size_t bytes = encode_columns(encoding, tolerance_of(encoding, *survey), *plan, chunk,
+                                           frame.subspan(patched_header_bytes), memory);
+  return add_patches(*survey, grid.word_bytes, bytes, frame);
+}
+
+/// The frame's size, or zero. Nothing, with `frame` untouched, unless a sample promises less than
+/// `share_to_beat`.
+std::optional<std::size_t> encode_without_loss(const Encoding& encoding, double share_to_beat,
+                                               ConstBytes chunk, Bytes frame,
+                                               Workspace::Memory& memory) {
+  const LosslessPlan plan = plan_lossless(encoding.codec, encoding.element, chunk, memory);
+  std::optional<std::size_t> bytes;
+  if (const auto columns = plan_columns(encoding.codec, encoding.element, plan, chunk, memory);
+      columns && columns->records.share <= share_to_beat) {
+    bytes = encode_columns(encoding, {}, *columns, chunk, frame, memory);
+    if (*bytes > 0) return bytes;
+  }
+  return plan.share > share_to_beat ? bytes : encode_lossless(plan.method, chunk, frame, memory);
 }
 
 // Not inlined, here and below, lest arithmetic move out of the caller's VectorEnvironment.
@@ -100,8 +111,13 @@ std::size_t encode_rounded(Element element, Packing grid, std::optional<Survey> 
 
   const auto grid =
       wants_zfp && encoding.exact ? std::nullopt : grid_for(encoding, tolerance, chunk, memory);
+  if (grid && !survey && !encoding.exact && seems_to_round_common_extreme(*grid, chunk)) {
+    survey = survey_for(encoding, chunk);
+  }
   const auto encode_on_grid = [&]() -> std::size_t {
     if (!grid) return 0;
+    if (const auto bytes = encode_columns_on_grid(encoding, *grid, survey, chunk, frame, memory))
+      return bytes;
     return encoding.exact ? encode_packed(*grid, chunk, frame, memory)
                           : encode_rounded(element, *grid, survey, chunk, frame, memory);
   };
@@ -113,10 +129,10 @@ std::size_t encode_rounded(Element element, Packing grid, std::optional<Survey> 
     return bounded;
   }
 
-  const LosslessPlan plan = plan_lossless(encoding.codec, encoding.element, chunk, memory);
-  if (plan.share > (bytes > 0 ? share * replacing_share : largest_useful_share)) return bounded;
-  const std::size_t lossless_bytes = encode_lossless(plan.method, chunk, frame, memory);
-  if (bytes == 0 || (lossless_bytes > 0 && lossless_bytes <= bytes)) return {lossless_bytes, false};
+  const auto lossless = encode_without_loss(
+      encoding, bytes > 0 ? share * replacing_share : largest_useful_share, chunk, frame, memory);
+  if (!lossless) return bounded;
+  if (bytes == 0 || (*lossless > 0 && *lossless <= bytes)) return {*lossless, false};
   // The sample misled, and the better frame has been overwritten.
   return {encode_on_grid(), bounded.lossy};
 }
@@ -144,6 +160,8 @@ bool decode_values(Reader body, Bytes chunk, Workspace::Memory& memory) {
       return decode_lz4(body, chunk, memory);
     case Format::zfp:
       return decode_zfp(body, chunk, memory);
+    case Format::columns:
+      return decode_columns(body, chunk, memory);
     case Format::scaled:
     case Format::patched:
       break;
@@ -160,7 +178,9 @@ bool decode_values(Reader body, Bytes chunk, Workspace::Memory& memory) {
   for (std::size_t part = 0; part < parts; ++part) {
     const ConstBytes rest = data.subspan(part * part_bytes);
     const ConstBytes piece = part + 1 < parts ? rest.first(part_bytes) : rest;
-    shares += plan_lossless(Codec::automatic, element, piece, memory).share;
+    const LosslessPlan plan = plan_lossless(Codec::automatic, element, piece, memory);
+    const auto columns = plan_columns(Codec::automatic, element, plan, piece, memory);
+    shares += columns ? columns->records.share : plan.share;
   }
   return shares <= largest_useful_share * static_cast<double>(parts);
 }

@@ -12,7 +12,7 @@ static_assert(std::endian::native == std::endian::little, "frames are little-end
 
 /// A frame's first byte. `scaled` is followed by a double and by a frame of another format, and
 /// `patched` holds a lossy one.
-enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp, scaled, patched };
+enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp, scaled, patched, columns };
 
 template <class T>
 T load_as(const std::byte* from) {

@@ -15,14 +15,26 @@ constexpr double largest_lz4_share = 0.9;
 // and has no chance to make up for its time where packing leaves less than this.
 constexpr double share_beyond_lz4 = 0.125;
 
+// A chunk may have many columns, and each has its own contest.
+constexpr std::size_t column_sample_bytes = 1024;
+
 class Contest {
  public:
-  Contest(ConstBytes data, Workspace::Memory& memory)
-      : sample_(take_sample(data, memory.sample)), memory_(memory) {}
+  Contest(ConstBytes data, Workspace::Memory& memory, std::size_t sample_bytes = max_sample_bytes)
+      : sample_(take_sample(data, Bytes(memory.sample).first(sample_bytes))), memory_(memory) {}
+
+  void enter(const LosslessMethod& method, double to_beat = 1) {
+    const double share = share_of(method, sample_, to_beat);
+    if (share < best_.share) {
+      best_.method = method;
+      best_.share = share;
+    }
+  }
 
   void enter_packings(Element element) {
     const Packing plain{.word_bytes = word_bytes_of(element), .stride = words_per_element(element)};
-    const Traits traits = traits_of(sample_, plain.word_bytes);
+    const Traits traits = is_floating(element) ? traits_of(sample_, plain.word_bytes)
+                                               : Traits{.fill = fill_of(sample_, plain.word_bytes)};
     Packing verbatim = plain;
     if (is_floating(element)) {
       verbatim.dropped_bits = traits.unused_bits;
@@ -35,7 +47,7 @@ class Contest {
       filled.fill = traits.fill;
       enter(filled);
     }
-    if (is_floating(element) && traits.step) {
+    if (traits.step) {
       Packing multiples = plain;
       multiples.mapping = Mapping::fixed_point;
       multiples.step = *traits.step;
@@ -62,14 +74,6 @@ class Contest {
     const Bytes frame = Bytes(memory_.sample_frame).first(limit + frame_slack_bytes);
     const std::size_t bytes = encode_lossless(method, sample, frame, memory_);
     return bytes == 0 ? 1 : static_cast<double>(bytes) / size;
-  }
-
-  void enter(const LosslessMethod& method, double to_beat = 1) {
-    const double share = share_of(method, sample_, to_beat);
-    if (share < best_.share) {
-      best_.method = method;
-      best_.share = share;
-    }
   }
 
   void enter_shuffle(Shuffle by, double to_beat) {
@@ -101,6 +105,33 @@ LosslessPlan plan_lossless(Codec codec, Element element, ConstBytes data,
   }
   contest.enter_lz4(element);
   return contest.best();
+}
+
+std::optional<Packing> plan_column(Element element, const std::optional<Packing>& grid,
+                                   ConstBytes column, Workspace::Memory& memory) {
+  Contest contest(column, memory, column_sample_bytes);
+  if (grid) contest.enter(*grid);
+  if (word_bytes_of(element) >= 4) {
+    contest.enter_packings(element);
+  } else {
+    contest.enter_packings(Element::int32);
+    // The upper half of a double packs like a float.
+    if (element == Element::bytes) contest.enter_packings(Element::f32);
+  }
+  if (contest.best().share == 1) return std::nullopt;
+  return std::get<Packing>(contest.best().method);
+}
+
+double least_expected_share(const Packing& packing, ConstBytes data, Workspace::Memory& memory) {
+  // The joins between a sample's windows cost smooth data much, and one stretch has none.
+  const ConstBytes rest = data.subspan(data.size() / 2 / packing.word_bytes * packing.word_bytes);
+  double least = 1;
+  for (const ConstBytes part : {data, rest.first(std::min(rest.size(), max_sample_bytes / 2))}) {
+    Contest contest(part, memory);
+    contest.enter(packing);
+    least = std::min(least, contest.best().share);
+  }
+  return least;
 }
 
 std::size_t encode_lossless(const LosslessMethod& method, ConstBytes chunk, Bytes frame,

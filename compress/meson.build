@@ -22,9 +22,10 @@ highway = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
 
 compress = declare_dependency(
   link_with: static_library('compress',
-    'accuracy.cpp', 'codec.cpp', 'constant.cpp', 'escapes.cpp', 'lossless.cpp', 'lz4_frame.cpp',
-    'packed.cpp', 'packing.cpp', 'patches.cpp', 'sample.cpp', 'shuffle.cpp', 'survey.cpp',
-    'tolerance.cpp', 'zfp_frame.cpp', 'zfp_library.cpp',
+    'accuracy.cpp', 'codec.cpp', 'column_plan.cpp', 'columns.cpp', 'constant.cpp', 'escapes.cpp',
+    'grid.cpp', 'lossless.cpp', 'lz4_frame.cpp', 'packed.cpp', 'packing.cpp', 'patches.cpp',
+    'records.cpp', 'sample.cpp', 'shuffle.cpp', 'survey.cpp', 'tolerance.cpp', 'zfp_frame.cpp',
+    'zfp_library.cpp',
     dependencies: [highway, lz4, zfp_headers, dl],
     include_directories: root,
     override_options: hot_build,

@@ -147,7 +147,7 @@ std::size_t encode_words(const Packing& packing, ConstBytes chunk, Bytes frame,
     const auto predictor = static_cast<std::uint8_t>(choice.next(state.codes, blocks));
     *first_note |= std::byte{predictor} << 1;
     const auto upcoming = reinterpret_cast<std::uintptr_t>(tile_start) +
-                          (packing.chunk_is_cached ? chunk.size() : State::tile_bytes);
+                          std::max(packing.cached_bytes, State::tile_bytes);
     if (!packers<Word>[predictor](state.codes, blocks, origin, rows, notes, limit, upcoming) ||
         rows.bytes() + notes.bytes_since(memory.notes.data()) > limit) {
       return 0;

@@ -40,8 +40,8 @@ struct Packing {
   /// Leave in the workspace, for each tile, the interval of its values that are no escapes.
   /// Only for a tolerance without floor and ceiling.
   bool notes_intervals = false;
-  /// The chunk has just been read, so the one after it is what is worth prefetching.
-  bool chunk_is_cached = false;
+  /// The chunk's size if it has just been read, so that the one after it is worth prefetching.
+  std::size_t cached_bytes = 0;
   /// A common word to make an escape of, where it costs one bit at most.
   std::optional<std::uint64_t> fill;
 };

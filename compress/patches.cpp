@@ -1,8 +1,17 @@
 // After the format byte: the size of the patches, the lossy frame, and the patches. These are the
-// size of a word, and for each value the word, a count and that many indices.
+// size of a word, and for each value the word, a count and that many runs.
 #include "compress/patches.h"
 
 namespace venturi {
+namespace {
+
+template <class Word>
+void fill_run(ConstBytes word, Run run, Bytes chunk) {
+  const auto value = load_as<Word>(word.data());
+  for (std::size_t i = run.first(); i < run.end(); ++i) store_as(&chunk[i * sizeof(Word)], value);
+}
+
+}  // namespace
 
 std::size_t add_patches(const Survey& survey, std::size_t word_bytes, std::size_t lossy_bytes,
                         Bytes frame) {
@@ -18,9 +27,9 @@ std::size_t add_patches(const Survey& survey, std::size_t word_bytes, std::size_
       out.put(extreme->value);
     }
     out.put(static_cast<std::uint8_t>(extreme->count));
-    out.append(std::as_bytes(std::span(extreme->places).first(extreme->count)));
+    out.append(std::as_bytes(std::span(extreme->runs).first(extreme->count)));
   }
-  static_assert(1 + 2 * (sizeof(double) + 1 + sizeof(Extreme::places)) <= UINT8_MAX);
+  static_assert(1 + 2 * (sizeof(double) + 1 + sizeof(Extreme::runs)) <= UINT8_MAX);
   Writer header(frame.data());
   header.put(Format::patched);
   header.put(static_cast<std::uint8_t>(out.bytes_since(start)));
@@ -43,9 +52,10 @@ bool apply_patches(ConstBytes patches, Bytes chunk) {
   while (!in.rest().empty() && !in.failed()) {
     const ConstBytes word = in.take(word_bytes);
     for (unsigned left = in.get<std::uint8_t>(); left > 0; --left) {
-      const std::size_t index = in.get<std::uint32_t>();
-      if (index >= chunk.size() / word_bytes) return false;
-      Writer(&chunk[index * word_bytes]).append(word);
+      const auto run = in.get<Run>();
+      if (in.failed() || run.end() > chunk.size() / word_bytes) return false;
+      (word_bytes == sizeof(float) ? fill_run<std::uint32_t> : fill_run<std::uint64_t>)(word, run,
+                                                                                        chunk);
     }
   }
   return !in.failed();

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "compress/element.h"
+#include "compress/packed.h"
 
 namespace venturi {
 namespace {
@@ -81,11 +83,45 @@ Traits examine(ConstBytes sample) {
   return traits;
 }
 
+template <class Word>
+bool rounds_common_extreme(const Packing& grid, ConstBytes values) {
+  // In a smaller chunk the guess would cost all data more than a twentieth of its time.
+  constexpr std::size_t least_bytes = std::size_t{32} << 10;
+  if (values.size() < least_bytes) return false;
+  // The first tile is about to be read anyway, while any other place would take long to arrive.
+  values = values.first(tile_words * sizeof(Word));
+  // Odd, lest all visits meet the same column of a matrix.
+  constexpr std::size_t distance = 127 * sizeof(Word);
+  const auto visit = [&](auto use) {
+    for (std::size_t at = 0; at + sizeof(Word) <= values.size(); at += distance) {
+      use(load_as<Real<Word>>(&values[at]));
+    }
+  };
+  Real<Word> lowest = std::numeric_limits<Real<Word>>::infinity();
+  Real<Word> highest = -lowest;
+  visit([&](Real<Word> value) {
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+  });
+  int lows = 0;
+  int highs = 0;
+  visit([&](Real<Word> value) {
+    lows += value == lowest;
+    highs += value == highest;
+  });
+  const auto is_rounded = [&](Real<Word> value) {
+    return std::isnormal(value) && std::bit_cast<Word>(value) != grid.fill &&
+           std::abs(value) < std::ldexp(grid.step, mantissa_bits<Word> - 1) &&
+           !(sizeof(Word) == 8 && is_kept_whole_number(value));
+  };
+  return (lows > 1 && is_rounded(lowest)) || (highs > 1 && is_rounded(highest));
+}
+
 }  // namespace
 
 ConstBytes take_sample(ConstBytes data, Bytes room) {
-  const std::size_t sample_bytes =
-      data.size() < 16 * max_sample_bytes ? max_sample_bytes / 2 : max_sample_bytes;
+  const std::size_t sample_bytes = std::min(
+      room.size(), data.size() < 16 * max_sample_bytes ? max_sample_bytes / 2 : max_sample_bytes);
   if (data.size() <= sample_bytes) return data;
   const std::size_t window_bytes = sample_bytes / windows;
   const std::size_t part_bytes = data.size() / windows;
@@ -114,6 +150,16 @@ int whole_numbers_off_grid(ConstBytes data, double step) {
     }
   }
   return found;
+}
+
+bool seems_to_round_common_extreme(const Packing& grid, ConstBytes values) {
+  return grid.word_bytes == 4 ? rounds_common_extreme<std::uint32_t>(grid, values)
+                              : rounds_common_extreme<std::uint64_t>(grid, values);
+}
+
+std::optional<std::uint64_t> fill_of(ConstBytes sample, std::size_t word_bytes) {
+  if (word_bytes == 4) return vote_for_fill<std::uint32_t>(sample);
+  return vote_for_fill<std::uint64_t>(sample);
 }
 
 Traits traits_of(ConstBytes sample, std::size_t word_bytes) {

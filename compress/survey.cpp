@@ -48,7 +48,7 @@ HWY_NOINLINE Interval interval_of(ConstBytes batches, Interval limits) {
 }
 
 template <class Word>
-HWY_NOINLINE void find_places(ConstBytes batches, std::size_t first_index, Extreme& extreme) {
+HWY_NOINLINE void find_runs(ConstBytes batches, std::size_t first_index, Extreme& extreme) {
   const Tag<Word> tag;
   const auto wanted = std::bit_cast<Word>(static_cast<Real<Word>>(extreme.value));
   for (std::size_t at = 0; at < batches.size(); at += batch_bytes) {
@@ -60,10 +60,12 @@ HWY_NOINLINE void find_places(ConstBytes batches, std::size_t first_index, Extre
     if (hn::AllFalse(tag, found)) continue;
     for (std::size_t i = at; i < at + batch_bytes; i += sizeof(Words<Word>)) {
       std::uint32_t set = bits_of<Word>(hn::Eq(load<Word>(&batches[i]), splat(wanted)));
-      for (; set != 0; set &= set - 1) {
-        if (extreme.count++ == Extreme::most_places) return;
-        extreme.places[extreme.count - 1] =
-            static_cast<std::uint32_t>(first_index + i / sizeof(Word) + std::countr_zero(set));
+      while (set != 0) {
+        const int first = std::countr_zero(set);
+        const int words = std::countr_one(set >> first);
+        extreme.add(Run(first_index + i / sizeof(Word) + first, words));
+        if (extreme.is_common()) return;
+        set &= ~0U << (first + words);
       }
     }
   }
@@ -154,8 +156,7 @@ class Surveyor {
     extreme.value = value;
     for (std::size_t i = 0; i < parts_ && !extreme.is_common(); ++i) {
       if (intervals_[i].*end != value) continue;
-      find_places<Word>(part(i), std::min(i * part_bytes_, batches_.size()) / sizeof(Word),
-                        extreme);
+      find_runs<Word>(part(i), std::min(i * part_bytes_, batches_.size()) / sizeof(Word), extreme);
     }
   }
 

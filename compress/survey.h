@@ -10,18 +10,50 @@
 
 namespace venturi {
 
+/// Neighbouring words of a chunk. It has 32 bits, since patches carry it.
+class Run {
+ public:
+  Run() = default;
+  Run(std::size_t first, std::size_t words)
+      : bits_(static_cast<std::uint32_t>(first % first_limit + (words - 1) * first_limit)) {}
+
+  [[nodiscard]] std::size_t first() const { return bits_ % first_limit; }
+  [[nodiscard]] std::size_t words() const { return bits_ / first_limit + 1; }
+  [[nodiscard]] std::size_t end() const { return first() + words(); }
+
+  /// False unless `next` follows at once, and the two are not too long together.
+  bool extend(Run next) {
+    if (end() != next.first() || words() + next.words() > most_words) return false;
+    *this = {first(), words() + next.words()};
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t first_limit = max_chunk_bytes / sizeof(float);
+  static constexpr std::size_t most_words = (std::uint64_t{1} << 32) / first_limit;
+
+  std::uint32_t bits_ = 0;
+};
+
 /// The lowest or the highest value, of those that no other rule keeps exact.
 struct Extreme {
-  static constexpr std::size_t most_places = 16;
+  static constexpr std::size_t most_runs = 16;
 
   double value = 0;
-  /// How often it occurs, counted up to one more than `most_places`. Zero if there is none.
+  /// In how many runs it occurs, counted up to one more than `most_runs`. Zero if there is none.
   std::size_t count = 0;
-  /// The indices of the words that hold it, unless it is common.
-  std::array<std::uint32_t, most_places> places{};
+  /// The words that hold it, unless it is common.
+  std::array<Run, most_runs> runs{};
 
-  [[nodiscard]] bool is_common() const { return count > most_places; }
+  [[nodiscard]] bool is_common() const { return count > most_runs; }
   [[nodiscard]] bool is_rare() const { return count > 0 && !is_common(); }
+
+  /// In rising order, and only until it is common.
+  void add(Run run) {
+    if (count > 0 && runs[count - 1].extend(run)) return;
+    if (count < most_runs) runs[count] = run;
+    ++count;
+  }
 };
 
 /// Empty at first.

@@ -135,10 +135,11 @@ HWY_NOINLINE std::size_t split_tile(const Packing& packing, ConstBytes tile, Wor
 
   Escapes escapes;
   auto usual = splat(last_listed);
+  const std::size_t ahead = std::max(packing.cached_bytes, tile.size());
   for (; block < blocks; ++block) {
     const std::byte* start = &tile[block * block_words * sizeof(Word)];
     // The next stage prefetches only as many blocks as have codes.
-    prefetch_block<Word>(reinterpret_cast<std::uintptr_t>(start) + tile.size());
+    prefetch_block<Word>(reinterpret_cast<std::uintptr_t>(start) + ahead);
     BlockMask coded_words = 0;
     auto unsurprising = hn::FirstN(tag, lanes<Word>);
     HWY_UNROLL(8)

@@ -31,6 +31,8 @@ struct Workspace::Memory {
   Buffer<max_chunk_bytes + 2 * sizeof(ragged_tile)> notes;
   /// A chunk in another form: shuffled, or as zfp sees it.
   Buffer<max_chunk_bytes> staging;
+  /// The columns of a chunk of records, whose narrowest fields double in size.
+  Buffer<2 * max_chunk_bytes> columns;
   LZ4_stream_t lz4;
   /// zfp takes up to 1.15 times its input.
   Buffer<max_chunk_bytes + max_chunk_bytes / 4> zfp_bits;

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "compress/accuracy.h"
-#include "compress/patches.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -13,12 +12,6 @@ Trip bounded_trip(const Encoding& encoding, const Data& chunk, std::size_t misal
   Trip trip = round_trip(encoding, chunk, misalign);
   REQUIRE(compare(encoding.element, encoding.bound, chunk, trip.decoded).violations == 0);
   return trip;
-}
-
-/// Of the lossy frame, if it is patched.
-Format format_of(const Trip& trip) {
-  const bool patched = static_cast<Format>(trip.frame.at(0)) == Format::patched;
-  return static_cast<Format>(trip.frame.at(patched ? patched_header_bytes : 0));
 }
 
 double ratio_of(const std::vector<float>& values, Bound bound, Element element = Element::f32) {

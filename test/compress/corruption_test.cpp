@@ -1,4 +1,5 @@
 #include "compress/patches.h"
+#include "compress/records.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -24,6 +25,13 @@ std::vector<Trip> frames_of_each_kind() {
     trips.push_back(round_trip({Codec::automatic, element}, sparse));
     trips.push_back(round_trip({Codec::lz4, element}, sparse));
   }
+  const auto add_columns = [&](const Encoding& encoding, std::string_view layout) {
+    trips.push_back(round_trip(encoding, make_records(layout, least_bytes_for_records + 5)));
+    REQUIRE(format_of(trips.back()) == Format::columns);
+  };
+  add_columns({}, "bkl");
+  add_columns({.element = Element::int16}, "hhh");
+  add_columns({.element = Element::f64, .bound = {.range = 1e-3}}, "ddn");
   return trips;
 }
 
@@ -67,7 +75,7 @@ TEST_CASE("A corrupt frame never leads outside the chunk") {
 
 TEST_CASE("An unknown format is refused") {
   Data frame = round_trip({}, Data(100)).frame;
-  for (const int format : {0, 7, 0xF0, 0xFF}) {
+  for (const int format : {0, 8, 0xF0, 0xFF}) {
     frame[0] = static_cast<std::byte>(format);
     CHECK_FALSE(decodes(frame, 100));
   }
@@ -85,11 +93,41 @@ TEST_CASE("A patch outside the chunk is refused") {
   Data frame =
       round_trip({Codec::quant, Element::f32, {1}}, make_field(Field::smooth, Element::f32, 4096))
           .frame;
-  std::byte* const last_index = &frame[frame.size() - sizeof(std::uint32_t)];
-  store_as<std::uint32_t>(last_index, 1023);
+  std::byte* const last_run = &frame[frame.size() - sizeof(Run)];
+  store_as(last_run, Run(1020, 4));
   CHECK(decodes(frame, 4096));
-  store_as<std::uint32_t>(last_index, 1024);
-  CHECK_FALSE(decodes(frame, 4096));
+  for (const Run run : {Run(1020, 5), Run(1024, 1)}) {
+    store_as(last_run, run);
+    CHECK_FALSE(decodes(frame, 4096));
+  }
+}
+
+TEST_CASE("A patch that is too short for its value is refused") {
+  Data frame{std::byte{static_cast<int>(Format::patched)}, std::byte{6}};
+  const Data zeros = round_trip({}, Data(100)).frame;
+  const Data patches = bytes_of<std::uint8_t>({sizeof(double), 1, 0, 0, 0, 0});
+  for (const Data& part : {zeros, patches}) frame.insert(frame.end(), part.begin(), part.end());
+  CHECK_FALSE(decodes(frame, 100));
+}
+
+TEST_CASE("Columns of another layout, or for another size, are refused") {
+  constexpr std::size_t bytes = 12000;
+  Data frame = round_trip({}, make_records("kl", bytes)).frame;
+  REQUIRE(decodes(frame, bytes));
+  for (const std::size_t other : {bytes - 12, bytes - 1, bytes + 1, bytes + 12}) {
+    CHECK_FALSE(decodes(frame, other));
+  }
+  for (const RecordLayout layout : {RecordLayout{0, 0, 0},
+                                    {12, 0, 0},
+                                    {12, 1, 0},
+                                    {12, 8, 0},
+                                    {4, 4, 0},
+                                    {16, 4, 0},
+                                    {68, 4, 0},
+                                    {12, 4, 12}}) {
+    store_as(&frame[1], layout);
+    CHECK_FALSE(decodes(frame, bytes));
+  }
 }
 
 TEST_CASE("A stream from a zfp with another word size is refused") {

@@ -25,6 +25,9 @@ std::vector<Job> jobs() {
       }
     }
   }
+  for (const Bound bound : {Bound{}, Bound{0.1}, Bound{.range = 1e-5}}) {
+    all.push_back({{Codec::quant, Element::f64, bound}, make_records("ppdln", 10000)});
+  }
   return all;
 }
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "compress/element.h"
-#include "compress/frame.h"
+#include "compress/patches.h"
 
 namespace venturi::test {
 namespace {
@@ -97,6 +97,38 @@ void expect(bool holds, const char* complaint) {
 Data make_field(Field field, Element element, std::size_t bytes, std::uint64_t seed) {
   return word_bytes_of(element) == 8 ? generate<std::uint64_t>(field, bytes, seed)
                                      : generate<std::uint32_t>(field, bytes, seed);
+}
+
+Data make_records(std::string_view layout, std::size_t bytes, std::uint64_t seed) {
+  Random random(seed);
+  const auto jitter = [&] { return static_cast<double>(random() >> 11) * 0x1p-52 - 1; };
+  std::vector<double> walks;
+  while (walks.size() < layout.size()) walks.push_back(1000 * jitter());
+  Data records(bytes + layout.size() * sizeof(double));
+  Writer out(records.data());
+  for (std::int32_t counter = 1'000'000; out.bytes_since(records.data()) < bytes; ++counter) {
+    for (std::size_t field = 0; field < layout.size(); ++field) {
+      const double walk = walks[field] += jitter() / 64;
+      const char kind = layout[field];
+      if (kind == 'b') out.put(static_cast<std::uint8_t>(random() % 4));
+      if (kind == 'h') out.put(static_cast<std::int16_t>(static_cast<int>(walk * 256)));
+      if (kind == 'k') out.put(static_cast<std::int32_t>(random() % 8));
+      if (kind == 'i') out.put(counter);
+      if (kind == 'l') out.put(std::int64_t{counter});
+      if (kind == 'v') out.put(random() >> 44);
+      if (kind == 'f') out.put(static_cast<float>(jitter()));
+      if (kind == 'w') out.put(static_cast<float>(walk));
+      if (kind == 'd') out.put(jitter());
+      if (kind == 'p') out.put(walk);
+      if (kind == 'n') out.put(static_cast<double>(counter));
+    }
+  }
+  return {records.begin(), records.begin() + static_cast<std::ptrdiff_t>(bytes)};
+}
+
+Format format_of(const Trip& trip) {
+  const bool patched = static_cast<Format>(trip.frame.at(0)) == Format::patched;
+  return static_cast<Format>(trip.frame.at(patched ? patched_header_bytes : 0));
 }
 
 Data scaled(const Data& doubles, double factor) {

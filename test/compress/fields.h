@@ -3,9 +3,10 @@
 
 #include <cstring>
 #include <random>
+#include <string_view>
 #include <vector>
 
-#include "compress/codec.h"
+#include "compress/frame.h"
 
 namespace venturi::test {
 
@@ -46,6 +47,13 @@ inline constexpr std::array all_fields{Field::smooth,  Field::rough,   Field::co
 /// Floats unless the element's words have 8 bytes.
 Data make_field(Field field, Element element, std::size_t bytes, std::uint64_t seed = 1);
 
+/// Packed records, with a letter of `layout` for each field.
+///   b  a byte below 4            h  a random walk in 16 bits      k  a 32-bit integer below 8
+///   i  a 32-bit counter          l  a 64-bit counter              v  20 random bits in 64
+///   f  a `rough` float           w  a `smooth` float
+///   d  a `rough` double          p  a `smooth` double             n  a counter in a double
+Data make_records(std::string_view layout, std::size_t bytes, std::uint64_t seed = 1);
+
 template <class T>
 Data bytes_of(const std::vector<T>& values) {
   const ConstBytes bytes = std::as_bytes(std::span(values));
@@ -73,6 +81,9 @@ struct Trip {
 /// Every buffer starts `misalign` bytes off and ends exactly, for AddressSanitizer. Throws if the
 /// frame breaks a rule that holds for all frames.
 Trip round_trip(const Encoding& encoding, ConstBytes chunk, std::size_t misalign = 0);
+
+/// Of the lossy frame, if it is patched.
+Format format_of(const Trip& trip);
 
 Data snapped(Element element, Bound bound, ConstBytes values);
 

@@ -1,5 +1,7 @@
 // Fill values: the lowest or the highest value of a message, if it repeats.
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compress/accuracy.h"
 #include "test/catch.h"
@@ -51,6 +53,24 @@ TEMPLATE_TEST_CASE("A fill value of any size arrives exactly, and sets no scale"
       if (codec == Codec::quant) CHECK(trip.ratio > (sizeof(TestType) == 4 ? 1.5 : 2));
     }
     CHECK(damaged(sent, snapped(element_of<TestType>, bound, bytes_of(sent))) == 0);
+  }
+}
+
+TEMPLATE_TEST_CASE("Runs of a fill value arrive exactly, however many and long", "", float,
+                   double) {
+  const auto [runs, length] =
+      GENERATE(std::pair{1, 17000}, std::pair{16, 3}, std::pair{17, 3}, std::pair{40, 300});
+  // An encoder that has not met one in the first tile may have to start again.
+  const int first = GENERATE(0, 2500);
+  std::vector<TestType> sent = rough<TestType>(20001);
+  for (int run = 0; run < runs; ++run) {
+    std::fill_n(&sent[first + run * (length + 101)], length, TestType(-999.9));
+  }
+  for (const Bound bound : fill_bounds) {
+    CAPTURE(runs, length, first, bound.absolute, bound.relative, bound.range);
+    const Trip trip = round_trip({Codec::quant, element_of<TestType>, bound}, bytes_of(sent));
+    CHECK(trip.lossy);
+    CHECK(damaged(sent, trip.decoded) == 0);
   }
 }
 

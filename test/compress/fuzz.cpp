@@ -6,6 +6,7 @@
 
 #include "compress/accuracy.h"
 #include "compress/frame.h"
+#include "compress/records.h"
 #include "shim/sends/message_frame.h"
 #include "test/span_stream.h"
 
@@ -52,6 +53,17 @@ void exercise_send(const Encoding& encoding, Data message, std::size_t number, s
   static_cast<void>(p2p::decode_frame(frame, SpanStream(too_small, true), too_small.size()));
 }
 
+/// The first record is the start of `input`. The bytes after that say which bits of it vary.
+Data records_from(ConstBytes input, std::size_t number) {
+  const std::size_t length = 1 + number / 8 % max_record_bytes;
+  const auto at = [&](std::size_t index) { return input[index % input.size()]; };
+  Data records(least_bytes_for_records + input.size());
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    records[i] = at(i % length) ^ (at(length + i % length) & at(i + i / input.size()));
+  }
+  return records;
+}
+
 void exercise(Reader input) {
   static Workspace workspace;
   const Encoding encoding = read_encoding(input);
@@ -68,6 +80,7 @@ void exercise(Reader input) {
     chunk.insert(chunk.end(), rest.begin(), rest.end());
   }
   chunk.shrink_to_fit();
+  if (number % 7 < 3 && !rest.empty()) chunk = records_from(rest, number);
   if (number % 5 == 0) exercise_send(encoding, chunk, number, spoiler);
   Data room(chunk.size() + frame_slack_bytes);
   const Encoded encoded = encode(encoding, chunk, room, workspace);

@@ -27,7 +27,7 @@ double ratio_of(Element element, const Data& chunk, Codec codec = Codec::automat
 
 TEST_CASE("Without a bound no bit is lost, at any size and alignment") {
   Random random(5);
-  std::array<int, 5> frames_by_format{};
+  std::array<int, 8> frames_by_format{};
   for (std::size_t round = 0; round < 3000; ++round) {
     const auto element = static_cast<Element>(random() % 8);
     const Codec codec = lossless_codecs[random() % lossless_codecs.size()];

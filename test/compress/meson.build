@@ -1,7 +1,7 @@
 compress_tests = executable('compress_tests',
   'bench_test.cpp', 'bounded_test.cpp', 'corruption_test.cpp', 'environment_test.cpp',
-  'fills_test.cpp', 'integers_test.cpp', 'lossless_test.cpp', 'range_test.cpp', 'snap_test.cpp',
-  'targets_test.cpp',
+  'fills_test.cpp', 'integers_test.cpp', 'lossless_test.cpp', 'range_test.cpp', 'records_test.cpp',
+  'snap_test.cpp', 'targets_test.cpp',
   link_with: static_library('compress_fields', 'fields.cpp', dependencies: compress),
   dependencies: [catch_main, codecs_table, highway],
   override_options: quick_build)

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "compress/columns.h"
 #include "compress/frame.h"
 #include "compress/packed.h"
 #include "compress/shuffle.h"
@@ -85,6 +86,21 @@ struct Checksums {
     add_packed(verbatim, chunk);
   }
 
+  void add_columns(Element element, Bound bound, std::string_view layout) {
+    const Data chunk = make_records(layout, 9001);
+    const Encoding encoding{.element = element, .bound = bound};
+    const Tolerance tolerance = tolerance_of(encoding, survey_for(encoding, chunk));
+    const auto grid = bounded_packing(element, tolerance);
+    const auto records = grid ? find_records(*grid, chunk) : find_records(element, chunk);
+    REQUIRE(records);
+    values.add(bytes_of<double>({records->share}));
+    Data frame(chunk.size() + frame_slack_bytes);
+    frame.resize(
+        encode_columns(encoding, tolerance, {*records}, chunk, frame, shared_workspace().memory()));
+    REQUIRE_FALSE(frame.empty());
+    frames.add(frame);
+  }
+
   void add_shuffles(const Data& chunk) {
     for (const std::size_t word_bytes : {2, 4, 8}) {
       Data moved(chunk.size());
@@ -108,9 +124,15 @@ TEST_CASE("Every instruction set gives the same frames and the same values") {
     for (const Element element : floating_elements) {
       for (const Field field : all_fields) sums.add_all(element, make_field(field, element, 17003));
     }
+    for (const char* layout : {"bfwi", "dddi"}) sums.add_columns(Element::bytes, {}, layout);
+    sums.add_columns(Element::int16, {}, "hhh");
+    for (const Bound bound : {Bound{}, Bound{1e-3}, Bound{0, 1e-4}, Bound{.range = 1e-6}}) {
+      sums.add_columns(Element::f32, bound, "wwfi");
+      sums.add_columns(Element::f64, bound, "ppdn");
+    }
     sums.add_shuffles(make_field(Field::noise, Element::bytes, 1001));
-    CHECK(sums.frames.value == 0xFC6ADE8B56A7D156);
-    CHECK(sums.values.value == 0x8EC5B7DD049A5366);
+    CHECK(sums.frames.value == 0x07B365963B9E0609);
+    CHECK(sums.values.value == 0x09CDCEBA78D8A143);
   }
   hwy::SetSupportedTargetsForTest(0);
 #ifndef HWY_COMPILE_ONLY_STATIC

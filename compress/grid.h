@@ -1,0 +1,14 @@
+// Fits the grid of a tolerance to the values that will be rounded to it.
+#pragma once
+
+#include <optional>
+
+#include "compress/packing.h"
+
+namespace venturi {
+
+/// None if the tolerance allows no loss, or is too tight to have a grid.
+std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& tolerance,
+                                ConstBytes values, Workspace::Memory& memory);
+
+}  // namespace venturi
