@@ -20,6 +20,11 @@ judging() {
   also "| P | \`-x\` | 10.00 s | 5.00 s | 2.00 | 0.25 | 5.0e-04 |"
   expect 1 'FAILED: 5.0e-03, above 0.001' judge "${native[@]}" '-x,1e-3,1,1,-1.99 11' '-x,1e-3,1,1,-2 11'
   expect 1 "ends in 12, native's in 11" judge "${native[@]}" '-x,1e-3,1,1,-2.0 12'
+  expect 0 '| 0 |' judge 'native,0,1,1,2 residual=1e-10' '-x,0,1,1,2 residual=9e-9'
+  expect 1 "residual is 2.0e-08, native's 1.0e-10" judge 'native,0,1,1,2 residual=1e-10' \
+    '-x,0,1,1,2 residual=2e-8' '-x,0,1,1,2 residual=1e-10'
+  expect 1 'a run gave no answer' judge 'native,0,1,1,2 residual=1e-10' '-x,0,1,1,2 residual=nan'
+  expect 1 FAILED judge 'native,0,1,1,2 residual=1e-10' -x,0,1,1,2
   for bad in '' nan -nan inf '*****'; do
     expect 1 'a run gave no answer' judge native,0,1,1,0 "-x,1,1,1,$bad"
   done
@@ -42,7 +47,9 @@ racing() {
   "$tools/testbed/cluster" -c
   cat >venturi <<'END'
 #!/bin/sh
+if [ "$1" = calibrate ]; then echo RESULT=4.008 >calibrated.toml && exit; fi
 shift
+if [ "$1" = --policy ]; then export "$(cat "$2")" && shift 2; fi
 while [ "$1" != -- ]; do export "$1" && shift; done
 shift && exec "$@"
 END
@@ -63,6 +70,7 @@ END
   also '| Native, unshaped | Speed-ups |'
   expect 1 'FAILED: 2.5e-01, above 0.01' "${race[@]}" -s RESULT=5 -s STATUS=3
   also 'exit status 3'
+  expect 0 '| 2.0e-03 |' "${race[@]}" -s calibrated
   expect 1 'after 2 s' "${race[@]}" -t 2 -s PAUSE=1000
 }
 

@@ -1,6 +1,6 @@
 # One program's row of the table of calibrations. It reads the output of `venturi calibrate`, that of
-# `venturi report` for an observed run, and judge.awk's rows for: no settings, the bounded ones, and
-# the calibrated policy.
+# `venturi report` for an observed run, and judge.awk's rows for: no settings, the bounded ones if
+# the program has any, and the calibrated policy.
 
 # "about 2 s (41% of the run)" or "none".
 function estimated(text) {
@@ -33,6 +33,10 @@ in_ladder && $1 + 0 > 0 { at_bound[$1 + 0] = estimated($0) }
 }
 
 END {
+  if (rows < 3) {
+    printf "| %s | %d | %s | - | %s | - |\n", title, runs, bounds, gains(lossless, speedup[1])
+    exit
+  }
   share = speedup[2] > 0 ? 100 * speedup[3] / speedup[2] : 0
   printf "| %s | %d | %s | %.0f%%%s | %s | %s |\n", title, runs, bounds, share,
     share < 90 ? ": UNDER 90%" : "", gains(lossless, speedup[1]), gains(at_bound[bound], speedup[2])

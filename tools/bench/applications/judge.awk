@@ -1,7 +1,12 @@
 # Turns one program's runs into rows of a Markdown table, and fails if a run or its answer is bad.
 # Each line has, between tabs: the settings, "native" or "unshaped", the tolerance, seconds, bytes
 # on the wire, and the answer, which is empty if the run failed. `title` names the program.
-BEGIN { FS = "\t" }
+# The answer may end in "residual=NUMBER".
+BEGIN {
+  FS = "\t"
+  number = "[-+]?[0-9]+\\.?[0-9]*([eE][-+]?[0-9]+)?"
+  largest_residual_growth = 100
+}
 
 {
   if (!($1 in runs) && $1 != "native" && $1 != "unshaped") order[++rows] = $1
@@ -10,9 +15,14 @@ BEGIN { FS = "\t" }
   seconds[$1, run] = $3 + 0
   bytes[$1, run] = $4 + 0
   # Some awks would read "nan" or an overflow's asterisks as zero, or as equal to anything.
-  if ($5 !~ /^[-+]?[0-9]+\.?[0-9]*([eE][-+]?[0-9]+)?( |$)/) failed[$1] = 1
+  if ($5 !~ "^" number "( |$)") failed[$1] = 1
   value[$1, run] = $5 + 0
   rest[$1, run] = $5
+  if (split($5, parts, " residual=") == 2) {
+    if (parts[2] !~ "^" number "$") failed[$1] = 1
+    if (abs(parts[2] + 0) > residual[$1] + 0) residual[$1] = abs(parts[2] + 0)
+    rest[$1, run] = parts[1] " with a residual"
+  }
   sub(/^[^ ]*/, "", rest[$1, run])
 }
 
@@ -53,6 +63,8 @@ function verdict(settings,    run, apart, most) {
     if (apart > most) most = apart
   }
   if (most > tolerance[settings]) return bad(sprintf("%.1e, above %g", most, tolerance[settings]))
+  if (residual[settings] > largest_residual_growth * residual["native"])
+    return bad(sprintf("its residual is %.1e, native's %.1e", residual[settings], residual["native"]))
   return most == 0 ? "0" : sprintf("%.1e", most)
 }
 
