@@ -64,7 +64,7 @@ HWY_NOINLINE void find_runs(ConstBytes batches, std::size_t first_index, Extreme
         const int first = std::countr_zero(set);
         const int words = std::countr_one(set >> first);
         extreme.add(Run(first_index + i / sizeof(Word) + first, words));
-        if (extreme.is_common()) return;
+        if (extreme.has_too_many_runs()) return;
         set &= ~0U << (first + words);
       }
     }
@@ -154,7 +154,7 @@ class Surveyor {
     // Zeros and subnormal numbers arrive exactly anyway.
     if (!std::isnormal(static_cast<Real<Word>>(value))) return;
     extreme.value = value;
-    for (std::size_t i = 0; i < parts_ && !extreme.is_common(); ++i) {
+    for (std::size_t i = 0; i < parts_ && !extreme.has_too_many_runs(); ++i) {
       if (intervals_[i].*end != value) continue;
       find_runs<Word>(part(i), std::min(i * part_bytes_, batches_.size()) / sizeof(Word), extreme);
     }
@@ -205,13 +205,36 @@ namespace venturi {
 HWY_EXPORT(survey_on_target);
 HWY_EXPORT(survey_tiles_on_target);
 
+namespace {
+
+/// An extreme is a plateau, like a lake in terrain, if the value beside its first run is close.
+Survey with_plateaus(Survey survey, Element element, ConstBytes values) {
+  const std::size_t word_bytes = word_bytes_of(element);
+  const double close = survey.highest.value / 4 - survey.lowest.value / 4;
+  for (Extreme* extreme : {&survey.lowest, &survey.highest}) {
+    const Run run = extreme->runs[0];
+    const std::size_t beside = run.first() > 0 ? run.first() - 1 : run.end();
+    if (beside >= values.size() / word_bytes) continue;
+    const std::byte* word = &values[beside * word_bytes];
+    const double value = is_single(element) ? load_as<float>(word) : load_as<double>(word);
+    if (value != extreme->value && std::abs(value - extreme->value) < close)
+      extreme->outlying_words = 0;
+  }
+  return survey;
+}
+
+}  // namespace
+
 Survey survey_of(Element element, ConstBytes values, double ceiling, bool finds_scale) {
   if (!is_floating(element)) return {};
-  return HWY_DYNAMIC_DISPATCH(survey_on_target)(element, values, ceiling, finds_scale);
+  return with_plateaus(
+      HWY_DYNAMIC_DISPATCH(survey_on_target)(element, values, ceiling, finds_scale), element,
+      values);
 }
 
 Survey survey_from_tiles(Element element, ConstBytes values, std::span<Interval> intervals) {
-  return HWY_DYNAMIC_DISPATCH(survey_tiles_on_target)(element, values, intervals);
+  return with_plateaus(HWY_DYNAMIC_DISPATCH(survey_tiles_on_target)(element, values, intervals),
+                       element, values);
 }
 
 }  // namespace venturi

@@ -21,9 +21,10 @@ class Run {
   [[nodiscard]] std::size_t words() const { return bits_ / first_limit + 1; }
   [[nodiscard]] std::size_t end() const { return first() + words(); }
 
-  /// False unless `next` follows at once, and the two are not too long together.
+  /// False unless `next` follows at once. Runs also end at every multiple of `most_words`, which
+  /// no vector crosses, so that all instruction sets find the same ones.
   bool extend(Run next) {
-    if (end() != next.first() || words() + next.words() > most_words) return false;
+    if (end() != next.first() || next.first() % most_words == 0) return false;
     *this = {first(), words() + next.words()};
     return true;
   }
@@ -42,17 +43,23 @@ struct Extreme {
   double value = 0;
   /// In how many runs it occurs, counted up to one more than `most_runs`. Zero if there is none.
   std::size_t count = 0;
+  /// How many words those runs have; or zero if it is a plateau, whose codes are like the others.
+  std::size_t outlying_words = 0;
   /// The words that hold it, unless it is common.
   std::array<Run, most_runs> runs{};
 
-  [[nodiscard]] bool is_common() const { return count > most_runs; }
+  [[nodiscard]] bool has_too_many_runs() const { return count > most_runs; }
+  /// Escapes serve it better than patches.
+  [[nodiscard]] bool is_common() const { return has_too_many_runs() || outlying_words > most_runs; }
   [[nodiscard]] bool is_rare() const { return count > 0 && !is_common(); }
 
-  /// In rising order, and only until it is common.
+  /// In rising order, and only until it has too many.
   void add(Run run) {
-    if (count > 0 && runs[count - 1].extend(run)) return;
-    if (count < most_runs) runs[count] = run;
-    ++count;
+    if (count == 0 || !runs[count - 1].extend(run)) {
+      if (++count > most_runs) return;
+      runs[count - 1] = run;
+    }
+    outlying_words += run.words();
   }
 };
 

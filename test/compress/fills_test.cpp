@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compress/accuracy.h"
+#include "compress/survey.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -72,6 +73,29 @@ TEMPLATE_TEST_CASE("Runs of a fill value arrive exactly, however many and long",
     CHECK(trip.lossy);
     CHECK(damaged(sent, trip.decoded) == 0);
   }
+}
+
+TEST_CASE("A few runs of a fill value leave rough data its ratio") {
+  const Bound bound = GENERATE(Bound{1e-4}, Bound{.range = 1e-4});
+  std::vector<double> sent = rough<double>(16384);
+  const double plain = round_trip({Codec::quant, Element::f64, bound}, bytes_of(sent)).ratio;
+  for (int run = 0; run < 12; ++run) std::fill_n(&sent[2100 + 1111 * run], 100, -99999.9);
+  CHECK(round_trip({Codec::quant, Element::f64, bound}, bytes_of(sent)).ratio > plain);
+}
+
+TEST_CASE("A plateau arrives exactly, by patches") {
+  const Bound bound = GENERATE(Bound{0.3}, Bound{0, 1e-3}, Bound{.range = 1e-3});
+  auto sent = values_of<float>(make_field(Field::smooth, Element::f32, 160000));
+  const float lake = std::ranges::min(sent) - 0.123F;
+  for (const int first : {5, 20003}) {
+    sent[first - 1] = lake + 0.01F;
+    std::fill_n(&sent[first], first == 5 ? 17000 : 3, lake);
+  }
+  const Data chunk = bytes_of(sent);
+  CHECK(survey_of(Element::f32, chunk, HUGE_VAL, false).lowest.is_rare());
+  const Trip trip = round_trip({Codec::quant, Element::f32, bound}, chunk);
+  REQUIRE(trip.lossy);
+  CHECK(compare(Element::f32, bound, chunk, trip.decoded).violations == 0);
 }
 
 TEST_CASE("A fill value is found among identifiers and larger fill values") {

@@ -132,7 +132,7 @@ TEST_CASE("Every instruction set gives the same frames and the same values") {
     }
     sums.add_shuffles(make_field(Field::noise, Element::bytes, 1001));
     CHECK(sums.frames.value == 0x07B365963B9E0609);
-    CHECK(sums.values.value == 0x09CDCEBA78D8A143);
+    CHECK(sums.values.value == 0x282390E32576F3BF);
   }
   hwy::SetSupportedTargetsForTest(0);
 #ifndef HWY_COMPILE_ONLY_STATIC
