@@ -48,7 +48,7 @@ HWY_NOINLINE Interval interval_of(ConstBytes batches, Interval limits) {
 }
 
 template <class Word>
-HWY_NOINLINE void find_places(ConstBytes batches, std::size_t first_index, Extreme& extreme) {
+HWY_NOINLINE void find_runs(ConstBytes batches, std::size_t first_index, Extreme& extreme) {
   const Tag<Word> tag;
   const auto wanted = std::bit_cast<Word>(static_cast<Real<Word>>(extreme.value));
   for (std::size_t at = 0; at < batches.size(); at += batch_bytes) {
@@ -60,10 +60,12 @@ HWY_NOINLINE void find_places(ConstBytes batches, std::size_t first_index, Extre
     if (hn::AllFalse(tag, found)) continue;
     for (std::size_t i = at; i < at + batch_bytes; i += sizeof(Words<Word>)) {
       std::uint32_t set = bits_of<Word>(hn::Eq(load<Word>(&batches[i]), splat(wanted)));
-      for (; set != 0; set &= set - 1) {
-        if (extreme.count++ == Extreme::most_places) return;
-        extreme.places[extreme.count - 1] =
-            static_cast<std::uint32_t>(first_index + i / sizeof(Word) + std::countr_zero(set));
+      while (set != 0) {
+        const int first = std::countr_zero(set);
+        const int words = std::countr_one(set >> first);
+        extreme.add(Run(first_index + i / sizeof(Word) + first, words));
+        if (extreme.has_too_many_runs()) return;
+        set &= ~0U << (first + words);
       }
     }
   }
@@ -152,10 +154,9 @@ class Surveyor {
     // Zeros and subnormal numbers arrive exactly anyway.
     if (!std::isnormal(static_cast<Real<Word>>(value))) return;
     extreme.value = value;
-    for (std::size_t i = 0; i < parts_ && !extreme.is_common(); ++i) {
+    for (std::size_t i = 0; i < parts_ && !extreme.has_too_many_runs(); ++i) {
       if (intervals_[i].*end != value) continue;
-      find_places<Word>(part(i), std::min(i * part_bytes_, batches_.size()) / sizeof(Word),
-                        extreme);
+      find_runs<Word>(part(i), std::min(i * part_bytes_, batches_.size()) / sizeof(Word), extreme);
     }
   }
 
@@ -204,13 +205,36 @@ namespace venturi {
 HWY_EXPORT(survey_on_target);
 HWY_EXPORT(survey_tiles_on_target);
 
+namespace {
+
+/// An extreme is a plateau, like a lake in terrain, if the value beside its first run is close.
+Survey with_plateaus(Survey survey, Element element, ConstBytes values) {
+  const std::size_t word_bytes = word_bytes_of(element);
+  const double close = survey.highest.value / 4 - survey.lowest.value / 4;
+  for (Extreme* extreme : {&survey.lowest, &survey.highest}) {
+    const Run run = extreme->runs[0];
+    const std::size_t beside = run.first() > 0 ? run.first() - 1 : run.end();
+    if (beside >= values.size() / word_bytes) continue;
+    const std::byte* word = &values[beside * word_bytes];
+    const double value = is_single(element) ? load_as<float>(word) : load_as<double>(word);
+    if (value != extreme->value && std::abs(value - extreme->value) < close)
+      extreme->outlying_words = 0;
+  }
+  return survey;
+}
+
+}  // namespace
+
 Survey survey_of(Element element, ConstBytes values, double ceiling, bool finds_scale) {
   if (!is_floating(element)) return {};
-  return HWY_DYNAMIC_DISPATCH(survey_on_target)(element, values, ceiling, finds_scale);
+  return with_plateaus(
+      HWY_DYNAMIC_DISPATCH(survey_on_target)(element, values, ceiling, finds_scale), element,
+      values);
 }
 
 Survey survey_from_tiles(Element element, ConstBytes values, std::span<Interval> intervals) {
-  return HWY_DYNAMIC_DISPATCH(survey_tiles_on_target)(element, values, intervals);
+  return with_plateaus(HWY_DYNAMIC_DISPATCH(survey_tiles_on_target)(element, values, intervals),
+                       element, values);
 }
 
 }  // namespace venturi

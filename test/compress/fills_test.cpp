@@ -1,7 +1,10 @@
 // Fill values: the lowest or the highest value of a message, if it repeats.
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compress/accuracy.h"
+#include "compress/survey.h"
 #include "test/catch.h"
 #include "test/compress/fields.h"
 
@@ -52,6 +55,47 @@ TEMPLATE_TEST_CASE("A fill value of any size arrives exactly, and sets no scale"
     }
     CHECK(damaged(sent, snapped(element_of<TestType>, bound, bytes_of(sent))) == 0);
   }
+}
+
+TEMPLATE_TEST_CASE("Runs of a fill value arrive exactly, however many and long", "", float,
+                   double) {
+  const auto [runs, length] =
+      GENERATE(std::pair{1, 17000}, std::pair{16, 3}, std::pair{17, 3}, std::pair{40, 300});
+  // An encoder that has not met one in the first tile may have to start again.
+  const int first = GENERATE(0, 2500);
+  std::vector<TestType> sent = rough<TestType>(20001);
+  for (int run = 0; run < runs; ++run) {
+    std::fill_n(&sent[first + run * (length + 101)], length, TestType(-999.9));
+  }
+  for (const Bound bound : fill_bounds) {
+    CAPTURE(runs, length, first, bound.absolute, bound.relative, bound.range);
+    const Trip trip = round_trip({Codec::quant, element_of<TestType>, bound}, bytes_of(sent));
+    CHECK(trip.lossy);
+    CHECK(damaged(sent, trip.decoded) == 0);
+  }
+}
+
+TEST_CASE("A few runs of a fill value leave rough data its ratio") {
+  const Bound bound = GENERATE(Bound{1e-4}, Bound{.range = 1e-4});
+  std::vector<double> sent = rough<double>(16384);
+  const double plain = round_trip({Codec::quant, Element::f64, bound}, bytes_of(sent)).ratio;
+  for (int run = 0; run < 12; ++run) std::fill_n(&sent[2100 + 1111 * run], 100, -99999.9);
+  CHECK(round_trip({Codec::quant, Element::f64, bound}, bytes_of(sent)).ratio > plain);
+}
+
+TEST_CASE("A plateau arrives exactly, by patches") {
+  const Bound bound = GENERATE(Bound{0.3}, Bound{0, 1e-3}, Bound{.range = 1e-3});
+  auto sent = values_of<float>(make_field(Field::smooth, Element::f32, 160000));
+  const float lake = std::ranges::min(sent) - 0.123F;
+  for (const int first : {5, 20003}) {
+    sent[first - 1] = lake + 0.01F;
+    std::fill_n(&sent[first], first == 5 ? 17000 : 3, lake);
+  }
+  const Data chunk = bytes_of(sent);
+  CHECK(survey_of(Element::f32, chunk, HUGE_VAL, false).lowest.is_rare());
+  const Trip trip = round_trip({Codec::quant, Element::f32, bound}, chunk);
+  REQUIRE(trip.lossy);
+  CHECK(compare(Element::f32, bound, chunk, trip.decoded).violations == 0);
 }
 
 TEST_CASE("A fill value is found among identifiers and larger fill values") {
