@@ -25,6 +25,7 @@ compress = declare_dependency(
     'accuracy.cpp', 'codec.cpp', 'constant.cpp', 'escapes.cpp', 'lossless.cpp', 'lz4_frame.cpp',
     'packed.cpp', 'packing.cpp', 'patches.cpp', 'sample.cpp', 'shuffle.cpp', 'survey.cpp',
     'tolerance.cpp', 'zfp_frame.cpp', 'zfp_library.cpp',
+    'likeness.cpp',
     dependencies: [highway, lz4, zfp_headers, dl],
     include_directories: root,
     override_options: hot_build,

@@ -78,9 +78,8 @@ Reason near_miss(Mismatch failed, const Call& call) {
 }  // namespace
 
 Bound bound_for(const Action& action, Element element, std::optional<Op> op) {
-  const LossyTypes types = action.lossy_types;
-  const bool applies = is_floating(element) && (!op || may_be_lossy(*op)) &&
-                       (is_single(element) ? types.floats : types.doubles);
+  if (element == Element::bytes && action.may_bound_bytes && !op) return action.bound;
+  const bool applies = action.lossy_types.has(element) && (!op || may_be_lossy(*op));
   return applies ? action.bound : Bound{};
 }
 
@@ -114,9 +113,11 @@ Policy for_job_size(Policy policy, int job_size) {
     if (!is_for_others(rule)) continue;
     // What its bytes hold was not tried on this size, whoever gives the bound.
     for (Site& site : rule.sites) site.bytes_as = Element::bytes;
+    rule.action.may_bound_bytes = false;
     if (rule.has_variables_bound) continue;
     static_cast<StatedBounds&>(rule) = {};
     rule.sites.clear();
+    rule.action.by_site = false;
     rule.action.bound = rule.own_bound = {};
   }
   keep_bounds_from_small_blocks(policy);

@@ -68,6 +68,10 @@ std::string name(const Call& call);
 struct LossyTypes {
   bool floats = true;
   bool doubles = true;
+
+  [[nodiscard]] bool has(Element element) const {
+    return is_floating(element) && (is_single(element) ? floats : doubles);
+  }
 };
 
 struct Action {
@@ -77,6 +81,11 @@ struct Action {
   /// the decision for a call below `smallest_bounded_bytes`.
   Bound bound;
   LossyTypes lossy_types;
+  /// The rule has sites. Then `bound` serves only to route the call, and each sender encodes by its
+  /// own `Allowance`.
+  bool by_site = false;
+  /// Some site has a bound and `bytes_as`.
+  bool may_bound_bytes = false;
   bool round_root = false;
   /// If not, timing may choose between paths whose bits differ.
   bool reproducible = true;
@@ -90,7 +99,7 @@ struct Action {
 /// bound, whatever their rule.
 inline constexpr std::uint64_t smallest_bounded_bytes = 1024;
 
-/// The part of a rule's bound that applies to such data: all of it, or none.
+/// The part of a rule's bound that may apply to such data: all of it, or none.
 Bound bound_for(const Action& action, Element element, std::optional<Op> op);
 
 /// Why a call went the way it did. `decide` gives the first seven.

@@ -182,13 +182,15 @@ std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const K
   return lacking;
 }
 
-std::string why_bound_is_idle(const Rule& rule, std::span<const Kind> kinds) {
-  if (!rule.stated_bound().allows_loss()) return {};
+/// `stated` is the rule itself, or one of its sites.
+std::string why_bound_is_idle(const Rule& rule, const StatedBounds& stated,
+                              std::span<const Kind> kinds) {
+  if (!stated.stated_bound().allows_loss()) return {};
   if (rule.is_native()) return "the rule is native";
   if (rule.action.codec == Codec::raw || rule.action.codec == Codec::lz4) {
     return fmt::format("the codec {} is lossless", name(rule.action.codec));
   }
-  if (rule.states_zero_bound()) return "all bounds hold, and the one that is 0 allows no loss";
+  if (stated.states_zero_bound()) return "all bounds hold, and the one that is 0 allows no loss";
   if (rule.match.bytes.max < smallest_bounded_bytes) {
     return fmt::format("calls under {} are always lossless", exact_size(smallest_bounded_bytes));
   }
@@ -202,6 +204,34 @@ std::string why_bound_is_idle(const Rule& rule, std::span<const Kind> kinds) {
   const bool may_lose =
       std::any_of(kinds.begin(), kinds.end(), [](Kind kind) { return may_be_lossy(kind.op); });
   return may_lose ? "" : "of the reductions only sum, min and max can be lossy";
+}
+
+/// Whether `earlier` matches every caller that `place` does, as far as that is plain.
+bool includes(const Place& earlier, const Place& place) {
+  return earlier == place ||
+         (earlier.names_module(place.module) && !earlier.offset && earlier.symbol.empty());
+}
+
+std::string why_site_is_idle(const Rule& rule, const Site& site, std::span<const Kind> kinds) {
+  const auto is_taken_earlier = [&](const Place& place) {
+    return std::any_of(rule.sites.data(), &site, [&](const Site& other) {
+      return std::ranges::any_of(other.called_from, [&](auto& p) { return includes(p, place); });
+    });
+  };
+  if (std::ranges::all_of(site.called_from, is_taken_earlier)) {
+    return "earlier sites take all its places";
+  }
+  if (!site.states_bound() && !rule.states_bound()) return "neither it nor the rule has a bound";
+  const auto is_lossy = [&](Element real) {
+    return site.lossy_types.has(real) && rule.action.lossy_types.has(real);
+  };
+  if (!is_lossy(Element::f32) && !is_lossy(Element::f64)) {
+    return "its lossy_types and the rule's have no type in common";
+  }
+  if (is_floating(site.bytes_as) && !is_lossy(site.bytes_as)) {
+    return "lossy_types leaves out the type that bytes_as names";
+  }
+  return why_bound_is_idle(rule, site, kinds);
 }
 
 std::string why_nothing_is_timed(const Rule& rule) {
@@ -242,8 +272,13 @@ std::vector<std::string> lint_last(std::span<const Rule> rules) {
         fmt::format("names the algorithm {}, which does not serve {} here; another takes its place",
                     name(rule.action.algorithm), fmt::join(lacking, ", ")));
   }
-  if (const std::string why = why_bound_is_idle(rule, kinds); !why.empty()) {
+  if (const std::string why = why_bound_is_idle(rule, rule, kinds); !why.empty()) {
     findings.push_back("has a bound that never applies: " + why);
+  }
+  for (const Site& site : rule.sites) {
+    if (const std::string why = why_site_is_idle(rule, site, kinds); !why.empty()) {
+      findings.push_back(fmt::format("has a site at line {} to no effect: {}", site.line, why));
+    }
   }
   if (rule.match.pair_bytes.min > 0 && std::none_of(kinds.begin(), kinds.end(), [](Kind kind) {
         return is_direct(kind.collective);

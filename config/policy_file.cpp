@@ -417,7 +417,7 @@ toml::table parse(std::string_view text, std::span<const std::string_view> lines
 
 }  // namespace
 
-PolicyDocument parse_policy(std::string_view toml, std::string_view origin) {
+PolicyDocument parse_policy(std::string_view toml, std::string_view origin, Sources sources) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const std::string_view text =
       toml.substr(toml.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
@@ -426,7 +426,7 @@ PolicyDocument parse_policy(std::string_view toml, std::string_view origin) {
     const toml::table table = parse(text, lines);
     PolicyDocument document = read_document(table);
     for (const Entry& entry : entries(table)) {
-      if (entry.name != "rule") continue;
+      if (entry.name != "rule" || sources == Sources::skip) continue;
       for (const toml::node& rule : tables_of(entry)) {
         document.sources.push_back(source_of(*rule.as_table(), lines, toml.data()));
       }

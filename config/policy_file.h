@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -37,16 +38,19 @@ struct RuleSource {
 /// As written.
 struct PolicyDocument {
   std::vector<Rule> rules;
-  /// One for each rule.
+  /// One for each rule, unless they were skipped.
   std::vector<RuleSource> sources;
   std::vector<Calibration> calibrations;
 };
 
+enum class Sources : std::uint8_t { find, skip };
+
 /// Throws a ConfigError that starts with "`origin`:line:column: ".
-PolicyDocument parse_policy(std::string_view toml, std::string_view origin);
+PolicyDocument parse_policy(std::string_view toml, std::string_view origin,
+                            Sources sources = Sources::find);
 
 inline std::vector<Rule> parse_rules(std::string_view toml, std::string_view origin) {
-  return parse_policy(toml, origin).rules;
+  return parse_policy(toml, origin, Sources::skip).rules;
 }
 
 }  // namespace venturi

@@ -105,7 +105,9 @@ void apply_variables(const Environment& environment, Rule& rule) {
   for (Site& site : rule.sites) {
     apply_variables(environment, rule, site);
     if (!rule.action.bound.allows_loss()) rule.action.bound = site.bound;
+    rule.action.may_bound_bytes |= site.bound.allows_loss() && is_floating(site.bytes_as);
   }
+  rule.action.by_site = !rule.sites.empty();
 }
 
 Policy complete_policy(std::vector<Rule> rules, Environment environment, Mode mode) {
@@ -168,11 +170,11 @@ Settings load(const char* const* entries, std::optional<std::string_view> toml,
   const bool is_known = known != nullptr && known->path == settings.policy_path;
   PolicyDocument document;
   if (toml) {
-    document = parse_policy(*toml, "policy");
+    document = parse_policy(*toml, "policy", Sources::skip);
   } else if (const std::string& path = settings.policy_path; !path.empty()) {
     settings.policy_text =
         is_known ? known->text : read_text_file(path, "policy", max_policy_bytes);
-    document = parse_policy(settings.policy_text, path);
+    document = parse_policy(settings.policy_text, path, Sources::skip);
   }
   settings.policy = complete_policy(std::move(document.rules), environment, settings.mode);
   settings.calibrations = std::move(document.calibrations);

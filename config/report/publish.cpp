@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <functional>
+#include <map>
+#include <utility>
 
 #include "compress/float_environment.h"
 #include "config/files.h"
@@ -53,7 +56,8 @@ SampleReport sample_report(const Samples& samples) {
           .lossless_ratio = samples.raw_bytes / samples.lossless_bytes,
           .abs_error = ratios(samples.absolute, samples),
           .rel_error = ratios(samples.relative, samples),
-          .range_error = ratios(samples.range, samples)};
+          .range_error = ratios(samples.range, samples),
+          .bytes_share = samples.untyped_bytes / samples.raw_bytes};
 }
 
 RowReport row_report(const Counters& counters, const RunSummary& job) {
@@ -78,26 +82,63 @@ RowReport row_report(const Counters& counters, const RunSummary& job) {
           .largest_error = std::fmin(counters.largest_error, DBL_MAX)};
 }
 
+RowReport row_report(const RowKey& key, const Counters& counters, const Samples* samples,
+                     const RunSummary& job, const Policy& policy) {
+  RowReport row = row_report(counters, job);
+  name_calls(row, key, key.activity);
+  if (std::size_t(key.rule) < policy.rules.size())
+    row.rule = name_in_report(policy.rules[key.rule]);
+  row.reason = name(key.reason);
+  row.algorithm = name(key.algorithm);
+  for (std::size_t codec = 0; codec < codec_names.size(); ++codec) {
+    if (NameSet{counters.codecs}.has(codec)) row.codecs.emplace_back(codec_names.at(codec));
+  }
+  if (samples != nullptr && samples->taken > 0) row.samples = sample_report(*samples);
+  return row;
+}
+
+/// For the calls that found no room of their own.
+RowReport row_of_rest(const Counters& rest, const RunSummary& job) {
+  RowReport row = row_report(rest, job);
+  row.collective = row.communicator = row.reason = row.algorithm = "other";
+  row.max_bytes = UINT64_MAX;
+  return row;
+}
+
+void add_sites(const SiteStatistics& statistics, const RunSummary& job, const Policy& policy,
+               Report& report) {
+  std::map<std::uint64_t, std::size_t> module_indices;
+  for (const auto& [key, counters] : statistics.sites()) {
+    SiteReport site{.calls = row_report(key.row, counters.calls, &counters.samples, job, policy),
+                    .crossing_bytes = counters.crossing_bytes,
+                    .data = std::string(counters.data()),
+                    .bytes_look_like = std::string(counters.bytes_look_like())};
+    site.calls.min_bytes = counters.smallest_call;
+    site.calls.max_bytes = counters.largest_call;
+    for (const CallerId caller : key.stack) {
+      if (caller.module == 0) break;
+      const auto [index, is_new] = module_indices.try_emplace(caller.module, report.modules.size());
+      if (is_new) report.modules.push_back(statistics.module_of(caller));
+      site.stack.push_back({index->second, caller.offset, statistics.symbol_of(caller)});
+    }
+    report.sites.push_back(std::move(site));
+  }
+  if (const SiteCounters& rest = statistics.rest(); rest.calls.rank_calls > 0) {
+    report.sites.push_back(
+        {.calls = row_of_rest(rest.calls, job), .crossing_bytes = rest.crossing_bytes});
+  }
+  std::ranges::stable_sort(report.sites, std::greater(),
+                           [](const SiteReport& site) { return site.calls.seconds; });
+}
+
 std::vector<RowReport> row_reports(const RunSummary& job, const Policy& policy,
                                    const Statistics& statistics) {
   std::vector<RowReport> rows;
   statistics.rows().for_each([&](const RowKey& key, const Counters& counters) {
-    RowReport& row = rows.emplace_back(row_report(counters, job));
-    name_calls(row, key, key.activity);
-    if (std::size_t(key.rule) < policy.rules.size())
-      row.rule = name_in_report(policy.rules[key.rule]);
-    row.reason = name(key.reason);
-    row.algorithm = name(key.algorithm);
-    for (std::size_t codec = 0; codec < codec_names.size(); ++codec) {
-      if (NameSet{counters.codecs}.has(codec)) row.codecs.emplace_back(codec_names.at(codec));
-    }
-    if (const Samples* samples = statistics.samples().find(key))
-      row.samples = sample_report(*samples);
+    rows.push_back(row_report(key, counters, statistics.samples().find(key), job, policy));
   });
   if (const Counters& rest = statistics.rows().rest(); rest.rank_calls > 0) {
-    RowReport& row = rows.emplace_back(row_report(rest, job));
-    row.collective = row.communicator = row.reason = row.algorithm = "other";
-    row.max_bytes = UINT64_MAX;
+    rows.push_back(row_of_rest(rest, job));
   }
   std::stable_sort(rows.begin(), rows.end(),
                    [](const RowReport& a, const RowReport& b) { return a.seconds > b.seconds; });
@@ -125,10 +166,15 @@ Report make_report(const RunSummary& job, const Settings& settings, const Statis
                 .ranks_counted = job.ranks_counted,
                 .wall_seconds = seconds(job.wall_time),
                 .rows = row_reports(job, settings.policy, statistics),
-                .machine = job.machine};
+                .machine = job.machine,
+                .waiting = job.waiting};
   for (const Rule& rule : settings.policy.rules) {
     report.rules.push_back({name_in_report(rule), describe(rule)});
   }
+  for (std::size_t rule = 0; rule < std::min(report.rules.size(), job.rule_sites.size()); ++rule) {
+    report.rules[rule].sites = job.rule_sites[rule];
+  }
+  if (job.sites != nullptr) add_sites(*job.sites, job, settings.policy, report);
   statistics.race_results().for_each([&](const RaceKey& key, const LatestResult& latest) {
     const RaceResult& result = latest.result;
     report.learnt.push_back({.ranks = key.ranks,

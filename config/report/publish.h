@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <string>
+#include <vector>
 
 #include "config/report/report.h"
+#include "config/report/site_statistics.h"
 #include "config/report/statistics.h"
 #include "config/settings.h"
 
@@ -18,6 +20,11 @@ struct RunSummary {
   int ranks_counted = 1;
   std::chrono::nanoseconds wall_time{};
   MachineReport machine;
+  WaitingReport waiting;
+  /// For each rule, if they were counted.
+  std::vector<std::vector<RuleSiteReport>> rule_sites;
+  /// Null unless the run was observed.
+  const SiteStatistics* sites = nullptr;
 };
 
 /// Printable, and cut short if it is long.

@@ -112,7 +112,8 @@ struct SiteReport {
   RowReport calls;
   /// Summed over the ranks: what they contribute for other nodes. For collectives, an estimate.
   std::uint64_t crossing_bytes = 0;
-  /// As the program declared it: "doubles", "floats", "integers" or "bytes"; empty if not sampled.
+  /// As the program declared it: "doubles", "floats", "integers", "bytes" or "other"; empty if not
+  /// sampled.
   std::string data;
   /// If `data` is "bytes": "doubles", "floats", "integers" or "mixture". Only the first two are
   /// clearly reals.

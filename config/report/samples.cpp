@@ -75,7 +75,8 @@ double power_of_ten(int power) {
   return value;
 }
 
-void Samples::offer(const Call& call, Element element, ConstBytes data, Workspace& workspace) {
+void Samples::offer(const Call& call, Element element, ConstBytes data, Workspace& workspace,
+                    bool untyped) {
   unsampled_bytes += data.size();
   if (calls_to_skip > 0) {
     --calls_to_skip;
@@ -114,6 +115,7 @@ void Samples::offer(const Call& call, Element element, ConstBytes data, Workspac
     return bounded ? encoded({.range = power_of_ten(power) / shares}) : lossless;
   });
   raw_bytes += weight;
+  if (untyped) untyped_bytes += weight;
   lossless_bytes += lossless;
 
   // Gaps that grow keep the cost down and cannot fall in step with a program's loop.
@@ -127,6 +129,7 @@ void Samples::merge(const Samples& other) {
   taken += other.taken;
   raw_bytes += other.raw_bytes;
   floating_bytes += other.floating_bytes;
+  untyped_bytes += other.untyped_bytes;
   lossless_bytes += other.lossless_bytes;
   add(absolute, other.absolute);
   add(relative, other.relative);

@@ -31,14 +31,19 @@ struct Samples {
   /// Smaller calls are not worth a sample's time.
   static constexpr std::uint64_t smallest_call_bytes = 16384;
 
-  /// Counts the data and, ever more rarely, encodes a sample of it.
-  void offer(const Call& call, Element element, ConstBytes data, Workspace& workspace);
+  /// Counts the data and, ever more rarely, encodes a sample of it. `untyped`: the program declared
+  /// it as bytes.
+  void offer(const Call& call, Element element, ConstBytes data, Workspace& workspace,
+             bool untyped = false);
+  /// Whether the next `offer` encodes a sample.
+  [[nodiscard]] bool is_due() const { return calls_to_skip == 0; }
   void merge(const Samples& other);
 
   std::uint64_t taken = 0;
   double raw_bytes = 0;
   /// The part of `raw_bytes` that a bound would apply to.
   double floating_bytes = 0;
+  double untyped_bytes = 0;
   double lossless_bytes = 0;
   Ladder<-24, 18> absolute;
   Ladder<-8, -2> relative;

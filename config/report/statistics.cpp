@@ -13,12 +13,6 @@ static_assert(sizeof(Statistics) <= std::size_t{512} << 10);
 
 std::uint8_t size_class(const Call& call) { return std::uint8_t(std::countl_zero(call.bytes)); }
 
-RowKey row_key(const CallRecord& record) {
-  return {size_class(record.call), record.call.collective, record.call.inter,
-          record.reason,           record.algorithm,       std::int16_t(record.rule),
-          record.call.form,        record.call.activity};
-}
-
 /// For values that are not negative, whose bits sort as they do, with NaN last.
 void raise_to(double& largest, double value) {
   if (std::bit_cast<std::int64_t>(value) > std::bit_cast<std::int64_t>(largest)) largest = value;
@@ -37,15 +31,21 @@ void raise_to(Value& largest, Value value) {
 
 }  // namespace
 
+RowKey row_key(const CallRecord& record) {
+  return {size_class(record.call), record.call.collective, record.call.inter,
+          record.reason,           record.algorithm,       std::int16_t(record.rule),
+          record.call.form,        record.call.activity};
+}
+
 void Counters::record(const CallRecord& call) {
   ++rank_calls;
   call_bytes += call.call.bytes;
-  raw_bytes += call.raw_bytes;
-  wire_bytes += call.wire_bytes;
-  shared_chunks += call.shared_chunks;
-  missed_chunks += call.missed_chunks;
+  raw_bytes += call.tally.raw_bytes;
+  wire_bytes += call.tally.wire_bytes;
+  shared_chunks += call.tally.shared_chunks;
+  missed_chunks += call.tally.missed_chunks;
   time += call.time;
-  codec_time += call.codec_time;
+  codec_time += call.tally.codec_time;
   ++calls;
   slowest_time += call.time;
   raise_to(ranks, call.call.ranks);
@@ -86,10 +86,10 @@ void LatestResult::merge(const LatestResult& other) {
 void Statistics::record(const CallRecord& record) { rows_[row_key(record)].record(record); }
 
 void Statistics::observe(const CallRecord& record, Element element, ConstBytes data,
-                         Workspace& workspace) {
+                         Workspace& workspace, bool untyped) {
   this->record(record);
   if (record.call.bytes < Samples::smallest_call_bytes || data.empty()) return;
-  samples_[row_key(record)].offer(record.call, element, data, workspace);
+  samples_[row_key(record)].offer(record.call, element, data, workspace, untyped);
 }
 
 void Statistics::learn(const RaceResult& result) {

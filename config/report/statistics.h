@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 
+#include "algorithms/engine/engine.h"
 #include "algorithms/race.h"
 #include "config/decide.h"
 #include "config/report/bounded_table.h"
@@ -22,15 +23,9 @@ struct CallRecord {
   /// What applied to this rank's data.
   Bound bound;
   std::chrono::nanoseconds time{};
-  std::chrono::nanoseconds codec_time{};
-  /// Sent to other nodes, before and after encoding.
-  std::uint64_t raw_bytes = 0;
-  std::uint64_t wire_bytes = 0;
+  Tally tally;
   /// In verify mode, the largest difference from the native result.
   double largest_error = 0;
-  /// Chunks for this node that found a slot in its shared segment, and that found none.
-  std::uint64_t shared_chunks = 0;
-  std::uint64_t missed_chunks = 0;
 };
 
 /// The outcome of a race between paths that give the same bits. Zero seconds: it did not take part.
@@ -57,6 +52,8 @@ struct RowKey {
 
   friend auto operator<=>(const RowKey&, const RowKey&) = default;
 };
+
+RowKey row_key(const CallRecord& record);
 
 /// One row's calls. `record` does no floating-point arithmetic, which would raise the program's
 /// flags.
@@ -110,7 +107,8 @@ class Statistics {
  public:
   void record(const CallRecord& record);
   /// Observe mode: records the call, and samples the contiguous data that this rank contributed.
-  void observe(const CallRecord& record, Element element, ConstBytes data, Workspace& workspace);
+  void observe(const CallRecord& record, Element element, ConstBytes data, Workspace& workspace,
+               bool untyped = false);
   void learn(const RaceResult& result);
   /// Adds another rank's statistics; commutative.
   void merge(const Statistics& other);

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cinttypes>
-#include <cstdio>
-#include <fstream>
+#include <cstdint>
 #include <vector>
+
+#include "shim/datatype/memory_map.h"
 
 namespace venturi {
 namespace {
@@ -18,25 +17,14 @@ using Address = std::uintptr_t;
 /// A larger mapping is a reservation, such as a sanitizer's, and would take long to look through.
 constexpr Address largest_mapping = Address{1} << 36;
 
-struct Mapping {
-  Address start = 0;
-  Address end = 0;
-  bool writable = false;
-};
-
 std::vector<Mapping> private_mappings() {
   std::vector<Mapping> mappings;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    Mapping mapping;
-    std::array<char, 5> rights{};
-    std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %4s", &mapping.start, &mapping.end,
-                rights.data());
-    mapping.writable = rights[1] == 'w';
-    if (rights[0] == 'r' && rights[3] == 'p' && mapping.end - mapping.start <= largest_mapping) {
+  any_mapping([&](const Mapping& mapping) {
+    if (mapping.readable && !mapping.shared && mapping.end - mapping.start <= largest_mapping) {
       mappings.push_back(mapping);
     }
-  }
+    return false;
+  });
   return mappings;
 }
 
@@ -101,13 +89,13 @@ std::string redirect_kept_addresses(std::span<Redirection> redirections,
   };
 
   std::vector<std::uint64_t> entries(4096);
-  for (const auto& [start, end, writable] : mappings) {
-    for (Address first = start / page_bytes; first < end / page_bytes; first += entries.size()) {
-      const auto wanted =
-          std::span(entries).first(std::min(entries.size(), end / page_bytes - first));
+  for (const Mapping& mapping : mappings) {
+    const Address end = mapping.end / page_bytes;
+    for (Address first = mapping.start / page_bytes; first < end; first += entries.size()) {
+      const auto wanted = std::span(entries).first(std::min(entries.size(), end - first));
       for (const std::uint64_t& entry : pagemap.read(first * sizeof(std::uint64_t), wanted)) {
         if (is_written(entry) &&
-            !redirect_page((first + (&entry - entries.data())) * page_bytes, writable)) {
+            !redirect_page((first + (&entry - entries.data())) * page_bytes, mapping.writable)) {
           return "the address of one of MPI's functions is kept in memory that cannot be written";
         }
       }

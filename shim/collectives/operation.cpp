@@ -42,9 +42,19 @@ OwnedArguments start_without_edges(const Invocation& call, const Edges& edges) {
 
 }  // namespace
 
-Operation::Operation(const Invocation& call, TransferSpec& spec, Channel& channel, Mode mode)
-    : call_(call), spec_(spec), channel_(channel), transfer_(call, channel) {
-  if (mode == Mode::verify) verification_.emplace(call_, spec_, transfer_);
+Operation::Operation(const Invocation& call, TransferSpec& spec, Channel& channel,
+                     const Configuration& configuration, int rule)
+    : call_(call),
+      spec_(spec),
+      channel_(channel),
+      configuration_(configuration),
+      rule_(rule),
+      transfer_(call, channel) {
+  // A rank that only receives has no use for its site.
+  if (!spec.action.by_site || spec.reduction || input().size() > 0) {
+    transfer_.allow(configuration.sites.allowance(rule, spec.action));
+  }
+  if (configuration.settings.mode == Mode::verify) verification_.emplace(call_, spec_, transfer_);
 }
 
 std::vector<Arguments> Operation::native_calls() {
@@ -84,6 +94,7 @@ Outcome Operation::run(Path path) {
     const Action of_rule = std::exchange(spec_.action, on_path(spec_.action, path));
     outcome = transfer_.run(spec_);
     spec_.action = of_rule;
+    configuration_.count_bound_use(rule_, transfer_.allowance(), outcome);
   }
   if (verification_) outcome.largest_error = verification_->judge();
   return outcome;

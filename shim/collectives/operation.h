@@ -10,13 +10,16 @@
 
 #include "config/routing/router.h"
 #include "shim/collectives/verify.h"
+#include "shim/runtime/configuration.h"
 
 namespace venturi {
 
 class Operation {
  public:
-  /// It takes all that it needs from the program's datatypes now, so they may be freed.
-  Operation(const Invocation& call, TransferSpec& spec, Channel& channel, Mode mode);
+  /// It takes all that it needs from the program's datatypes now, so they may be freed. Its site is
+  /// where the program is now. `rule` gave the spec its action.
+  Operation(const Invocation& call, TransferSpec& spec, Channel& channel,
+            const Configuration& configuration, int rule);
 
   [[nodiscard]] const UserBuffer& input() const { return transfer_.input(); }
 
@@ -36,6 +39,8 @@ class Operation {
   const Invocation& call_;
   TransferSpec& spec_;
   Channel& channel_;
+  const Configuration& configuration_;
+  int rule_;
   Transfer transfer_;
   std::optional<Verification> verification_;
   OwnedArguments remainder_;

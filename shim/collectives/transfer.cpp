@@ -7,6 +7,7 @@
 #include "compress/float_environment.h"
 #include "shim/collectives/reducing.h"
 #include "shim/collectives/rooted.h"
+#include "shim/collectives/tightest_bound.h"
 
 namespace venturi {
 namespace {
@@ -65,6 +66,11 @@ std::shared_ptr<const BlockSizes> exchange_sizes(const Invocation& call, Channel
 Transfer::Transfer(const Invocation& call, Channel& channel) : call_(call), channel_(channel) {
   const auto copy = [&channel](ConstBytes from, Bytes to) { channel.transport().copy(from, to); };
   input_ = call.send.stream(copy);
+  if (input_.is_untyped() && call.send.blocks > 1) {
+    for (int block = 0; block < call.send.blocks; ++block) {
+      block_divisor_ = std::gcd(block_divisor_, call.send.bytes_of(block));
+    }
+  }
   // Allgather's schedules see the blocks node by node.
   const auto order =
       gathers_to_all(call.collective()) ? channel.peers().ranks() : std::span<const int>();
@@ -143,14 +149,29 @@ Outcome Transfer::run(const TransferSpec& spec) {
                                           blocks_of(gathered_, channel_.peers())));
 }
 
-Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
-  const Action& action = spec.action;
-  const Element element = input_.size() > 0 ? input_.element() : output_.element();
-  Bound bound = bound_for(action, element, spec.call.op);
+SenderEncoding Transfer::own_encoding(const TransferSpec& spec) const {
+  const bool has_data = input_.size() > 0;
+  SenderEncoding own = choose_encoding(spec.action, allowance_, has_data ? input_ : output_,
+                                       spec.call.op, block_divisor_);
+  if (!has_data) own.use.reset();
   // A root that cannot take the rounded values loses nothing instead. Only it knows, so the plan
   // stays as it is, and the ranks that encode for it learn of it with its encoding.
+  if (is_bcast_root(call_) && spec.action.round_root && own.encoding.bound.allows_loss() &&
+      !input_.is_private()) {
+    own.drop_bound(BoundUse::fixed_root);
+  }
+  return own;
+}
+
+Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
+  const Action& action = spec.action;
+  SenderEncoding own = own_encoding(spec);
+  Bound& bound = own.encoding.bound;
+  if (spec.reduction && action.by_site && action.bound.allows_loss()) {
+    bound = agree_on_tightest(bound, call_, channel_);
+    if (own.use == BoundUse::applied && !bound.allows_loss()) own.use = BoundUse::other_rank;
+  }
   const bool rounds_root = is_bcast_root(call_) && action.round_root;
-  if (rounds_root && bound.allows_loss() && !input_.is_private()) bound = {};
   const DiscardedOutput discarded;
 
   // A lossless sum rounds as the program has asked, like a native one.
@@ -163,13 +184,16 @@ Outcome Transfer::move_data(const TransferSpec& spec, const Stream& output) {
   const Work work{.input = &input_,
                   .output = rounds_root && !bound.allows_loss() ? &discarded : &output,
                   .overlapping = overlaps(),
-                  .encoding = {action.codec, element, bound},
+                  .encoding = own.encoding,
                   .reduction = spec.reduction ? &*spec.reduction : nullptr,
                   .threads = calls_mpi ? 1 : action.threads};
   try {
     const ScratchLease scratch;
-    return {plan->algorithm, codec_in_use(work.encoding), bound,
-            run_plan(*plan, work, channel_.transport(), channel_.slots(), *scratch)};
+    return {.algorithm = plan->algorithm,
+            .codec = codec_in_use(work.encoding),
+            .bound = bound,
+            .tally = run_plan(*plan, work, channel_.transport(), channel_.slots(), *scratch),
+            .bound_use = own.use};
   } catch (const std::exception& failure) {
     channel_.transport().abandon();
     throw MpiError(error_code_for(failure));

@@ -11,6 +11,7 @@
 #include "shim/collectives/pairwise.h"
 #include "shim/comm/channel.h"
 #include "shim/runtime/outcome.h"
+#include "shim/sites/sender_encoding.h"
 
 namespace venturi {
 
@@ -47,6 +48,12 @@ class Transfer {
   /// At a Bcast's root, its input.
   [[nodiscard]] const UserBuffer& output() const { return output_; }
 
+  /// What this rank may lose in every run. Until then, nothing.
+  void allow(const Allowance& allowance) { allowance_ = allowance; }
+  [[nodiscard]] const Allowance& allowance() const { return allowance_; }
+  /// For the data that its buffers hold now. In a reduction the ranks must still agree on it.
+  [[nodiscard]] SenderEncoding own_encoding(const TransferSpec& spec) const;
+
   Outcome run(const TransferSpec& spec);
   /// Whether the last run was an Allgatherv into blocks that are longer than their messages.
   [[nodiscard]] bool had_room() const { return gathered_.with_room; }
@@ -60,6 +67,9 @@ class Transfer {
   Channel& channel_;
   UserBuffer input_;
   UserBuffer output_;
+  Allowance allowance_;
+  /// As `choose_encoding` takes it.
+  std::uint64_t block_divisor_ = 0;
   std::optional<BlocksByNode> output_by_node_;
   GatheredBlocks gathered_;
 };

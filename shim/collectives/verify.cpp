@@ -10,6 +10,7 @@
 
 #include "compress/float_environment.h"
 #include "shim/collectives/rooted.h"
+#include "shim/collectives/tightest_bound.h"
 #include "shim/implementation.h"
 #include "shim/log.h"
 
@@ -130,13 +131,16 @@ std::vector<Arguments> Verification::native_calls() {
 void Verification::before_native_calls() {
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
   read_all(overwritten(), before_);
-  if (may_round_blocks_together()) {
-    const UserBuffer& input = transfer_.input();
-    own_marks_ = Marks(input.element(), spec_.action.bound, contents_of(input));
-  }
+  const UserBuffer& input = transfer_.input();
+  // Without sites a rank also stands for senders whose types it does not know.
+  const Encoding own = spec_.action.by_site
+                           ? transfer_.own_encoding(spec_).encoding
+                           : Encoding{.element = input.element(), .bound = spec_.action.bound};
+  own_loss_ = {own.bound, std::int64_t(input.is_untyped() ? own.element : Element::bytes)};
+  if (may_round_blocks_together()) own_marks_ = Marks(own.element, own.bound, contents_of(input));
   if (!measures_terms()) return;
   read_all(transfer_.input(), terms_);
-  largest_contribution_ = Marks(transfer_.input().element(), spec_.action.bound, terms_).scale();
+  largest_contribution_ = Marks(input.element(), own.bound, terms_).scale();
   (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms_);
 }
 
@@ -159,15 +163,30 @@ void Verification::after_native_calls(Channel& channel) {
   }
 }
 
+/// Collective. Each of `count` senders fills in its `own` place.
+std::vector<Verification::Loss> Verification::losses_of_all(std::size_t count,
+                                                            std::optional<std::size_t> own,
+                                                            Channel& channel) const {
+  std::vector<Loss> losses(count, own_loss_);
+  if (!spec_.action.by_site) return losses;
+  // No word of a Loss is negative.
+  std::vector<std::int64_t> words(count * sizeof(Loss) / sizeof(std::int64_t));
+  const Bytes bytes = std::as_writable_bytes(std::span(words));
+  if (own) std::memcpy(&bytes[*own * sizeof(Loss)], &own_loss_, sizeof(Loss));
+  const std::optional<Group> team = participants(call_, channel);
+  channel.agree_on_maximum(team ? &*team : nullptr, words);
+  for (std::size_t i = 0; i < count; ++i) losses[i] = real_at<Loss>(bytes, i);
+  return losses;
+}
+
 void Verification::find_parts(Channel& channel) {
-  const Bound bound = spec_.action.bound;
   if (is_direct(call_.collective())) {
     const Edges edges = carried_edges();
-    for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range, bound});
-    if (is_routed_by_edge(call_.collective())) {
-      // Each edge came under its sender's rule.
-      for (std::size_t i = 0; const Bound& its : ask_senders(bound, edges, channel)) {
-        parts_[i++].bound = its;
+    for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range, own_loss_});
+    if (is_routed_by_edge(call_.collective()) || spec_.action.by_site) {
+      // Each edge came under its sender's rule and site.
+      for (std::size_t i = 0; const Loss& its : ask_senders(own_loss_, edges, channel)) {
+        parts_[i++].loss = its;
       }
     }
     if (may_round_blocks_together()) {
@@ -176,12 +195,19 @@ void Verification::find_parts(Channel& channel) {
       }
     }
   } else if (gathers_to_all(call_.collective())) {
+    const std::vector<Loss> losses = losses_of_all(call_.user.all_ranks(), channel.rank(), channel);
     for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
-      parts_.push_back({{start, call_.receive.bytes_of(rank - channel.first_peer())}, bound});
+      parts_.push_back(
+          {{start, call_.receive.bytes_of(rank - channel.first_peer())}, losses[rank]});
       start = parts_.back().range.end();
     }
+  } else if (spec_.reduction) {
+    const Bound own = own_loss_.bound;
+    parts_.push_back({{0, transfer_.output().size()},
+                      {spec_.action.by_site ? agree_on_tightest(own, call_, channel) : own}});
   } else {
-    parts_.push_back({{0, transfer_.output().size()}, bound});
+    const auto own = call_.is_root ? std::optional<std::size_t>(0) : std::nullopt;
+    parts_.push_back({{0, transfer_.output().size()}, losses_of_all(1, own, channel).front()});
   }
 }
 
@@ -215,43 +241,49 @@ double Verification::judge_part(Part part, ConstBytes actual) const {
       std::mismatch(ours.begin(), ours.end(), expected_.data() + part.range.offset).first;
   if (differs == ours.end()) return 0;
 
-  const Element element = transfer_.output().element();
+  const auto bytes_as = Element(part.loss.bytes_as);
+  const Element element = is_floating(bytes_as) ? bytes_as : transfer_.output().element();
   Action action = spec_.action;
-  action.bound = part.bound;
+  action.bound = part.loss.bound;
   const Bound bound = bound_for(action, element, spec_.call.op);
   if (is_floating(element) && (bound.allows_loss() || rounds_)) {
-    return is_single(element) ? judge_reals<float>(part, actual, bound)
-                              : judge_reals<double>(part, actual, bound);
+    return is_single(element) ? judge_reals<float>(part, actual, element, bound)
+                              : judge_reals<double>(part, actual, element, bound);
   }
   // Neither packed data, blocks of several types nor a long double tell what their values are.
   const Side& side = call_.arguments.receive;
   const bool opaque =
       side.type == MPI_PACKED || (side.types != nullptr && element == Element::bytes);
-  if (rounds_ || (part.bound.allows_loss() && opaque)) return 0;
+  if (rounds_ || (part.loss.bound.allows_loss() && opaque)) return 0;
   fail(fmt::format("byte {} differs from the native result",
                    part.range.offset + (differs - ours.begin())));
 }
 
 template <class Real>
-double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) const {
+double Verification::judge_reals(Part part, ConstBytes actual, Element element, Bound bound) const {
   using Limits = std::numeric_limits<Real>;
-  const Element element = transfer_.output().element();
   const std::optional<Op> op = spec_.call.op;
   const auto [first, bytes] = part.range;
-  const ConstBytes message = rounds_ ? ConstBytes() : ConstBytes(expected_).subspan(first, bytes);
-  const Marks marks = part.marks ? *part.marks : Marks(element, bound, message);
+  // Untyped reals may start at any byte, and be followed by a few more.
+  actual = actual.subspan(first, bytes);
+  const ConstBytes expected = ConstBytes(expected_).subspan(first, bytes);
+  if (!std::ranges::equal(actual.last(bytes % sizeof(Real)), expected.last(bytes % sizeof(Real)))) {
+    fail(fmt::format("the bytes before byte {} differ from the native result", part.range.end()));
+  }
+  const Marks marks =
+      part.marks ? *part.marks : Marks(element, bound, rounds_ ? ConstBytes() : expected);
   const double range = rounds_ ? largest_contribution_ : marks.scale();
   const auto limit = [](double factor, double scale) {
     return factor > 0 ? factor * scale : std::numeric_limits<double>::infinity();
   };
   double largest = 0;
-  for (std::size_t i = first / sizeof(Real); i < (first + bytes) / sizeof(Real); ++i) {
-    if (std::memcmp(&actual[i * sizeof(Real)], &expected_[i * sizeof(Real)], sizeof(Real)) == 0)
+  for (std::size_t i = 0; i < bytes / sizeof(Real); ++i) {
+    if (std::memcmp(&actual[i * sizeof(Real)], &expected[i * sizeof(Real)], sizeof(Real)) == 0)
       continue;
     const double ours = real_at<Real>(actual, i);
-    const double native = real_at<Real>(expected_, i);
+    const double native = real_at<Real>(expected, i);
     double scale = magnitudes_.empty() ? std::abs(native) : real_at<Real>(magnitudes_, i);
-    if (op == Op::prod && is_complex(element)) scale += std::abs(real_at<Real>(expected_, i ^ 1));
+    if (op == Op::prod && is_complex(element)) scale += std::abs(real_at<Real>(expected, i ^ 1));
     // Where a reduction overflows or meets a NaN, its order decides the result.
     const bool overflows = op == Op::prod && !std::isfinite(ours);
     if (rounds_ && (!std::isfinite(scale) || std::isnan(ours) || overflows)) continue;
@@ -267,8 +299,8 @@ double Verification::judge_reals(Part part, ConstBytes actual, Bound bound) cons
     const double error = std::abs(ours - native);
     if (!(error <= allowed) || !std::isfinite(error)) {
       fail(fmt::format(
-          "value {} is {} where the native result is {}, and only {} is allowed between them", i,
-          ours, native, allowed));
+          "value {} is {} where the native result is {}, and only {} is allowed between them",
+          first / sizeof(Real) + i, ours, native, allowed));
     }
     largest = std::max(largest, error);
   }

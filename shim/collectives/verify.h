@@ -22,15 +22,24 @@ class Verification {
   [[nodiscard]] double judge() const;
 
  private:
+  /// What a sender may lose. It travels as words.
+  struct Loss {
+    Bound bound;
+    /// The Element that its untyped bytes count as.
+    std::int64_t bytes_as = 0;
+  };
+
   /// A range of the output that one sender's bound applies to.
   struct Part {
     ByteRange range;
-    Bound bound;
+    Loss loss;
     /// Of all that its sender gave the call, where that may have been encoded together.
     std::optional<Marks> marks;
   };
 
   void find_parts(Channel& channel);
+  [[nodiscard]] std::vector<Loss> losses_of_all(std::size_t count, std::optional<std::size_t> own,
+                                                Channel& channel) const;
   [[nodiscard]] Edges carried_edges() const;
   [[nodiscard]] bool may_round_blocks_together() const;
   [[nodiscard]] bool measures_terms() const;
@@ -38,7 +47,8 @@ class Verification {
   [[nodiscard]] const UserBuffer& overwritten() const;
   [[nodiscard]] double judge_part(Part part, ConstBytes actual) const;
   template <class Real>
-  [[nodiscard]] double judge_reals(Part part, ConstBytes actual, Bound bound) const;
+  [[nodiscard]] double judge_reals(Part part, ConstBytes actual, Element element,
+                                   Bound bound) const;
   [[noreturn]] void fail(const std::string& what) const;
 
   const Invocation& call_;
@@ -48,6 +58,7 @@ class Verification {
   bool rounds_;
   bool native_is_wrong_;
   std::vector<Part> parts_;
+  Loss own_loss_;
   Marks own_marks_;
   /// What the native call overwrites, and the magnitudes of what this rank adds to a sum.
   std::vector<std::byte> before_;

@@ -15,8 +15,13 @@ namespace {
 bool members_are_copies() { return is_open_mpi(); }
 
 Datatype decode_predefined(MPI_Datatype type, const Predefined& predefined) {
-  if (type != MPI_SHORT_INT)
-    return {{.bytes = predefined.size}, predefined.extent, predefined.element};
+  if (type != MPI_SHORT_INT) {
+    return {.layout = {.bytes = predefined.size},
+            .extent = predefined.extent,
+            .element = predefined.element,
+            .untyped = type == MPI_BYTE || type == MPI_CHAR || type == MPI_PACKED ||
+                       type == MPI_CHARACTER};
+  }
   // The only one with a gap inside.
   TypeMap map;
   map.append(0, 1, 0, {.bytes = sizeof(short)});
@@ -59,10 +64,12 @@ class PartialType {
     if (!is_struct()) {
       result_.element = member.element;
       result_.mixed = member.mixed;
+      result_.untyped = member.untyped;
       result_.layout = layout_of(combiner_, contents_, member, pool);
     } else if (member.layout.bytes != 0) {
       if (members_.size() == 0) result_.element = member.element;
       result_.mixed = result_.mixed || member.mixed || member.element != result_.element;
+      result_.untyped = member.untyped && (members_.size() == 0 || result_.untyped);
       result_.element = common_element(result_.element, member.element);
       members_.append(offsets_[next_], lengths_[next_], member.extent, member.layout);
     }

@@ -15,6 +15,8 @@ struct Datatype {
   Element element = Element::bytes;
   /// Whether its members differ in `element`, if only as real and complex.
   bool mixed = false;
+  /// All its members are MPI_BYTE, MPI_CHAR or MPI_PACKED, which may hold anything.
+  bool untyped = false;
 };
 
 /// What values of both kinds count as.

@@ -5,6 +5,7 @@ datatype_sources = files(
   'contents.cpp',
   'datatype.cpp',
   'device.cpp',
+  'memory_map.cpp',
   'pack.cpp',
   'predefined.cpp',
   'private_memory.cpp',

@@ -3,10 +3,9 @@
 #include <link.h>
 
 #include <algorithm>
-#include <fstream>
-#include <limits>
 #include <span>
-#include <string>
+
+#include "shim/datatype/memory_map.h"
 
 namespace venturi {
 namespace {
@@ -31,41 +30,19 @@ bool is_in_bss(AddressRange range) {
   return dl_iterate_phdr(holds, &range) != 0;
 }
 
-/// A line of /proc/self/maps. Shared memory has an inode too.
-struct Area {
-  AddressRange range;
-  std::string permissions;
-  std::uint64_t inode = 0;
-};
-
-std::istream& operator>>(std::istream& in, Area& area) {
-  char dash = 0;
-  std::string offset;
-  std::string device;
-  in >> std::hex >> area.range.first >> dash >> area.range.end >> area.permissions >> offset >>
-      device >> std::dec >> area.inode;
-  return in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-}
-
 }  // namespace
 
 // Nothing is cached, since a program may map something else at the same address.
 bool is_private_memory(std::uintptr_t first, std::uintptr_t end) {
-  // The kernel makes the lines as they are read, in rising order, so a small buffer saves time.
-  std::string buffer(1024, '\0');
-  std::ifstream maps;
-  maps.imbue(std::locale::classic());
-  maps.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
-  maps.open("/proc/self/maps");
-  for (Area area; maps >> area;) {
-    const AddressRange part{std::max(first, area.range.first), std::min(end, area.range.end)};
-    if (part.first < part.end && !area.permissions.starts_with("--")) {
-      const bool writable = area.permissions.find('w') != std::string::npos;
-      if (!writable || (area.inode != 0 && !is_in_bss(part))) return false;
+  bool is_private = true;
+  const bool decided = any_mapping([&](const Mapping& mapping) {
+    const AddressRange part{std::max(first, mapping.start), std::min(end, mapping.end)};
+    if (part.first < part.end && (mapping.readable || mapping.writable)) {
+      is_private = mapping.writable && (mapping.inode == 0 || is_in_bss(part));
     }
-    if (area.range.end >= end) return true;
-  }
-  return false;
+    return !is_private || mapping.end >= end;
+  });
+  return decided && is_private;
 }
 
 }  // namespace venturi

@@ -71,6 +71,7 @@ UserBuffer::UserBuffer(const void* base, std::span<const Block> blocks, DeviceCo
     last = block.type;
     if (type.layout.bytes == 0) continue;
     element_ = size() == 0 ? type.element : common_element(element_, type.element);
+    untyped_ = type.untyped && (size() == 0 || untyped_);
     map_.append(block.offset, block.count, type.extent, type.layout);
     if (blocks.size() > 1) footprints.push_back(footprint_of(block, type));
   }

@@ -36,6 +36,8 @@ class UserBuffer final : public Stream {
   [[nodiscard]] const TypeMap& map() const { return map_; }
   /// What all its values are, or else `bytes`.
   [[nodiscard]] Element element() const { return element_; }
+  /// As `Datatype::untyped`.
+  [[nodiscard]] bool is_untyped() const { return untyped_; }
   [[nodiscard]] bool on_device() const { return on_device_; }
   /// If so, `read` and `write` are only for the thread that made the call.
   [[nodiscard]] bool calls_mpi() const { return on_device_; }
@@ -60,6 +62,7 @@ class UserBuffer final : public Stream {
   std::uintptr_t base_ = 0;
   TypeMap map_;
   Element element_ = Element::bytes;
+  bool untyped_ = false;
   bool on_device_ = false;
   bool overlaps_itself_ = false;
   DeviceCopy device_copy_;

@@ -46,7 +46,9 @@ struct GnuTable {
 }  // namespace
 
 DynamicSection::DynamicSection(const dl_phdr_info& object)
-    : base_(object.dlpi_addr), segments_(object.dlpi_phdr, object.dlpi_phnum) {
+    : loaded_name_(object.dlpi_name),
+      base_(object.dlpi_addr),
+      segments_(object.dlpi_phdr, object.dlpi_phnum) {
   const auto dynamic = std::ranges::find(segments_, ElfW(Word){PT_DYNAMIC}, &ElfW(Phdr)::p_type);
   if (dynamic == segments_.end()) return;
   const auto value_of = [&](std::int64_t tag) -> Address {

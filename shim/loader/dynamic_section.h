@@ -25,6 +25,9 @@ class DynamicSection {
 
   explicit DynamicSection(const dl_phdr_info& object);
 
+  /// Empty for the executable.
+  [[nodiscard]] std::string_view loaded_name() const { return loaded_name_; }
+  [[nodiscard]] std::span<const ElfW(Phdr)> segments() const { return segments_; }
   [[nodiscard]] Address base() const { return base_; }
   [[nodiscard]] bool contains(const void* address) const;
 
@@ -72,6 +75,7 @@ class DynamicSection {
   [[nodiscard]] int protection_at(Address address, Address page_bytes) const;
   [[nodiscard]] bool protect(std::span<const std::byte> bytes, bool for_writing) const;
 
+  const char* loaded_name_;
   Address base_;
   std::span<const ElfW(Phdr)> segments_;
   const char* strings_ = nullptr;

@@ -5,10 +5,13 @@
 #include <array>
 #include <atomic>
 
+#include "config/report/bound_uses.h"
 #include "config/routing/learner.h"
 #include "config/routing/router.h"
 #include "config/settings.h"
 #include "shim/comm/job.h"
+#include "shim/runtime/outcome.h"
+#include "shim/sites/site_finder.h"
 
 namespace venturi {
 
@@ -46,6 +49,13 @@ struct Configuration {
     }
   }
 
+  /// After a call that `rule` took, in which this rank had that allowance.
+  void count_bound_use(int rule, const Allowance& allowance, const Outcome& outcome) const {
+    if (!outcome.bound_use) return;
+    bound_uses.count(rule, allowance.site, *outcome.bound_use, outcome.tally.raw_bytes,
+                     outcome.tally.wire_bytes);
+  }
+
   /// By form, by collective, and for intra- and inter-communicators.
   std::array<std::array<std::array<std::uint64_t, 2>, collectives.size()>, 2> job_floors{};
   Settings settings;
@@ -53,6 +63,8 @@ struct Configuration {
   std::ptrdiff_t own_rules = std::ranges::count(settings.policy.rules, false, &Rule::built_in);
   /// What has been learnt under these settings.
   mutable RaceHistory history;
+  mutable SiteFinder sites{settings.policy};
+  mutable BoundUses bound_uses{settings.policy};
   /// Whether a rule of the policy file has matched a call of this rank.
   mutable std::atomic<bool> own_rule_matched = false;
 };

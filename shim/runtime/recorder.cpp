@@ -13,6 +13,7 @@
 #include "shim/implementation.h"
 #include "shim/log.h"
 #include "shim/runtime/speeds.h"
+#include "shim/sites/site_observer.h"
 
 namespace venturi {
 namespace {
@@ -28,7 +29,8 @@ std::string trace_line(const CallRecord& record, const Policy& policy) {
   }
   line += fmt::format(": accelerated, {}, {}", name(record.algorithm), name(record.codec));
   line += ", " + bound_text(record.bound);
-  return line + fmt::format(", sent {} bytes as {}", record.raw_bytes, record.wire_bytes);
+  return line +
+         fmt::format(", sent {} bytes as {}", record.tally.raw_bytes, record.tally.wire_bytes);
 }
 
 CallRecord record_of(const Recorder::Entry& entry) {
@@ -39,12 +41,8 @@ CallRecord record_of(const Recorder::Entry& entry) {
           .algorithm = outcome.algorithm,
           .codec = outcome.codec,
           .bound = outcome.bound,
-          .codec_time = outcome.tally.codec_time,
-          .raw_bytes = outcome.tally.raw_bytes,
-          .wire_bytes = outcome.tally.wire_bytes,
-          .largest_error = outcome.largest_error,
-          .shared_chunks = outcome.tally.shared_chunks,
-          .missed_chunks = outcome.tally.missed_chunks};
+          .tally = outcome.tally,
+          .largest_error = outcome.largest_error};
 }
 
 std::string mpi_name() {
@@ -70,17 +68,22 @@ bool wants_totals(const Settings& settings) {
 Recorder::Recorder(Settings settings, MPI_Comm job, Clock::time_point start)
     : settings_(std::move(settings)), job_(job), start_(start), counted_until_(start) {
   // Only rank 0 publishes, so all ranks count if it wants them to.
-  int counting = wants_totals(settings_) && settings_.mode != Mode::off ? 1 : 0;
-  check(PMPI_Bcast(&counting, 1, MPI_INT, 0, job));
-  if (counting == 0) return;
+  std::array<int, 2> wishes{wants_totals(settings_) && settings_.mode != Mode::off ? 1 : 0,
+                            settings_.report_path.empty() ? 0 : 1};
+  check(PMPI_Bcast(wishes.data(), wishes.size(), MPI_INT, 0, job));
+  const auto [counts, reports] = wishes;
+  if (counts == 0) return;
   statistics_ = std::make_unique<Statistics>();
   if (settings_.mode == Mode::observe) workspace_ = std::make_unique<Workspace>();
+  if (settings_.mode == Mode::observe && reports != 0) sites_ = std::make_unique<SiteObserver>();
   std::string& path = settings_.report_path;
   if (path.empty() || job_rank() != 0) return;
   if (was_spawned()) path += fmt::format(".spawned-{}", getpid());
   problem_said_ = report_path_problem(path);
   if (!problem_said_.empty()) say(problem_said_);
 }
+
+Recorder::~Recorder() = default;
 
 void Recorder::record(Entry entry, Clock::time_point start, const Policy& policy,
                       const UserBuffer& observed) {
@@ -101,15 +104,25 @@ void Recorder::record(Entry entry, Clock::time_point start, const Policy& policy
     say(trace_line(record, policy));
   }
   if (!statistics_) return;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   // Where threads' calls overlap, each moment counts once.
   const Clock::time_point now = Clock::now();
   record.time = now - std::max(start, std::exchange(counted_until_, now));
   if (workspace_) {
-    statistics_->observe(record, observed.element(), sample, *workspace_);
+    statistics_->observe(record, observed.element(), sample, *workspace_, observed.is_untyped());
   } else {
     statistics_->record(record);
   }
+  lock.unlock();
+  if (!sites_) return;
+  if (record.reason != Reason::observing) return sites_->sample_time(record);
+  sites_->observe(entry.callers ? *entry.callers : sites_->callers(), record,
+                  {observed.element(), observed.is_untyped(), observed.size(), sample});
+}
+
+std::shared_ptr<const CallStack> Recorder::callers_for(Reason reason) {
+  if (!sites_ || reason != Reason::observing) return nullptr;
+  return std::make_shared<const CallStack>(sites_->callers());
 }
 
 void Recorder::count_traffic(const Outcome& outcome) {
@@ -133,6 +146,26 @@ Traffic Recorder::traffic() {
   return traffic_;
 }
 
+/// Collective. Only rank 0 gets the result.
+WaitingReport Recorder::compare_waiting() const {
+  std::chrono::nanoseconds time = statistics_->rows().rest().time;
+  statistics_->rows().for_each([&](const RowKey&, const Counters& row) { time += row.time; });
+  const double seconds = std::chrono::duration<double>(time).count();
+  struct OnRank {
+    double seconds;
+    int rank;
+  };
+  const std::array<OnRank, 2> own{{{-seconds, job_rank()}, {seconds, job_rank()}}};
+  std::array<OnRank, 2> extremes{};
+  double sum = 0;
+  int ranks = 1;
+  check(PMPI_Reduce(own.data(), extremes.data(), own.size(), MPI_DOUBLE_INT, MPI_MAXLOC, 0, job_));
+  check(PMPI_Reduce(&seconds, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, job_));
+  check(PMPI_Comm_size(job_, &ranks));
+  const auto [least, most] = extremes;
+  return {-least.seconds, sum / ranks, most.seconds, least.rank, most.rank};
+}
+
 void Recorder::merge_at_rank_0() {
   const auto merge = [](void* from, void* into, int* count, MPI_Datatype*) {
     for (int i = 0; i < *count; ++i)
@@ -150,19 +183,24 @@ void Recorder::merge_at_rank_0() {
   PMPI_Type_free(&type);
 }
 
-void Recorder::publish(const NodeMap& nodes) noexcept {
+void Recorder::publish(const NodeMap& nodes,
+                       std::vector<std::vector<RuleSiteReport>> rule_sites) noexcept {
   if (!statistics_) return;
   try {
     const FloatEnvironment standard;
+    const WaitingReport waiting = compare_waiting();
     merge_at_rank_0();
     // Taken after the merge, when every rank's calls are over.
     const auto wall_time = Clock::now() - start_;
     const MachineReport machine =
         workspace_ ? measure_machine(job_, nodes, *workspace_) : MachineReport();
+    const SiteStatistics* const sites = sites_ ? &sites_->merge_at_rank_0(job_) : nullptr;
     if (job_rank() != 0) return;
     int ranks = 0;
     check(PMPI_Comm_size(job_, &ranks));
-    const RunSummary run{this_program().name(), mpi_name(), ranks, ranks, wall_time, machine};
+    const RunSummary run{
+        this_program().name(), mpi_name(), ranks, ranks, wall_time, machine, waiting,
+        std::move(rule_sites), sites};
     // Observing or verifying is of no use unless something is said of it.
     if (settings_.log != LogLevel::warn || settings_.report_path.empty()) {
       write_lines(summary_table(run, settings_, *statistics_));

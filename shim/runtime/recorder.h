@@ -7,7 +7,10 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <vector>
 
+#include "config/report/site_statistics.h"
 #include "config/report/statistics.h"
 #include "config/settings.h"
 #include "shim/control.h"
@@ -17,6 +20,7 @@
 namespace venturi {
 
 struct NodeMap;
+class SiteObserver;
 
 /// Whether these settings ask for a report or a summary.
 bool wants_totals(const Settings& settings);
@@ -27,6 +31,9 @@ class Recorder {
 
   /// Collective on the job's private communicator, like `publish`.
   Recorder(Settings settings, MPI_Comm job, Clock::time_point start);
+  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
 
   /// Whether it needs to hear of every call.
   [[nodiscard]] bool recording() const { return statistics_ || settings_.log == LogLevel::trace; }
@@ -40,7 +47,12 @@ class Recorder {
     Reason reason = Reason::not_handled;
     int rule = Decision::no_rule;
     Outcome outcome;
+    /// From `callers_for`, for a request that starts later than the program made it.
+    std::shared_ptr<const CallStack> callers;
   };
+
+  /// Those of the call that this thread is in; null unless such calls are counted by site.
+  [[nodiscard]] std::shared_ptr<const CallStack> callers_for(Reason reason);
 
   /// Of a call that ends now. An accelerated one must come here even if nothing is recording.
   /// `observed` is what this rank contributed, in observe mode.
@@ -51,10 +63,12 @@ class Recorder {
   void record_init(Clock::duration time) { traffic_.init_time = time; }
 
   [[nodiscard]] Traffic traffic();
-  void publish(const NodeMap& nodes) noexcept;
+  /// `rule_sites` counts on rank 0.
+  void publish(const NodeMap& nodes, std::vector<std::vector<RuleSiteReport>> rule_sites) noexcept;
 
  private:
   void count_traffic(const Outcome& outcome);
+  [[nodiscard]] WaitingReport compare_waiting() const;
   void merge_at_rank_0();
 
   Settings settings_;
@@ -66,6 +80,8 @@ class Recorder {
   Traffic traffic_;
   std::unique_ptr<Statistics> statistics_;
   std::unique_ptr<Workspace> workspace_;
+  /// In observe mode, if there is to be a report.
+  std::unique_ptr<SiteObserver> sites_;
 };
 
 }  // namespace venturi

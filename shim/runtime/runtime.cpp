@@ -1,14 +1,12 @@
 #include "shim/runtime/runtime.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "config/text.h"
 #include "shim/comm/communicator.h"
 #include "shim/comm/link_speed.h"
 #include "shim/loader/first_rank.h"
 #include "shim/log.h"
+#include "shim/runtime/idle_notes.h"
 
 namespace venturi {
 namespace {
@@ -33,39 +31,16 @@ Runtime& Runtime::start(const Settings& settings, Recorder::Clock::time_point st
 void Runtime::stop() {
   forwards_all_ = true;
   const std::unique_ptr<Runtime> runtime(running_.exchange(nullptr));
-  runtime->note_idle_policy();
-  runtime->recorder_.publish(*runtime->job_.node_map());
-}
-
-void Runtime::note_idle_policy() const noexcept {
-  const Settings& settings = configuration_->settings;
-  const std::vector<Rule>& rules = settings.policy.rules;
-  // Calls that stay native are not traced to their rule. All ranks have the same rules.
-  const auto takes_calls = [](const Rule& rule) {
-    return !rule.built_in && !rule.is_native() && !rule.only_lists_sizes();
-  };
-  if (settings.mode == Mode::off || settings.policy_path.empty() ||
-      std::ranges::none_of(rules, takes_calls)) {
-    return;
-  }
-  // Only some ranks may have made a call that matches.
-  const int here = configuration_->own_rule_matched ? 1 : 0;
-  int anywhere = 0;
-  if (PMPI_Reduce(&here, &anywhere, 1, MPI_INT, MPI_MAX, 0, job_.comm()) != MPI_SUCCESS ||
-      job_.world().rank != 0 || anywhere != 0) {
-    return;
-  }
-  const bool has_native_rule = std::ranges::any_of(rules, &Rule::is_native);
-  say(fmt::format("the policy {} matched no call of this job{}; {}",
-                  printable(settings.policy_path),
-                  has_native_rule ? ", except perhaps with its native rules" : "",
-                  job_.node_map()->nodes == 1 ? "all ranks were on one node"
-                                              : "--log info shows the calls, and why"));
+  const Configuration& configuration = *runtime->configuration_;
+  note_what_was_idle(configuration, runtime->job_, runtime->said_rebuilt_);
+  runtime->recorder_.publish(*runtime->job_.node_map(),
+                             configuration.bound_uses.site_reports(configuration.settings.policy));
 }
 
 Runtime::Runtime(const Settings& settings, Recorder::Clock::time_point start)
     : recorder_(settings, job_.comm(), start) {
   map_nodes(settings);
+  said_rebuilt_ = note_rebuilt_module(*configuration_, job_);
 }
 
 void Runtime::map_nodes(Settings settings) {

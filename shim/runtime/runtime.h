@@ -38,8 +38,6 @@ class Runtime {
  private:
   Runtime(const Settings& settings, Recorder::Clock::time_point start);
 
-  void note_idle_policy() const noexcept;
-
   static inline std::atomic<Runtime*> running_;
   static inline std::atomic<bool> forwards_all_;
 
@@ -48,6 +46,7 @@ class Runtime {
   std::shared_ptr<const Configuration> configuration_;
   /// Once a policy has needed it.
   std::optional<MeasuredLink> link_;
+  bool said_rebuilt_ = false;
 };
 
 /// For a call that arrives while no Runtime is running: one rank of the job says so, once.

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "shim/sends/verify_frame.h"
+#include "shim/sites/sender_encoding.h"
 
 namespace venturi::p2p {
 namespace {
@@ -39,7 +40,7 @@ bool saves_time(const MeasuredLink& link, std::uint64_t saved_bytes,
 }  // namespace
 
 Send::Send(const Message& message, Kind kind) : message_(message), kind_(kind) {
-  const Runtime* const runtime = Runtime::running();
+  Runtime* const runtime = Runtime::running();
   const std::optional<std::uint64_t> bytes = message.size();
   if (runtime == nullptr || !bytes || message.peer < 0 || message.tag < 0) return;
   comm_ = MessageState::of(message.comm);
@@ -66,13 +67,18 @@ Send::Send(const Message& message, Kind kind) : message_(message), kind_(kind) {
     if (route_.reason == Reason::observing) return Reason::observing;
     return framed_peer_ ? Reason::accelerated : Reason::not_set_up;
   }();
+  if (route_.accelerated())
+    allowance_ = configuration_->sites.allowance(route_.rule, route_.action);
+  record_.callers = runtime->recorder().callers_for(route_.reason);
 }
 
 Outgoing Send::begin() {
   Outgoing outgoing{message_};
   if (!configuration_) return outgoing;
   start_ = Clock::now();
-  record_ = {.call = record_.call, .reason = route_.reason, .rule = route_.rule};
+  record_.reason = route_.reason;
+  record_.rule = route_.rule;
+  record_.outcome = {};
   if (route_.accelerated() && process.sends_no_frames) record_.reason = Reason::not_set_up;
   const std::uint64_t size = record_.call.bytes;
   std::uint64_t length = size;
@@ -82,6 +88,7 @@ Outgoing Send::begin() {
     record_.outcome.algorithm = Algorithm::direct;
     record_.outcome.tally = {
         .raw_bytes = size, .wire_bytes = length, .codec_time = Clock::now() - start_};
+    configuration_->count_bound_use(route_.rule, allowance_, record_.outcome);
   }
   if (framed_peer_ && is_frame_length(length))
     announce({*framed_peer_, message_.tag, length}, size);
@@ -127,9 +134,9 @@ void Send::hold_back(Outgoing& outgoing) const {
   note_padding_to_message_size(frame);
 }
 
-PooledBuffer Send::try_encoding(Action action, std::uint64_t most_bytes) {
-  const Element element = data_.element();
-  const Encoding encoding{action.codec, element, bound_for(action, element, std::nullopt)};
+PooledBuffer Send::try_encoding(const Action& action, std::uint64_t most_bytes) {
+  const auto [encoding, use] = choose_encoding(action, allowance_, data_);
+  record_.outcome.bound_use = use == BoundUse::applied ? BoundUse::no_frame : use;
   // Under a bound every message is tried, so that its values do not depend on earlier ones.
   const bool lossy = encoding.bound.allows_loss();
   // Unless timing may choose: a frame must then save more on the network than its codec costs.
@@ -149,8 +156,9 @@ PooledBuffer Send::try_encoding(Action action, std::uint64_t most_bytes) {
   if (!frame) return frame;
   record_.outcome.codec = lossy && action.codec == Codec::automatic ? Codec::quant : action.codec;
   record_.outcome.bound = encoding.bound;
+  record_.outcome.bound_use = use;
   if (configuration_->settings.mode == Mode::verify) {
-    record_.outcome.largest_error = verify_frame(frame.bytes(), data_, encoding.bound);
+    record_.outcome.largest_error = verify_frame(frame.bytes(), data_, encoding);
   }
   return frame;
 }

@@ -32,6 +32,7 @@ class Send {
            (is_frame_length(size) && process.frames_allowed);
   }
 
+  /// In the call by which the program makes the send, since that gives its site.
   Send(const Message& message, Kind kind);
 
   /// Begins a send of what the buffer holds now. The program's type may have been freed since.
@@ -41,7 +42,7 @@ class Send {
 
  private:
   void encode(Outgoing& outgoing);
-  [[nodiscard]] PooledBuffer try_encoding(Action action, std::uint64_t most_bytes);
+  [[nodiscard]] PooledBuffer try_encoding(const Action& action, std::uint64_t most_bytes);
   void hold_back(Outgoing& outgoing) const;
 
   Message message_;
@@ -52,6 +53,7 @@ class Send {
   /// The receiver's rank in MPI_COMM_WORLD, if it takes frames from this rank.
   std::optional<int> framed_peer_;
   Route route_;
+  Allowance allowance_;
   UserBuffer data_;
   Recorder::Entry record_;
   Recorder::Clock::time_point start_;

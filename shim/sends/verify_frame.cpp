@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "compress/accuracy.h"
+#include "compress/element.h"
 #include "compress/float_environment.h"
 #include "shim/log.h"
 #include "shim/sends/message.h"
@@ -17,7 +20,7 @@ namespace {
 
 }  // namespace
 
-double verify_frame(ConstBytes frame, const UserBuffer& message, Bound bound) {
+double verify_frame(ConstBytes frame, const UserBuffer& message, const Encoding& encoding) {
   const FloatEnvironment standard;
   std::vector<std::byte> sent(message.size());
   std::vector<std::byte> decoded(message.size());
@@ -27,8 +30,12 @@ double verify_frame(ConstBytes frame, const UserBuffer& message, Bound bound) {
     fail(sent.size(), "its frame does not decode");
   }
   if (decoded == sent) return 0;
-  if (!bound.allows_loss()) fail(sent.size(), "its frame decodes to other bits");
-  const Accuracy accuracy = compare(message.element(), bound, sent, decoded);
+  if (!encoding.bound.allows_loss()) fail(sent.size(), "its frame decodes to other bits");
+  const std::ptrdiff_t tail = std::ssize(sent) % word_bytes_of(encoding.element);
+  if (!std::equal(sent.end() - tail, sent.end(), decoded.end() - tail)) {
+    fail(sent.size(), "the bytes after its last value decode to other bits");
+  }
+  const Accuracy accuracy = compare(encoding.element, encoding.bound, sent, decoded);
   if (accuracy.violations > 0) {
     fail(sent.size(), fmt::format("{} values would move further than is allowed, by up to {}",
                                   accuracy.violations, accuracy.largest_error));

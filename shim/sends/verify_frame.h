@@ -6,6 +6,6 @@
 namespace venturi::p2p {
 
 /// The largest difference. A broken promise stops the job.
-double verify_frame(ConstBytes frame, const UserBuffer& message, Bound bound);
+double verify_frame(ConstBytes frame, const UserBuffer& message, const Encoding& encoding);
 
 }  // namespace venturi::p2p

@@ -1,6 +1,7 @@
 test('private memory',
   executable('private_memory_test',
     'private_memory_test.cpp', '../../shim/datatype/private_memory.cpp',
+    '../../shim/datatype/memory_map.cpp',
     dependencies: [catch_main, dl], override_options: quick_build))
 
 # shim/datatype on its own, in one process of each MPI.

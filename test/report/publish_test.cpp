@@ -63,7 +63,8 @@ TEST_CASE("each form of a call has rows of its own") {
 TEST_CASE("a report counts the chunks that missed the shared segment") {
   const auto statistics = std::make_unique<Statistics>();
   for (int call = 0; call < 2; ++call) {
-    statistics->record({.reason = Reason::accelerated, .shared_chunks = 7, .missed_chunks = 3});
+    statistics->record(
+        {.reason = Reason::accelerated, .tally = {.shared_chunks = 7, .missed_chunks = 3}});
   }
   const Report report = parse_report(to_json_text(make_report({}, settings_of(""), *statistics)));
   CHECK(report.rows.at(0).missed_chunks == 6);

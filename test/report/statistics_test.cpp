@@ -54,12 +54,16 @@ TEST_CASE("a job's row has a rank's calls and time, and all ranks' bytes") {
                    Codec::quant,
                    {0.5, 0, 0.125},
                    1s,
-                   1ms,
-                   100,
-                   25,
+                   {.raw_bytes = 100, .wire_bytes = 25, .codec_time = 1ms},
                    0.25});
-    second->record(
-        {large_bcast, Reason::accelerated, 1, Algorithm::chain, Codec::raw, {}, 3s, 0ms, 10, 10});
+    second->record({large_bcast,
+                    Reason::accelerated,
+                    1,
+                    Algorithm::chain,
+                    Codec::raw,
+                    {},
+                    3s,
+                    {.raw_bytes = 10, .wire_bytes = 10}});
   }
   first->merge(*second);
   const Report report = report_of(*first);

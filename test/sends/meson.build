@@ -1,6 +1,13 @@
+callers = []
+foreach name, function : {'rounded': 'rounded', 'precise': 'precise', 'stripped': 'rounded'}
+  callers += shared_module('caller-' + name, 'fixture/caller.c', c_args: '-DNAME=' + function,
+    link_args: ['-Wl,--build-id=none', name == 'stripped' ? '-s' : []])
+endforeach
+
 foreach mpi, backend : backends
   launcher = launchers[mpi]
   program = executable('sends-' + mpi, 'suite.cpp',
+    cpp_args: '-DCALLER_FOLDER="@0@"'.format(meson.current_build_dir()),
     dependencies: [catch_runner, mpis[mpi]['library'], threads, dl],
     override_options: quick_build)
 
@@ -37,7 +44,7 @@ foreach mpi, backend : backends
       args: [job.get('options', []), '-n', job.get('ranks', '2'),
         'env', 'LD_PRELOAD=' + shim_preload, job.get('variables', []), program, job['tag']],
       env: mpi_environment + {'MPIEXEC_TIMEOUT': '100'}, suite: 'sends', timeout: 120,
-      depends: [loader, backend, crowded, gpu_drivers['cuda']])
+      depends: [loader, backend, crowded, gpu_drivers['cuda'], callers])
   endforeach
 
   with_mpi = {'dependencies': [mpis[mpi]['library'], dl]}

@@ -5,6 +5,7 @@
 #include "test/sends/matching.cpp"
 #include "test/sends/memory.cpp"
 #include "test/sends/requests.cpp"
+#include "test/sends/sites.cpp"
 #include "test/sends/support.cpp"
 #include "test/shim/fixture/main.cpp"
 // NOLINTEND(bugprone-suspicious-include)

@@ -96,10 +96,12 @@ std::size_t stack_used_by(const std::function<void()>& function) {
 
 TEST_CASE("A call fits in the 16 KiB of stack that Argobots gives a thread", "[stack]") {
   const bool observing = std::getenv("VENTURI_MODE") != nullptr;
-  const TestRule rule =
-      GENERATE(TestRule{.chunk_bytes = 0},
-               TestRule{.bound = {.range = 1e-4}, .chunk_bytes = 0, .more = "round_root = true"},
-               TestRule{.codec = Codec::zfp, .bound = coarse, .chunk_bytes = 0});
+  const TestRule rule = GENERATE(
+      TestRule{.chunk_bytes = 0},
+      TestRule{.bound = {.range = 1e-4}, .chunk_bytes = 0, .more = "round_root = true"},
+      TestRule{.codec = Codec::zfp, .bound = coarse, .chunk_bytes = 0},
+      TestRule{.chunk_bytes = 0,
+               .more = "[[rule.site]]\ncalled_from = '*:*::stack_used_by*'\nabs_error = 1"});
   INFO(rule.toml());
   if (!observing) use_rule(rule);
   Buffer send = generate(Data::special, Real::f32, mebibyte / 4, 0);

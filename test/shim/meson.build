@@ -43,7 +43,11 @@ if get_option('b_sanitize') == 'none'
     'overlap': {'ranks': 2},
     'starved': {'ranks': 3},
     'stack': {'ranks': 2},
-    'stack when observing': {'ranks': 2, 'tag': 'stack', 'variables': ['VENTURI_MODE=observe']},
+    'stack when observing': {
+      'ranks': 2,
+      'tag': 'stack',
+      'variables': ['VENTURI_MODE=observe', 'VENTURI_REPORT=/dev/null'],
+    },
     'scratch': {'ranks': 3, 'only': 'mpich', 'suite': 'large'},
     'churn': {'ranks': 2, 'suite': 'large'},
   }

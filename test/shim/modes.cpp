@@ -83,6 +83,22 @@ TEST_CASE("Observe mode samples the data of native calls", "[jobs]") {
   REQUIRE(figure(samples, "lowest_value") >= 10);
   REQUIRE(figure(samples, "highest_value") < 256);
   REQUIRE(figure(samples.at("abs_error").back(), "ratio") > figure(samples, "lossless_ratio"));
+
+  const nlohmann::json report = report_of(job);
+  std::vector<nlohmann::json> sites;
+  for (const nlohmann::json& site : report.at("sites")) {
+    if (site.at("calls").at("reason") == "observing" &&
+        site.at("calls").at("collective") == "bcast")
+      sites.push_back(site);
+  }
+  REQUIRE(sites.size() == 1);
+  REQUIRE(figure(sites[0].at("calls"), "rank_calls") == 3);
+  REQUIRE(sites[0].at("data") == "doubles");
+  REQUIRE(sites[0].at("stack").dump().find("venturi::test::check(") != std::string::npos);
+  const nlohmann::json& waiting = report.at("waiting");
+  REQUIRE(figure(waiting, "least_seconds") > 0);
+  REQUIRE(figure(waiting, "least_seconds") < figure(waiting, "mean_seconds"));
+  REQUIRE(figure(waiting, "mean_seconds") < figure(waiting, "most_seconds"));
 }
 
 TEST_CASE("The trace gives each call's route and reason", "[jobs]") {

@@ -28,6 +28,7 @@
 #include "test/shim/routes.cpp"
 #include "test/shim/scatter_gather.cpp"
 #include "test/shim/settings.cpp"
+#include "test/shim/sites.cpp"
 #include "test/shim/special_values.cpp"
 #include "test/shim/stalls.cpp"
 #include "test/shim/sums.cpp"

@@ -42,6 +42,8 @@ foreach name, mpi : mpis
     install_dir: get_option('libdir') / 'venturi',
     install_rpath: mpi['library'][0].get_variable('libdir'))}
   executable('requests-' + name, 'requests.cpp', dependencies: mpi['library'])
+  executable('sites-' + name, 'sites.cpp', include_directories: root,
+    dependencies: [mpi['library'], dl])
 endforeach
 
 # For the tutorial.

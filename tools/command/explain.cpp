@@ -7,6 +7,7 @@
 
 #include "algorithms/cost.h"
 #include "algorithms/reduction.h"
+#include "config/allowance.h"
 #include "config/keys.h"
 #include "config/network_text.h"
 #include "config/rdma.h"
@@ -153,13 +154,14 @@ std::string why_lossless(const Policy& policy, const Decision& sender, const Que
   if (rule.is_for_other_sizes(question.job_ranks) && !rule.states_bound()) {
     return fmt::format("job_ranks lacks this job's size, {} (see --job-ranks)", question.job_ranks);
   }
-  if (!rule.states_bound()) return "no bound is given";
+  if (!rule.states_bound()) return rule.sites.empty() ? "no bound is given" : "only sites have one";
+  if (question.type == Type::bytes) return "a bound applies to bytes only in a site with bytes_as";
   if (!is_floating(question.element())) return "a bound applies only to float and double";
   if (!(question.type == Type::floats ? action.lossy_types.floats : action.lossy_types.doubles)) {
     return "lossy_types leaves this type out";
   }
   if (rule.states_zero_bound()) return "the bound is 0";
-  if (!action.bound.allows_loss()) return "this codec loses nothing";
+  if (!rule.own_bound.allows_loss()) return "this codec loses nothing";
   if (!sender.action.bound.allows_loss()) {
     return "no bound applies to a call under " + exact_size(smallest_bounded_bytes);
   }
@@ -207,11 +209,41 @@ Route senders_route(const Router& router, const Route& route, const Question& qu
   return router.route_of_sender(own, route);
 }
 
+/// The bound that the sender's data gets under this allowance, if its bytes look as they should.
+Bound bound_under(const Allowance& allowance, const Action& action, const Question& question) {
+  if (!action.bound.allows_loss()) return {};
+  return bound_for({.bound = allowance.bound, .lossy_types = allowance.lossy_types},
+                   question.type == Type::bytes ? allowance.bytes_as : question.element(),
+                   question.call.op);
+}
+
+void print_sites(const Rule& rule, const Action& action, const Question& question) {
+  for (int index = 0; const Site& site : rule.sites) {
+    const Bound bound = bound_under(Allowance::of(rule, {index++}), action, question);
+    std::string places;
+    for (const Place& place : site.called_from) {
+      places += (places.empty() ? "" : " or ") + to_text(place);
+    }
+    fmt::print("Site:      {}{}, if called from {}\n", bound_text(bound),
+               bound.allows_loss() && question.type == Type::bytes
+                   ? is_single(site.bytes_as) ? " for bytes that look like floats"
+                                              : " for bytes that look like doubles"
+                   : "",
+               places);
+  }
+  if (question.call.op)
+    fmt::print("           A reduction takes the tightest of its ranks' bounds.\n");
+}
+
 /// `unshrunk` says what becomes of data that the codec cannot shrink.
 void print_coding(const Policy& policy, const Decision& sender, const Question& question,
                   std::string_view unshrunk) {
   const Action action = sender.accelerated() ? sender.action : Action{};
-  const Bound bound = bound_for(action, question.element(), question.call.op);
+  const Rule* const with_sites =
+      action.by_site ? &policy.rules.at(std::size_t(sender.rule)) : nullptr;
+  const Bound bound =
+      bound_under(with_sites != nullptr ? Allowance::of(*with_sites, {}) : Allowance::of(action),
+                  action, question);
   std::string_view codec = name(action.codec);
   if (action.codec == Codec::automatic) codec = bound.allows_loss() ? "quant" : "lossless";
   fmt::print("\nCodec:     {}{}\n", codec,
@@ -219,6 +251,7 @@ void print_coding(const Policy& policy, const Decision& sender, const Question& 
   fmt::print("Bound:     {}\n", bound.allows_loss()
                                     ? bound_text(bound)
                                     : "lossless, since " + why_lossless(policy, sender, question));
+  if (with_sites != nullptr) print_sites(*with_sites, action, question);
 }
 
 void print_send_route(const Router& router, const Route& route, const Question& question) {

@@ -23,6 +23,7 @@ void print_rules(std::span<const Rule> rules) {
   for (const Rule& rule : rules) {
     fmt::print("  {}{}: {}\n", in_quotes(rule.name), rule.built_in ? " (built in)" : "",
                describe(rule));
+    for (const Site& site : rule.sites) fmt::print("    site: {}\n", describe(site));
   }
 }
 

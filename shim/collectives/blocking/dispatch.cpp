@@ -15,7 +15,7 @@ using Clock = Recorder::Clock;
 
 Outcome run_inline(const Invocation& call, const BlockingRoute& route) {
   const BlockingChannel& channel = route.state->channel();
-  Operation operation(call, *route.spec, *channel.get(), route.state->settings().mode);
+  Operation operation(call, *route.spec, *channel.get(), route.state->configuration(), route.rule);
   const std::vector<Arguments> native_calls = operation.native_calls();
   operation.before_native_calls();
   for (const Arguments& native : native_calls) {

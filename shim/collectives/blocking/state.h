@@ -55,6 +55,7 @@ class BlockingState {
   BlockingState(Communicator& communicator, const Job& job,
                 std::shared_ptr<const Configuration> configuration);
 
+  [[nodiscard]] const Configuration& configuration() const { return *configuration_; }
   [[nodiscard]] const Settings& settings() const { return configuration_->settings; }
   [[nodiscard]] BlockingChannel& channel() { return channel_; }
   [[nodiscard]] CallRoutes routes_of(const Invocation& call) {

@@ -186,7 +186,11 @@ class Start {
     const bool sampled = service_.obstacle() == Reason::observing && call_.valid &&
                          call_.send.bytes >= Recorder::worth_sampling &&
                          call_.acceptable(runtime_.job());
-    return [entry = Recorder::Entry{route_.spec.call, route_.reason, route_.chosen.rule},
+    return [entry = Recorder::Entry{route_.spec.call,
+                                    route_.reason,
+                                    route_.chosen.rule,
+                                    {},
+                                    runtime_.recorder().callers_for(route_.reason)},
             input = sampled ? call_.send.stream() : UserBuffer(),
             configuration = runtime_.configuration()] {
       Runtime* const runtime = Runtime::running();

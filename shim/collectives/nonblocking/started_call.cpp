@@ -45,7 +45,7 @@ StartedCall::StartedCall(Runtime& runtime, const Invocation& call, StartRoute ro
       route_(std::move(route)),
       arguments_(with_own_arrays(call)),
       call_(arguments_, runtime.job()),
-      operation_(call_, route_.spec, shared_->channel, configuration_->settings.mode) {
+      operation_(call_, route_.spec, shared_->channel, *configuration_, route_.chosen.rule) {
   const std::vector<Arguments> calls = operation_.native_calls();
   if (!initiation.persistent) note_start();
   for (const Arguments& native : calls) {
