@@ -10,10 +10,12 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
+#include "compress/float_environment.h"
 #include "shim/sites/module.h"
 
 namespace venturi {
@@ -80,8 +82,10 @@ class StackWalker {
     modules_.clear();
   }
 
-  /// False if it is in no module.
-  [[gnu::noinline]] bool learn(std::uintptr_t return_address) {
+  /// False if it is in no module, or if memory is short.
+  [[gnu::noinline]] bool learn(std::uintptr_t return_address) try {
+    // A growing hash table divides, which could trap or raise the program's flags.
+    const FloatEnvironment standard;
     const auto* const call = reinterpret_cast<const void*>(return_address - 1);
     auto module = std::ranges::find_if(modules_, [&](const Module& m) { return m.contains(call); });
     if (module == modules_.end()) {
@@ -97,6 +101,8 @@ class StackWalker {
     if (!module->is_part_of_mpi()) note = describe_(*module, return_address);
     notes_.emplace(return_address, std::move(note));
     return true;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 
   Describe describe_;
