@@ -57,6 +57,22 @@ Operation::Operation(const Invocation& call, TransferSpec& spec, Channel& channe
   if (configuration.settings.mode == Mode::verify) verification_.emplace(call_, spec_, transfer_);
 }
 
+Allowance Operation::allowance_under(int rule, const Action& action) const {
+  if (!action.by_site) return Allowance::of(action);
+  const auto index = std::size_t(rule);
+  return Allowance::of(configuration_.settings.policy.rules.at(index), sites_.at(index));
+}
+
+Attachment Operation::attachment(const Route& expected) const {
+  if (verification_) return {};
+  return transfer_.attachment(expected.action, allowance_under(expected.rule, expected.action));
+}
+
+void Operation::change_rule(int rule) {
+  rule_ = rule;
+  transfer_.allow(allowance_under(rule, spec_.action));
+}
+
 std::vector<Arguments> Operation::native_calls() {
   const bool blocks = spec_.call.form == Form::blocking;
   if (verification_) {

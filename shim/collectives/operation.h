@@ -22,6 +22,13 @@ class Operation {
             const Configuration& configuration, int rule);
 
   [[nodiscard]] const UserBuffer& input() const { return transfer_.input(); }
+  /// None in verify mode, where the native call may have overwritten the input by now.
+  [[nodiscard]] Attachment attachment(const Route& expected) const;
+
+  /// For a call whose rule may still change on the worker, which cannot see the program's stack.
+  void find_site_in_every_rule() { sites_ = configuration_.sites.match_every_rule(); }
+  /// After that, once `rule` has given the spec another action.
+  void change_rule(int rule);
 
   /// Ranks with only small blocks, and bystanders, call native MPI. We must match that call,
   /// without the blocks that we send ourselves. In verify mode these calls give the result to
@@ -34,6 +41,7 @@ class Operation {
   Outcome run(Path path);
 
  private:
+  [[nodiscard]] Allowance allowance_under(int rule, const Action& action) const;
   void send_small_edges();
 
   const Invocation& call_;
@@ -41,6 +49,8 @@ class Operation {
   Channel& channel_;
   const Configuration& configuration_;
   int rule_;
+  /// By rule, if they were found.
+  std::vector<SiteMatch> sites_;
   Transfer transfer_;
   std::optional<Verification> verification_;
   OwnedArguments remainder_;

@@ -6,6 +6,7 @@
 #include "algorithms/engine/blocks_by_node.h"
 #include "algorithms/engine/engine.h"
 #include "config/decide.h"
+#include "shim/collectives/agreed_sizes.h"
 #include "shim/collectives/filled_blocks.h"
 #include "shim/collectives/gathering.h"
 #include "shim/collectives/pairwise.h"
@@ -30,13 +31,10 @@ struct TransferSpec {
   /// Below the rule's size, but ours all the same. They go as they are.
   Edges small_edges;
   /// In place of edges, in a merged Alltoallv or Alltoallw.
-  std::shared_ptr<const BlockSizes> sizes;
+  std::shared_ptr<AgreedSizes> sizes;
   /// For Allgatherv between groups.
   std::vector<std::int64_t> own_blocks;
 };
-
-/// Collective, for an Alltoallv or Alltoallw.
-std::shared_ptr<const BlockSizes> exchange_sizes(const Invocation& call, Channel& channel);
 
 class Transfer {
  public:
@@ -53,6 +51,8 @@ class Transfer {
   [[nodiscard]] const Allowance& allowance() const { return allowance_; }
   /// For the data that its buffers hold now. In a reduction the ranks must still agree on it.
   [[nodiscard]] SenderEncoding own_encoding(const TransferSpec& spec) const;
+  /// For an Alltoallv or Alltoallw that is expected to be merged under this action.
+  [[nodiscard]] Attachment attachment(const Action& expected, const Allowance& allowance) const;
 
   Outcome run(const TransferSpec& spec);
   /// Whether the last run was an Allgatherv into blocks that are longer than their messages.

@@ -78,9 +78,13 @@ bool native_is_known_wrong(const Invocation& call, const TransferSpec& spec) {
   if (const auto& reduction = spec.reduction) {
     return !is_floating(reduction->scalar) && !reduction->same_as_native;
   }
-  // Open MPI takes the displacements in bytes for ones in elements.
-  if (is_open_mpi())
-    return call.collective() == Collective::alltoallw && call.user.all_ranks() == 1;
+  if (is_open_mpi()) {
+    // It takes the displacements in bytes for ones in elements.
+    if (call.collective() == Collective::alltoallw && call.user.all_ranks() == 1) return true;
+    // It reuses its copy of a block too early where the next block is empty.
+    return spec.call.form == Form::nonblocking && call.in_place &&
+           is_merged_by_agreement(call.collective());
+  }
   // MPICH 4.0 confuses the numbers of sources and destinations, which differ in no other topology.
   if (call.collective() != Collective::neighbor_alltoallw) return false;
   int topology = MPI_UNDEFINED;
@@ -131,16 +135,10 @@ std::vector<Arguments> Verification::native_calls() {
 void Verification::before_native_calls() {
   const FloatEnvironment untrapped(FloatEnvironment::Rounding::as_program);
   read_all(overwritten(), before_);
-  const UserBuffer& input = transfer_.input();
-  // Without sites a rank also stands for senders whose types it does not know.
-  const Encoding own = spec_.action.by_site
-                           ? transfer_.own_encoding(spec_).encoding
-                           : Encoding{.element = input.element(), .bound = spec_.action.bound};
-  own_loss_ = {own.bound, std::int64_t(input.is_untyped() ? own.element : Element::bytes)};
-  if (may_round_blocks_together()) own_marks_ = Marks(own.element, own.bound, contents_of(input));
   if (!measures_terms()) return;
   read_all(transfer_.input(), terms_);
-  largest_contribution_ = Marks(input.element(), own.bound, terms_).scale();
+  largest_contribution_ =
+      Marks(transfer_.input().element(), transfer_.allowance().bound, terms_).scale();
   (is_single(transfer_.input().element()) ? drop_signs<float> : drop_signs<double>)(terms_);
 }
 
@@ -160,54 +158,76 @@ void Verification::after_native_calls(Channel& channel) {
     restore(overwritten(), before_, {0, before_.size()});
   } else if (call_.receive.blocks > 0) {
     for (const Part& part : parts_) restore(overwritten(), before_, part.range);
+    for (const Edge& edge : spec_.small_edges.received.edges) {
+      restore(overwritten(), before_, edge.range);
+    }
+  }
+  // Only now does a call in place hold its own data again.
+  find_losses(channel);
+}
+
+void Verification::find_parts(const Channel& channel) {
+  if (is_direct(call_.collective())) {
+    const Edges edges = carried_edges();
+    for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range});
+  } else if (gathers_to_all(call_.collective())) {
+    for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
+      parts_.push_back({{start, call_.receive.bytes_of(rank - channel.first_peer())}});
+      start = parts_.back().range.end();
+    }
+  } else {
+    parts_.push_back({{0, transfer_.output().size()}});
   }
 }
 
-/// Collective. Each of `count` senders fills in its `own` place.
-std::vector<Verification::Loss> Verification::losses_of_all(std::size_t count,
-                                                            std::optional<std::size_t> own,
+/// Collective. Each of `count` senders fills in its own `place`.
+std::vector<Verification::Loss> Verification::losses_of_all(const Loss& own, std::size_t count,
+                                                            std::optional<std::size_t> place,
                                                             Channel& channel) const {
-  std::vector<Loss> losses(count, own_loss_);
-  if (!spec_.action.by_site) return losses;
   // No word of a Loss is negative.
   std::vector<std::int64_t> words(count * sizeof(Loss) / sizeof(std::int64_t));
   const Bytes bytes = std::as_writable_bytes(std::span(words));
-  if (own) std::memcpy(&bytes[*own * sizeof(Loss)], &own_loss_, sizeof(Loss));
+  if (place) std::memcpy(&bytes[*place * sizeof(Loss)], &own, sizeof(Loss));
   const std::optional<Group> team = participants(call_, channel);
   channel.agree_on_maximum(team ? &*team : nullptr, words);
+  std::vector<Loss> losses(count);
   for (std::size_t i = 0; i < count; ++i) losses[i] = real_at<Loss>(bytes, i);
   return losses;
 }
 
-void Verification::find_parts(Channel& channel) {
+void Verification::find_losses(Channel& channel) {
+  const UserBuffer& input = transfer_.input();
+  const bool by_site = spec_.action.by_site;
+  // Without sites a rank also stands for senders whose types it does not know.
+  const Encoding encoding = by_site
+                                ? transfer_.own_encoding(spec_).encoding
+                                : Encoding{.element = input.element(), .bound = spec_.action.bound};
+  const Loss own{encoding.bound,
+                 std::int64_t(input.is_untyped() ? encoding.element : Element::bytes)};
+  for (Part& part : parts_) part.loss = own;
   if (is_direct(call_.collective())) {
     const Edges edges = carried_edges();
-    for (const Edge& edge : edges.received.edges) parts_.push_back({edge.range, own_loss_});
-    if (is_routed_by_edge(call_.collective()) || spec_.action.by_site) {
+    if (is_routed_by_edge(call_.collective()) || by_site) {
       // Each edge came under its sender's rule and site.
-      for (std::size_t i = 0; const Loss& its : ask_senders(own_loss_, edges, channel)) {
+      for (std::size_t i = 0; const Loss& its : ask_senders(own, edges, channel))
         parts_[i++].loss = its;
-      }
     }
     if (may_round_blocks_together()) {
-      for (std::size_t i = 0; const Marks& its : ask_senders(own_marks_, edges, channel)) {
+      const Marks marks(encoding.element, encoding.bound,
+                        call_.in_place ? before_ : contents_of(input));
+      for (std::size_t i = 0; const Marks& its : ask_senders(marks, edges, channel)) {
         parts_[i++].marks = its;
       }
     }
-  } else if (gathers_to_all(call_.collective())) {
-    const std::vector<Loss> losses = losses_of_all(call_.user.all_ranks(), channel.rank(), channel);
-    for (std::uint64_t start = 0; const int rank : channel.peers().ranks()) {
-      parts_.push_back(
-          {{start, call_.receive.bytes_of(rank - channel.first_peer())}, losses[rank]});
-      start = parts_.back().range.end();
-    }
-  } else if (spec_.reduction) {
-    const Bound own = own_loss_.bound;
-    parts_.push_back({{0, transfer_.output().size()},
-                      {spec_.action.by_site ? agree_on_tightest(own, call_, channel) : own}});
-  } else {
-    const auto own = call_.is_root ? std::optional<std::size_t>(0) : std::nullopt;
-    parts_.push_back({{0, transfer_.output().size()}, losses_of_all(1, own, channel).front()});
+  } else if (by_site && gathers_to_all(call_.collective())) {
+    const std::vector<Loss> all =
+        losses_of_all(own, call_.user.all_ranks(), channel.rank(), channel);
+    for (std::size_t i = 0; const int rank : channel.peers().ranks()) parts_[i++].loss = all[rank];
+  } else if (by_site && spec_.reduction) {
+    parts_.front().loss = {agree_on_tightest(own.bound, call_, channel)};
+  } else if (by_site) {
+    const auto place = call_.is_root ? std::optional<std::size_t>(0) : std::nullopt;
+    parts_.front().loss = losses_of_all(own, 1, place, channel).front();
   }
 }
 

@@ -37,8 +37,10 @@ class Verification {
     std::optional<Marks> marks;
   };
 
-  void find_parts(Channel& channel);
-  [[nodiscard]] std::vector<Loss> losses_of_all(std::size_t count, std::optional<std::size_t> own,
+  void find_parts(const Channel& channel);
+  void find_losses(Channel& channel);
+  [[nodiscard]] std::vector<Loss> losses_of_all(const Loss& own, std::size_t count,
+                                                std::optional<std::size_t> place,
                                                 Channel& channel) const;
   [[nodiscard]] Edges carried_edges() const;
   [[nodiscard]] bool may_round_blocks_together() const;
@@ -58,8 +60,6 @@ class Verification {
   bool rounds_;
   bool native_is_wrong_;
   std::vector<Part> parts_;
-  Loss own_loss_;
-  Marks own_marks_;
   /// What the native call overwrites, and the magnitudes of what this rank adds to a sum.
   std::vector<std::byte> before_;
   std::vector<std::byte> terms_;

@@ -18,7 +18,7 @@ bool any_place(const Policy& policy, const std::function<bool(const Place&)>& ho
 }  // namespace
 
 SiteFinder::SiteFinder(const Policy& policy)
-    : policy_(policy), walker_(std::bind_front(&SiteFinder::match_each_rule, this)) {}
+    : policy_(policy), walker_(std::bind_front(&SiteFinder::match_one_caller, this)) {}
 
 Allowance SiteFinder::find(std::size_t rule) {
   SiteMatch first;
@@ -30,7 +30,17 @@ Allowance SiteFinder::find(std::size_t rule) {
   return Allowance::of(policy_.rules[rule], first);
 }
 
-std::vector<SiteMatch> SiteFinder::match_each_rule(Module& module, std::uintptr_t address) {
+std::vector<SiteMatch> SiteFinder::match_every_rule() {
+  if (!any_place(policy_, [](const Place&) { return true; })) return {};
+  std::vector<SiteMatch> first(policy_.rules.size());
+  walker_.walk([&](std::size_t, const std::vector<SiteMatch>& matches) {
+    std::ranges::transform(first, matches, first.begin(), std::ranges::min);
+    return true;
+  });
+  return first;
+}
+
+std::vector<SiteMatch> SiteFinder::match_one_caller(Module& module, std::uintptr_t address) {
   std::vector<SiteMatch> matches(policy_.rules.size());
   const auto names_it = [&](const Place& place) { return place.names_module(module.name()); };
   if (!any_place(policy_, names_it)) return matches;

@@ -26,13 +26,16 @@ class SiteFinder {
                                                         : Allowance::of(action);
   }
 
+  /// For the call that this thread is in, by rule. Empty if no rule has sites.
+  [[nodiscard]] std::vector<SiteMatch> match_every_rule();
+
   /// The name of a module of which the policy names only other builds, if one is loaded or has made
   /// a call.
   [[nodiscard]] std::optional<std::string> rebuilt_module();
 
  private:
   [[nodiscard]] Allowance find(std::size_t rule);
-  [[nodiscard]] std::vector<SiteMatch> match_each_rule(Module& module, std::uintptr_t address);
+  [[nodiscard]] std::vector<SiteMatch> match_one_caller(Module& module, std::uintptr_t address);
 
   const Policy& policy_;
   StackWalker<std::vector<SiteMatch>> walker_;

@@ -95,6 +95,25 @@ TEST_CASE("A site rounds only its own sender's data, whoever passes it on", "[me
   }
 }
 
+TEST_CASE("Blocks that go with their sizes have their sender's site", "[merged]") {
+  const Pretend machine({.nodes = {0, 0, 0, 1, 1, 1}});
+  use_sites(Algorithm::merged);
+  const Communicator comm = everyone();
+  set_up(comm);
+  for (const Entry entry : {Entry::plain, Entry::nonblocking, Entry::persistent}) {
+    // They are attached from the second merged call on.
+    for (const bool from_site : {true, false, true, false}) {
+      const Trial trial{.collective = Collective::alltoallv,
+                        .block = [](int, int) { return 160; },
+                        .entry = entry,
+                        .bound = coarse};
+      const Outcome outcome = from_site ? from_coarse_site(comm, trial) : check(comm, trial);
+      REQUIRE(outcome.traffic.last_algorithm == Algorithm::merged);
+      REQUIRE(outcome.changed == from_site);
+    }
+  }
+}
+
 TEST_CASE("A reduction takes the tightest of its ranks' sites", "[merged]") {
   const Pretend machine({.nodes = {0, 0, 0, 1, 1, 1}});
   use_sites();
