@@ -36,6 +36,24 @@ constexpr bool is_ascii_text(std::uint32_t half) {
   return (half & 0x80808080) == 0 && ((half + 0x60606060) & 0x80808080) == 0x80808080;
 }
 
+/// One true double in 16,000 spells a name, but its neighbours are then of its own magnitude.
+bool has_name(ConstBytes window) {
+  const auto spells_name = [&](std::size_t at) {
+    return is_part_of_a_name(half_at(window, at + 4)) && is_part_of_a_name(half_at(window, at));
+  };
+  const auto magnitude = [&](std::size_t at) { return half_at(window, at + 4) >> 24 & 0x7f; };
+  for (std::size_t at = 0; at + 8 <= window.size(); at += 8) {
+    const auto is_like = [&](std::size_t other) {
+      return magnitude(other) - magnitude(at) + 1 <= 2 && !spells_name(other);
+    };
+    if (spells_name(at) && !(at > 0 && is_like(at - 8)) &&
+        !(at + 16 <= window.size() && is_like(at + 8))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // The loops below use & and | in place of && and ||, so that compilers vectorise them.
 // NOLINTBEGIN(readability-implicit-bool-conversion)
 
@@ -56,14 +74,7 @@ bool window_looks_like_doubles(ConstBytes window) {
         ((magnitude | low) != 0) & (!is_within(magnitude, smallest, largest) | (low == high));
     may_be_names |= is_ascii_text(low) & is_ascii_text(high);
   }
-  if (foreign != 0) return false;
-  // Only a word whose magnitude is unusual is taken for a name on its own.
-  for (std::size_t at = 0; may_be_names != 0 && at + 8 <= window.size(); at += 8) {
-    const std::uint32_t high = half_at(window, at + 4);
-    if (high >> 24 != 'A' && is_part_of_a_name(high) && is_part_of_a_name(half_at(window, at))) {
-      return false;
-    }
-  }
+  if (foreign != 0 || (may_be_names != 0 && has_name(window))) return false;
   // A float in the upper half makes a fine double. Then the lower half gives it away, as a small
   // integer or as a float of like size. One in 25 true doubles looks so, and a repeated one counts
   // once.
@@ -103,8 +114,9 @@ bool window_looks_like_floats(ConstBytes window) {
 }
 // NOLINTEND(readability-implicit-bool-conversion)
 
-/// Each 32 bits, as a signed number, are no further from zero than `limit`.
-bool has_only_integers_up_to(std::uint32_t limit, ConstBytes data) {
+/// Taken 32 bits at a time, which also suits integers of 64.
+bool has_only_small_integers(ConstBytes data) {
+  constexpr std::uint32_t limit = 1U << 28;
   for (std::size_t at = 0; at + 4 <= data.size(); at += 4) {
     if (half_at(data, at) + limit > 2 * limit) return false;
   }
@@ -121,11 +133,17 @@ bool looks_like(Element real, ConstBytes data) {
   return true;
 }
 
+bool is_all_zeros(ConstBytes data) {
+  // Each byte equals the next.
+  return data.empty() || (data[0] == std::byte{} &&
+                          std::memcmp(data.data(), data.data() + 1, data.size() - 1) == 0);
+}
+
 Likeness likeness_of(ConstBytes data) {
-  if (has_only_integers_up_to(0, data)) return Likeness::zeros;
+  if (is_all_zeros(data)) return Likeness::zeros;
   if (looks_like(Element::f64, data)) return Likeness::doubles;
   if (looks_like(Element::f32, data)) return Likeness::floats;
-  return has_only_integers_up_to(1U << 28, data) ? Likeness::integers : Likeness::mixture;
+  return has_only_small_integers(data) ? Likeness::integers : Likeness::mixture;
 }
 
 }  // namespace venturi

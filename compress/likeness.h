@@ -14,6 +14,8 @@ namespace venturi {
 /// does no floating-point arithmetic. Zeros look like both.
 [[nodiscard]] bool looks_like(Element real, ConstBytes data);
 
+[[nodiscard]] bool is_all_zeros(ConstBytes data);
+
 enum class Likeness : std::uint8_t { doubles, floats, integers, mixture, zeros };
 inline constexpr std::array<std::string_view, 5> likeness_names{"doubles", "floats", "integers",
                                                                 "mixture", "zeros"};

@@ -10,17 +10,24 @@
 namespace venturi {
 namespace {
 
+/// Zeros alone look like any type. They are no sign that `bytes_as` is right, and need no bound.
 bool all_looks_like(Element real, const UserBuffer& data) {
   if (data.on_device()) return false;
-  if (const std::byte* all = data.direct(0, data.size()))
-    return looks_like(real, {all, data.size()});
+  bool has_values = false;
+  const auto accepts = [&](ConstBytes part) {
+    has_values = has_values || !is_all_zeros(part);
+    return looks_like(real, part);
+  };
+  if (const std::byte* all = data.direct(0, data.size())) {
+    return accepts({all, data.size()}) && has_values;
+  }
   std::vector<std::byte> piece(std::size_t{32} << 10);
   for (std::uint64_t at = 0; at < data.size(); at += piece.size()) {
     piece.resize(std::min<std::uint64_t>(piece.size(), data.size() - at));
     data.read(at, piece);
-    if (!looks_like(real, piece)) return false;
+    if (!accepts(piece)) return false;
   }
-  return true;
+  return has_values;
 }
 
 }  // namespace

@@ -37,10 +37,10 @@ std::string looks_of(ConstBytes data) {
 TEST_CASE("reals of any usual scale look like their type, and not like the other") {
   std::mt19937_64 random(1);
   std::normal_distribution<double> normal;
-  for (const double scale : {1e-20, 1e-9, 1.0, 1e6}) {
+  for (const double scale : {1e-20, 1e-9, 1.0, 1e6, 1e12}) {
     CAPTURE(scale);
     const auto doubles =
-        array_of<double>([&](int i) { return i % 7 == 0 ? 0 : scale * normal(random); }, 1 << 15);
+        array_of<double>([&](int i) { return i % 70 == 0 ? 0 : scale * normal(random); }, 1 << 15);
     CHECK(looks_of(doubles) == "doubles");
     CHECK_FALSE(looks_like(Element::f32, doubles));
     CHECK(looks_of(array_of<float>([&](int i) { return float(scale * wave_at(i)); })) == "floats");

@@ -114,6 +114,24 @@ TEST_CASE("Blocks that go with their sizes have their sender's site", "[merged]"
   }
 }
 
+TEST_CASE("Sites hold between groups, where some ranks take no part", "[merged]") {
+  const Pretend machine({.nodes = {0, 1, 1, 2, 2, 0}});
+  use_sites();
+  const Communicator comm = couple(3, 3);
+  set_up(comm);
+  const int root = comm.id >= 3 ? 1 : comm.id == 1 ? MPI_ROOT : MPI_PROC_NULL;
+  for (const Collective collective :
+       {Collective::bcast, Collective::reduce, Collective::allgather}) {
+    CAPTURE(name(collective));
+    const Trial trial{
+        .collective = collective, .root = is_rooted(collective) ? root : 0, .bound = coarse};
+    REQUIRE(comm.sum(from_coarse_site(comm, trial).changed ? 1 : 0) > 0);
+    // Without the root's site, only the other owners of an Allgather round their blocks.
+    const Outcome mixed = comm.id == 1 ? check(comm, trial) : from_coarse_site(comm, trial);
+    REQUIRE(mixed.changed == (collective == Collective::allgather));
+  }
+}
+
 TEST_CASE("A reduction takes the tightest of its ranks' sites", "[merged]") {
   const Pretend machine({.nodes = {0, 0, 0, 1, 1, 1}});
   use_sites();
