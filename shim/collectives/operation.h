@@ -10,19 +10,25 @@
 
 #include "config/routing/router.h"
 #include "shim/collectives/verify.h"
+#include "shim/runtime/configuration.h"
 
 namespace venturi {
 
 class Operation {
  public:
-  /// It takes all that it needs from the program's datatypes now, so they may be freed.
-  Operation(const Invocation& call, TransferSpec& spec, Channel& channel, Mode mode);
+  /// It takes all that it needs from the program's datatypes now, so they may be freed. Its site is
+  /// where the program is now. `rule` gave the spec its action.
+  Operation(const Invocation& call, TransferSpec& spec, Channel& channel,
+            const Configuration& configuration, int rule);
 
   [[nodiscard]] const UserBuffer& input() const { return transfer_.input(); }
   /// None in verify mode, where the native call may have overwritten the input by now.
-  [[nodiscard]] Attachment attachment(const Action& expected) const {
-    return verification_ ? Attachment() : transfer_.attachment(expected);
-  }
+  [[nodiscard]] Attachment attachment(const Route& expected) const;
+
+  /// For a call whose rule may still change on the worker, which cannot see the program's stack.
+  void find_site_in_every_rule() { sites_ = configuration_.sites.match_every_rule(); }
+  /// After that, once `rule` has given the spec another action.
+  void change_rule(int rule);
 
   /// Ranks with only small blocks, and bystanders, call native MPI. We must match that call,
   /// without the blocks that we send ourselves. In verify mode these calls give the result to
@@ -35,11 +41,16 @@ class Operation {
   Outcome run(Path path);
 
  private:
+  [[nodiscard]] Allowance allowance_under(int rule, const Action& action) const;
   void send_small_edges();
 
   const Invocation& call_;
   TransferSpec& spec_;
   Channel& channel_;
+  const Configuration& configuration_;
+  int rule_;
+  /// By rule, if they were found.
+  std::vector<SiteMatch> sites_;
   Transfer transfer_;
   std::optional<Verification> verification_;
   OwnedArguments remainder_;

@@ -12,6 +12,7 @@
 #include "shim/collectives/pairwise.h"
 #include "shim/comm/channel.h"
 #include "shim/runtime/outcome.h"
+#include "shim/sites/sender_encoding.h"
 
 namespace venturi {
 
@@ -45,8 +46,13 @@ class Transfer {
   /// At a Bcast's root, its input.
   [[nodiscard]] const UserBuffer& output() const { return output_; }
 
+  /// What this rank may lose in every run. Until then, nothing.
+  void allow(const Allowance& allowance) { allowance_ = allowance; }
+  [[nodiscard]] const Allowance& allowance() const { return allowance_; }
+  /// For the data that its buffers hold now. In a reduction the ranks must still agree on it.
+  [[nodiscard]] SenderEncoding own_encoding(const TransferSpec& spec) const;
   /// For an Alltoallv or Alltoallw that is expected to be merged under this action.
-  [[nodiscard]] Attachment attachment(const Action& expected) const;
+  [[nodiscard]] Attachment attachment(const Action& expected, const Allowance& allowance) const;
 
   Outcome run(const TransferSpec& spec);
   /// Whether the last run was an Allgatherv into blocks that are longer than their messages.
@@ -61,6 +67,9 @@ class Transfer {
   Channel& channel_;
   UserBuffer input_;
   UserBuffer output_;
+  Allowance allowance_;
+  /// As `choose_encoding` takes it.
+  std::uint64_t block_divisor_ = 0;
   std::optional<BlocksByNode> output_by_node_;
   GatheredBlocks gathered_;
 };

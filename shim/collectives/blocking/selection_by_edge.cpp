@@ -46,8 +46,9 @@ std::shared_ptr<AgreedSizes> Selection::exchange_sizes(const std::optional<Route
     return agree_on_sizes(own_blocks_of(call_), {}, channel());
   }
   const Transfer transfer(call_, channel());
-  return agree_on_sizes(own_blocks_of(call_), transfer.attachment(on_path(expected->action, path)),
-                        channel());
+  const Action action = on_path(expected->action, path);
+  const Allowance allowance = state_.configuration().sites.allowance(expected->rule, action);
+  return agree_on_sizes(own_blocks_of(call_), transfer.attachment(action, allowance), channel());
 }
 
 /// Nothing if the call is left to its edges. All ranks come here together, and end alike.

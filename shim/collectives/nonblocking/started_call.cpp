@@ -48,7 +48,8 @@ StartedCall::StartedCall(Runtime& runtime, const Invocation& call, StartRoute ro
       route_(std::move(route)),
       arguments_(with_own_arrays(call)),
       call_(arguments_, runtime.job()),
-      operation_(call_, route_.spec, shared_->channel, configuration_->settings.mode) {
+      operation_(call_, route_.spec, shared_->channel, *configuration_, route_.chosen.rule) {
+  if (route_.own_blocks) operation_.find_site_in_every_rule();
   const std::vector<Arguments> calls = operation_.native_calls();
   if (!initiation.persistent) note_start();
   for (const Arguments& native : calls) {
@@ -169,7 +170,7 @@ bool StartedCall::try_to_merge(OwnBlocks own_blocks) {
           : std::nullopt;
   const bool attaches = expected && expected->timed == Timed::nothing;
   std::shared_ptr<AgreedSizes> sizes = agree_on_sizes(
-      std::move(own_blocks), attaches ? operation_.attachment(expected->action) : Attachment(),
+      std::move(own_blocks), attaches ? operation_.attachment(*expected) : Attachment(),
       shared_->channel);
 
   const std::optional<Route> whole = router.merged_route(spec.call, sizes->all, widest_node);
@@ -182,6 +183,7 @@ bool StartedCall::try_to_merge(OwnBlocks own_blocks) {
   configuration_->note_match(route_.chosen.rule);
   spec.call.merged = true;
   spec.action = route_.chosen.action;
+  operation_.change_rule(route_.chosen.rule);
   spec.sizes = std::move(sizes);
   return true;
 }
