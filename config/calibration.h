@@ -21,6 +21,8 @@ struct Calibration {
   std::vector<std::string> answers;
   /// Those of `answers` that runs without a bound printed a varying number of times.
   std::vector<std::string> any_count;
+  /// Patterns of the lines whose numbers may change.
+  std::vector<std::string> ignored;
   std::string answer_file;
   std::optional<double> tolerance;
   std::optional<double> abs_tolerance;
@@ -34,12 +36,13 @@ struct CalibrationKey {
       member;
 };
 
-inline constexpr std::array<CalibrationKey, 9> calibration_keys{{
+inline constexpr std::array<CalibrationKey, 10> calibration_keys{{
     {"program", &Calibration::program},
     {"launcher", &Calibration::launcher},
     {"command", &Calibration::command},
     {"answer", &Calibration::answers},
     {"any_count", &Calibration::any_count},
+    {"ignore", &Calibration::ignored},
     {"answer_file", &Calibration::answer_file},
     {"tolerance", &Calibration::tolerance},
     {"abs_tolerance", &Calibration::abs_tolerance},

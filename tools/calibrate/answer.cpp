@@ -152,10 +152,12 @@ void count_non_finite(std::string_view line, NonFinite& total) {
 
 }  // namespace
 
-Pattern::Pattern(const std::string& text) try : text_(text) {
+Pattern::Pattern(const std::string& text, Use use) try : text_(text) {
   const Translation translation(text);
-  group_ = translation.first_group;
-  if (group_ == 0) throw std::runtime_error("put the number in a group, as in 'energy = (\\S+)'");
+  if (use == Use::answer) {
+    group_ = translation.first_group;
+    if (group_ == 0) throw std::runtime_error("put the number in a group, as in 'energy = (\\S+)'");
+  }
   auto compiled = std::make_unique<regex_t>();
   if (const int error =
           regcomp(compiled.get(), translation.posix.c_str(), REG_EXTENDED | REG_NEWLINE)) {
@@ -168,7 +170,7 @@ Pattern::Pattern(const std::string& text) try : text_(text) {
     delete regex;
   });
 } catch (const std::runtime_error& error) {
-  throw std::runtime_error(fmt::format("--answer {}: {}", in_quotes(text), error.what()));
+  throw std::runtime_error(fmt::format("--{} {}: {}", use == Use::answer ? "answer" : "ignore", in_quotes(text), error.what()));
 }
 
 Pattern::Matches Pattern::matches(const std::string& output) const {
@@ -190,8 +192,7 @@ Pattern::Matches Pattern::matches(const std::string& output) const {
 
 void NonFinite::count_in(std::string_view output) {
   for (const std::string_view line : split(output, "\n")) {
-    // Our own messages name files, such as nan.toml.
-    if (!line.starts_with("venturi:")) count_non_finite(line, *this);
+    if (!line.starts_with(own_line_start)) count_non_finite(line, *this);
   }
 }
 
@@ -227,6 +228,14 @@ double last_digit(std::string_view text) {
 
 double Tolerance::around(double native) const {
   return std::max(relative.value_or(0) * std::abs(native), absolute.value_or(0));
+}
+
+std::optional<double> Tolerance::as_fraction(std::span<const double> native) const {
+  if (native.empty()) return std::nullopt;
+  double fraction = relative.value_or(0);
+  if (native.front() != 0) fraction = around(native.front()) / std::abs(native.front());
+  if (!std::isnormal(fraction)) return std::nullopt;
+  return fraction;
 }
 
 Deviation deviation(std::span<const double> answers, std::span<const double> native,

@@ -3,6 +3,8 @@
 
 #include <regex.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,8 +17,11 @@ namespace venturi::calibrate {
 /// std::regex would recurse for each character, and overflow the stack on a long line.
 class Pattern {
  public:
-  /// Throws std::runtime_error unless `text` is valid and has a group.
-  explicit Pattern(const std::string& text);
+  /// That of --answer needs a group, and that of --ignore stands for its whole match.
+  enum class Use : std::uint8_t { answer, ignore };
+
+  /// Throws std::runtime_error unless `text` is valid.
+  explicit Pattern(const std::string& text, Use use = Use::answer);
 
   [[nodiscard]] const std::string& text() const { return text_; }
   struct Matches {
@@ -47,12 +52,20 @@ struct NonFinite {
   void count_in(std::string_view output);
 };
 
+/// Venturi's own lines start so. They name files, such as nan.toml, and hold no results.
+inline constexpr std::string_view own_line_start = "venturi:";
+
+/// As a fraction, where the user gives none.
+inline constexpr double usual_tolerance = 1e-7;
+
 /// An answer may move by the larger of the two.
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
 
   [[nodiscard]] double around(double native) const;
+  /// Of the first answer. None if there is no answer, or if that is no finite number above zero.
+  [[nodiscard]] std::optional<double> as_fraction(std::span<const double> native) const;
 };
 
 struct Deviation {

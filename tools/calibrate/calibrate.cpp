@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 #include <functional>
+#include <optional>
+#include <utility>
 
 #include "config/files.h"
 #include "config/keys.h"
@@ -19,49 +21,9 @@
 namespace venturi::calibrate {
 namespace {
 
-constexpr int native_runs = 2;
-
 void say(const std::string& line) {
   fmt::print("{}\n", line);
   static_cast<void>(std::fflush(stdout));
-}
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw std::runtime_error(otherwise);
-}
-
-void check_output(const std::string& path, const Request& request) {
-  if (path.empty()) return;
-  std::string problem = write_problem(path);
-  if (problem.empty() && same_file(path, request.answer_file)) problem = "it is the answer file";
-  const bool is_extended = same_file(path, request.confirmed_path);
-  if (problem.empty() && !request.force && !is_extended && std::filesystem::is_regular_file(path)) {
-    problem = "it exists; --force replaces it";
-  }
-  require(problem.empty(), fmt::format("cannot write {}: {}", printable(path), problem));
-}
-
-void check_request(const Request& request) {
-  const bool has_tolerance = request.tolerance.relative || request.tolerance.absolute;
-  if (request.answers.empty()) {
-    require(!request.check.empty(),
-            "say how to judge a run: give --answer and --tolerance, or --check");
-    require(!has_tolerance && request.answer_file.empty(),
-            "a tolerance or an answer file needs --answer");
-  } else {
-    require(has_tolerance, "say how far the answer may move: give --tolerance or --abs-tolerance");
-  }
-  const int fewest_runs =
-      native_runs + Search::fewest_runs + (request.confirmed_path.empty() ? 0 : 1);
-  require(request.max_runs >= fewest_runs,
-          fmt::format("--max-runs must be {} or more", fewest_runs));
-  require(request.timeout_seconds != 0.0, "--timeout must be above zero");
-  require(!request.policy_path.empty(), "--output needs a file name");
-  require(!same_file(request.policy_path, request.html_path) &&
-              !same_file(request.confirmed_path, request.html_path),
-          "the page and the policy need a file each");
-  check_output(request.policy_path, request);
-  check_output(request.html_path, request);
 }
 
 /// They would override the keys of every rule that is tried.
@@ -92,8 +54,8 @@ void require_answer(const Run& run, std::string_view which, std::string_view if_
       printable(run.folder.string())));
 }
 
-const Report& run_natively(Runner& runner, Findings& findings) {
-  const Run& run = keep(findings, runner.observe());
+const Report& keep_native(Runner& runner, Findings& findings, Run observed) {
+  const Run& run = keep(findings, std::move(observed));
   require_answer(run, "the native run", "two native runs already differ");
   const Report& report = run.report.value();
   require(report.ranks > 1,
@@ -109,15 +71,15 @@ const Report& run_natively(Runner& runner, Findings& findings) {
   return report;
 }
 
+const Report& run_natively(Runner& runner, Findings& findings) {
+  return keep_native(runner, findings, runner.observe());
+}
+
 /// Errors mostly cancel, so an answer tends to bear a bound above its own tolerance.
 int first_power(const Findings& findings) {
-  constexpr double usual_tolerance = 1e-7;
-  const Tolerance& tolerance = findings.request.tolerance;
-  double relative = tolerance.relative.value_or(0);
-  const std::vector<double>& answers = findings.runs.front().answers;
-  if (!answers.empty())
-    relative = std::max(relative, tolerance.absolute.value_or(0) / std::abs(answers.front()));
-  return int(std::lround(std::log10(std::isnormal(relative) ? relative : usual_tolerance))) + 1;
+  const std::optional<double> relative =
+      findings.request.tolerances().as_fraction(findings.runs.front().answers);
+  return int(std::lround(std::log10(relative.value_or(usual_tolerance)))) + 1;
 }
 
 /// The whole policy, given the rules for this job.
@@ -125,7 +87,8 @@ using PolicyWith = std::function<std::string(std::vector<Rule>)>;
 
 /// After the first native run.
 void search(Runner& runner, Findings& findings, const PolicyWith& policy_with) {
-  const Report& second = run_natively(runner, findings);
+  if (findings.runs.size() == 1 || findings.runs.back().trial) run_natively(runner, findings);
+  const Report& second = findings.runs.back().report.value();
   const Report& first = findings.runs.front().report.value();
   findings.kinds = find_kinds(
       findings.timed && first.wall_seconds < second.wall_seconds ? first : second, findings.timed);
@@ -141,6 +104,7 @@ void search(Runner& runner, Findings& findings, const PolicyWith& policy_with) {
         keep(findings, runner.run(*trial, policy_with(rules_with(findings.kinds, trial->powers))));
     Outcome outcome{.kept_answer = run.failure.empty()};
     if (run.deviation) outcome.tolerances = run.deviation->tolerances;
+    if (run.change) outcome.tolerances = std::max(outcome.tolerances.value_or(0), run.change->limits);
     if (run.report) {
       outcome.seconds = run.report->wall_seconds;
       outcome.accelerated =
@@ -167,16 +131,10 @@ std::string new_policy(const std::string& tables, const std::vector<Rule>& rules
 std::string calibrate_anew(Runner& runner, Findings& findings) {
   const std::string program = run_natively(runner, findings).program;
   search(runner, findings, [](const std::vector<Rule>& rules) { return new_policy("", rules); });
-  const Request& request = findings.request;
-  const Calibration calibration{.program = program,
-                                .launcher = request.launcher,
-                                .command = runner.command_line(),
-                                .answers = request.answers,
-                                .any_count = runner.any_count(),
-                                .answer_file = request.answer_file,
-                                .tolerance = request.tolerance.relative,
-                                .abs_tolerance = request.tolerance.absolute,
-                                .check = request.check};
+  Calibration calibration = findings.request;
+  calibration.program = program;
+  calibration.command = runner.command_line();
+  calibration.any_count = runner.any_count();
   return "# Written by `venturi calibrate`.\n" + comments(findings) +
          new_policy("\n# For `venturi calibrate --confirm`.\n" + to_toml(calibration),
                     concluded_rules(findings));
@@ -184,7 +142,7 @@ std::string calibrate_anew(Runner& runner, Findings& findings) {
 
 /// Fills in what the flags leave open. Returns the program that this was stored for, if any.
 std::string judge_as_stored(Request& request, const StoredPolicy& stored) {
-  const Calibration* const calibration = stored.calibration_for(request.program);
+  const Calibration* const calibration = stored.calibration_for(request.words);
   const std::string path = printable(request.confirmed_path);
   require(stored.has_calibrations() || stored.has_job_ranks(),
           path +
@@ -196,13 +154,7 @@ std::string judge_as_stored(Request& request, const StoredPolicy& stored) {
             path + " stores no answer for this command: give --answer and --tolerance, or --check");
     return {};
   }
-  if (request.answers.empty()) request.answers = calibration->answers;
-  request.any_count = calibration->any_count;
-  if (request.answer_file.empty()) request.answer_file = calibration->answer_file;
-  if (!request.tolerance.relative && !request.tolerance.absolute) {
-    request.tolerance = {calibration->tolerance, calibration->abs_tolerance};
-  }
-  if (request.check.empty()) request.check = calibration->check;
+  request.judge_as(*calibration);
   if (!request.check.empty()) say("Each run is checked by: " + printable(request.check));
   return calibration->program;
 }
@@ -216,7 +168,15 @@ std::optional<std::string> try_stored_bounds(Runner& runner, Findings& findings,
     say(fmt::format("The policy has no bound to try on {} ranks. Searching for one.", job.ranks));
     return std::nullopt;
   }
-  const Run& run = keep(findings, runner.run({Purpose::stored}, stored.with_size(rules, job)));
+  Run run = runner.run({Purpose::stored}, stored.with_size(rules, job));
+  std::optional<Run> second_native;
+  if (run.changes_other_number()) {
+    // Only a second native run can tell a time from a result.
+    second_native = runner.observe();
+    if (second_native->failure.empty()) runner.compare_other_numbers(run);
+  }
+  keep(findings, run);
+  if (second_native) keep_native(runner, findings, std::move(*second_native));
   if (!run.failure.empty()) {
     say(fmt::format("The stored bounds do not hold on {} ranks. Searching again for that size.",
                     job.ranks));

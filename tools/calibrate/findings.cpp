@@ -91,14 +91,17 @@ Section evidence(const Findings& findings) {
       fmt::format("It was found on this input and on {} ranks, under {}. Calibrate again for a "
                   "different problem. `venturi calibrate --confirm` adds another size.",
                   report.ranks, report.mpi),
-      "Program: " + join_words(request.program), "Launcher: " + printable(request.launcher)};
+      "Program: " + join_words(request.words), "Launcher: " + printable(request.launcher)};
   for (std::size_t i = 0; i < request.answers.size(); ++i) {
     section.sentences.push_back(fmt::format(
         "Answer: {} is {} natively, and may move by {}.", join_words({request.answers[i]}),
-        findings.runs.front().answers.at(i), tolerance_text(request.tolerance)));
+        findings.runs.front().answers.at(i), tolerance_text(request.tolerances())));
   }
   if (!request.answer_file.empty())
     section.sentences.push_back("Answer file: " + printable(request.answer_file));
+  for (const std::string& pattern : request.ignored) {
+    section.sentences.push_back("Ignored lines: " + join_words({pattern}));
+  }
   if (!request.check.empty()) section.sentences.push_back("Check: " + printable(request.check));
   if (findings.conclusion) section.sentences.push_back(kinds_line(findings));
   for (std::string& warning : warnings(findings)) section.sentences.push_back(std::move(warning));
@@ -125,7 +128,7 @@ std::vector<Curve> curves_of(const Findings& findings, Value value) {
 }
 
 std::string plots(const Findings& findings) {
-  const Tolerance& tolerance = findings.request.tolerance;
+  const Tolerance tolerance = findings.request.tolerances();
   const auto deviation = [](const Run& run) { return run.deviation ? run.deviation->amount : 0; };
   const auto seconds = [](const Run& run) { return run.report ? run.report->wall_seconds : 0; };
   std::vector<Level> times{{"native", std::ranges::min(native_seconds(findings))}};
@@ -179,12 +182,12 @@ std::string kinds_line(const Findings& findings) {
 
 Section runs_table(const Findings& findings) {
   Section section{.title = "The runs",
-                  .headings = {"run", "range_error", "deviation", "on the wire", "time", "result"}};
+                  .headings = {"run", "range_error", "deviation", "on the wire", "time", "other number that moved most", "result"}};
   for (const Run& run : findings.runs) {
     section.rows.push_back({std::to_string(section.rows.size() + 1), settings_of(findings, run),
                             deviation_of(run), wire_of(findings, run),
                             run.report ? rough_time(run.report->wall_seconds) : "-",
-                            result_of(run)});
+                            run.change ? run.change->summary : "-", result_of(run)});
   }
   return section;
 }
@@ -213,11 +216,15 @@ std::string verdict(const Findings& findings) {
 
 std::vector<std::string> warnings(const Findings& findings) {
   std::vector<std::string> sentences;
+  if (std::ranges::any_of(findings.runs, &Run::changes_other_number)) {
+    sentences.emplace_back(
+        "A bound failed by a line that holds no answer. If that line may change, give --ignore REGEX.");
+  }
   if (findings.conclusion && findings.conclusion->kind != Conclusion::Kind::bounded)
     return sentences;
   const Run& native = findings.runs.front();
   for (std::size_t i = 0; i < native.answers.size(); ++i) {
-    if (native.last_digits.at(i) <= findings.request.tolerance.around(native.answers[i])) continue;
+    if (native.last_digits.at(i) <= findings.request.tolerances().around(native.answers[i])) continue;
     sentences.push_back(fmt::format(
         "Warning: the answer {} is printed in steps of {:g}, so a smaller change beyond the "
         "tolerance would not show. Print more digits.",

@@ -28,7 +28,7 @@ std::string kinds_line(const Findings& findings);
 
 Section runs_table(const Findings& findings);
 std::string verdict(const Findings& findings);
-/// Why the answers may have missed an error.
+/// Why the runs may have missed an error, or have seen one where there is none.
 std::vector<std::string> warnings(const Findings& findings);
 /// The verdict, its evidence and the runs, as comments of a policy.
 std::string comments(const Findings& findings);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <iostream>
+#include <utility>
 
 #include "config/files.h"
 #include "config/report/describe.h"
@@ -85,6 +86,22 @@ fs::path save_input(const fs::path& folder) {
   return path;
 }
 
+std::vector<Pattern> ignored_lines(const Request& request) {
+  std::vector<Pattern> patterns;
+  patterns.reserve(request.ignored.size());
+  for (const std::string& text : request.ignored) patterns.emplace_back(text, Pattern::Use::ignore);
+  return patterns;
+}
+
+/// The answer file's is empty if none was named.
+std::vector<std::string> texts_of(const Run& run) {
+  std::vector<std::string> texts;
+  for (const char* name : {"stdout", "stderr", "answer-file"}) texts.push_back(end_of(run.folder / name));
+  return texts;
+}
+
+bool has_bound(const Run& run) { return run.trial && run.trial->purpose != Purpose::lossless; }
+
 std::string failure_of(const Exit& exit, const fs::path& errors) {
   if (exit.timed_out) return "stopped after " + rough_time(exit.seconds);
   if (exit.status == 0) return {};
@@ -104,6 +121,7 @@ Runner::Runner(const Request& request)
     : request_(request),
       launcher_(split_words(request.launcher)),
       patterns_(request.answers.begin(), request.answers.end()),
+      ignored_(ignored_lines(request)),
       any_count_(request.any_count),
       folder_(make_folder(request.policy_path)),
       input_(save_input(folder_)) {}
@@ -112,7 +130,7 @@ std::string Runner::command_line() const {
   std::error_code gone;
   const fs::path input = fs::canonical("/dev/stdin", gone);
   const bool is_file = fs::is_regular_file(input, gone);
-  return join_words(request_.program) + (is_file ? " <" + join_words({input}) : "");
+  return join_words(request_.words) + (is_file ? " <" + join_words({input}) : "");
 }
 
 Run Runner::begin_run() {
@@ -151,26 +169,53 @@ Exit Runner::launch(Run& run, const std::vector<std::string>& flags, std::option
   words.insert(words.end(), flags.begin(), flags.end());
   if (ranks_as_nodes_) words.emplace_back("--ranks-as-nodes=true");
   words.emplace_back("--");
-  words.insert(words.end(), request_.program.begin(), request_.program.end());
+  words.insert(words.end(), request_.words.begin(), request_.words.end());
   replace_file(run.folder / "command", join_words(words) + '\n');
 
   const AnswerFile answer_file(request_.answer_file);
   const Exit exit = run_to_end(command);
-  std::vector<std::string> texts{end_of(command.output), end_of(command.errors)};
   if (!request_.answer_file.empty()) {
-    replace_file(run.folder / "answer-file", texts.emplace_back(answer_file.new_text()));
+    replace_file(run.folder / "answer-file", answer_file.new_text());
   }
   run.failure = failure_of(exit, command.errors);
   if (!run.failure.empty()) return exit;
   if (fs::exists(report)) run.report = read_report(report);
+  std::vector<std::string> texts = texts_of(run);
   for (const std::string& text : texts) run.non_finite.count_in(text);
-  run.failure = read_answers(run, std::span(texts).last(request_.answer_file.empty() ? 2 : 1));
+  run.failure = read_answers(run, request_.answer_file.empty() ? std::span(texts).first(2) : std::span(texts).last(1));
   if (run.failure.empty() && reference_) run.failure = compare_with_native(run);
   if (run.failure.empty() && !request_.check.empty()) run.failure = run_check(run);
   if (run.failure.empty() && !run.report) {
     run.failure = "no report, which rank 0 writes in MPI_Finalize if it can see this folder";
   }
+  if (!run.failure.empty()) return exit;
+  if (has_bound(run)) {
+    texts.clear();
+    compare_other_numbers(run);
+  } else {
+    learn_other_numbers(run, std::move(texts));
+  }
   return exit;
+}
+
+void Runner::learn_other_numbers(const Run& run, std::vector<std::string> texts) {
+  if (!native_output_) {
+    const auto is_ignored = [this](std::string_view line) {
+      return std::ranges::any_of(ignored_, [&](const Pattern& pattern) {
+        return pattern.matches(std::string(line)).count > 0;
+      });
+    };
+    native_output_.emplace(std::move(texts), NumberLimits{request_.tolerances().as_fraction(run.answers), run.answers, is_ignored});
+  } else if (run.trial) {
+    native_output_->learn_from_lossless(texts);
+  } else {
+    native_output_->learn_from_native(texts);
+  }
+}
+
+void Runner::compare_other_numbers(Run& run) const {
+  run.change = native_output_.value().largest_change(texts_of(run));
+  run.failure = run.changes_other_number() ? run.change.value().message : "";
 }
 
 std::string Runner::read_answers(Run& run, std::span<const std::string> texts) const {
@@ -196,7 +241,7 @@ std::string Runner::read_answers(Run& run, std::span<const std::string> texts) c
 
 std::string Runner::compare_with_native(Run& run) {
   if (!patterns_.empty()) {
-    run.deviation = deviation(run.answers, reference_.value().answers, request_.tolerance);
+    run.deviation = deviation(run.answers, reference_.value().answers, request_.tolerances());
   }
   if (run.trial && run.non_finite.nans > native_non_finite_.nans) {
     return "it prints more NaNs than a native run";
@@ -210,12 +255,11 @@ std::string Runner::compare_with_native(Run& run) {
 
 /// A run that stops early leaves an earlier line as its last match.
 std::string Runner::compare_counts(const Run& run) {
-  const bool has_bound = run.trial && run.trial->purpose != Purpose::lossless;
   for (std::size_t i = 0; i < patterns_.size(); ++i) {
     const std::string& pattern = patterns_[i].text();
     const std::size_t native = reference_.value().counts.at(i);
     if (run.counts.at(i) == native || std::ranges::count(any_count_, pattern) > 0) continue;
-    if (has_bound) {
+    if (has_bound(run)) {
       return fmt::format("matches of {}: {}, and natively {}", in_quotes(pattern), run.counts[i],
                          native);
     }

@@ -2,10 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "config/report/report.h"
-#include "tools/calibrate/calibrate.h"
+#include "tools/calibrate/native_output.h"
 #include "tools/calibrate/process.h"
+#include "tools/calibrate/request.h"
 #include "tools/calibrate/search.h"
 
 namespace venturi::calibrate {
@@ -23,8 +28,12 @@ struct Run {
   std::vector<std::size_t> counts;
   NonFinite non_finite;
   std::optional<Deviation> deviation;
+  /// Of the numbers that are not answers, in a run with a bound that failed in no other way.
+  std::optional<NumberChange> change;
   /// None unless the program ended well.
   std::optional<Report> report;
+
+  [[nodiscard]] bool changes_other_number() const { return change && change->limits > 1; }
 };
 
 class Runner {
@@ -43,6 +52,9 @@ class Runner {
   Run observe();
   Run run(const Trial& trial, const std::string& policy);
 
+  /// Sets the run's `change`, and its failure by that. A later native run may lead to another result.
+  void compare_other_numbers(Run& run) const;
+
   /// From the next run on.
   void treat_ranks_as_nodes() { ranks_as_nodes_ = true; }
 
@@ -52,17 +64,20 @@ class Runner {
   [[nodiscard]] std::string read_answers(Run& run, std::span<const std::string> texts) const;
   [[nodiscard]] std::string compare_with_native(Run& run);
   [[nodiscard]] std::string compare_counts(const Run& run);
+  void learn_other_numbers(const Run& run, std::vector<std::string> texts);
   [[nodiscard]] std::string run_check(const Run& run) const;
 
   const Request& request_;
   std::vector<std::string> launcher_;
   std::vector<Pattern> patterns_;
+  std::vector<Pattern> ignored_;
   std::vector<std::string> any_count_;
   std::filesystem::path folder_;
   std::filesystem::path input_;
   int runs_ = 0;
   bool ranks_as_nodes_ = false;
   std::optional<Run> reference_;
+  std::optional<NativeOutput> native_output_;
   /// The most that a native run printed.
   NonFinite native_non_finite_;
   double slowest_native_seconds_ = 0;

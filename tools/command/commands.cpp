@@ -79,7 +79,7 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
       "calibrate", "Find the error bound that a program can bear, by its own answer");
   command->footer(
       "The program and its arguments follow the flags, after --. It is run about ten times,\n"
-      "or twice if --confirm finds that the answers hold.\n\n"
+      "or two or three times if --confirm finds that the answers hold.\n\n"
       "Examples:\n"
       "  venturi calibrate --launcher \"mpiexec -n 8\" --answer '^! +total energy += +(\\S+)' \\\n"
       "    --tolerance 1e-8 --output pw.toml -- pw.x -in short.in\n"
@@ -98,23 +98,25 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
     };
     command->add_option(flag, set, help)->type_name(kind);
   };
+  const auto add_patterns = [&](const char* flag, std::vector<std::string>& patterns,
+                                const char* help) {
+    // Unlike a vector, a callback gets a value in square brackets as it was typed.
+    const auto set = [&patterns](const CLI::results_t& values) {
+      patterns = values;
+      return true;
+    };
+    command->add_option(flag, set, help)->type_name("REGEX")->take_all();
+  };
   add_text("--launcher", "WORDS", request->launcher, "What starts the ranks; no shell reads it")
       ->required();
   add_text("--confirm", "POLICY", request->confirmed_path,
            "Try this policy at the launcher's job size, and add that size to it");
-  // Unlike a vector, a callback gets a value in square brackets as it was typed.
-  const auto set_answers = [request](const CLI::results_t& values) {
-    request->answers = values;
-    return true;
-  };
-  command
-      ->add_option("--answer", set_answers, "The group of its last match is the answer; repeatable")
-      ->type_name("REGEX")
-      ->take_all();
+  add_patterns("--answer", request->answers, "The group of its last match is the answer; repeatable");
+  add_patterns("--ignore", request->ignored, "Lines of output whose numbers may change; repeatable");
   add_text("--answer-file", "FILE", request->answer_file, "Look there, and not in the output");
-  add_number("--tolerance", "NUMBER", request->tolerance.relative,
+  add_number("--tolerance", "NUMBER", request->tolerance,
              "How far an answer may move, as a fraction of it");
-  add_number("--abs-tolerance", "NUMBER", request->tolerance.absolute,
+  add_number("--abs-tolerance", "NUMBER", request->abs_tolerance,
              "How far an answer may move");
   add_text("--check", "COMMAND", request->check,
            "A shell command that judges a run: $1 is its output, $2 the native one");
@@ -138,7 +140,7 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
       throw std::runtime_error(in_quotes(extras.front()) +
                                " belongs to no flag: put a value with spaces in quotes");
     }
-    request->program.assign(rest.begin() + 1, rest.end());
+    request->words.assign(rest.begin() + 1, rest.end());
     if (command->count("--confirm") > 0) {
       if (request->confirmed_path.empty()) throw std::runtime_error("--confirm needs a policy");
       if (output->count() == 0) request->policy_path = request->confirmed_path;
