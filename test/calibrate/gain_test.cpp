@@ -5,7 +5,7 @@
 #include "config/keys.h"
 #include "config/report/describe.h"
 #include "test/catch.h"
-#include "tools/calibrate/kinds.h"
+#include "tools/calibrate/targets.h"
 
 namespace venturi {
 namespace {
@@ -72,12 +72,12 @@ TEST_CASE("calibration gives small sends a bound where the link is slow and they
     Report report = run_of({calls("send", "default-send", 4e6, 4), small}, 2e9);
     report.wall_seconds = 5;
     report.machine.link_speed = link_speed;
-    const std::vector<calibrate::Kind> kinds = calibrate::find_kinds(report, timed);
-    REQUIRE(kinds.size() == 1);
-    for (const Rule& lossless : calibrate::rules_with(kinds, {std::nullopt})) {
+    const calibrate::Targets targets(report, timed);
+    REQUIRE(targets.prospects().size() == 1);
+    for (const Rule& lossless : targets.rules_with({std::nullopt})) {
       CHECK(lossless.match.min_send_bytes == 16384);
     }
-    return find_key("min_bytes")->show(calibrate::rules_with(kinds, {-7}).at(0));
+    return find_key("min_bytes")->show(targets.rules_with({-7}).at(0));
   };
   CHECK(threshold(1e8, 5000, 20'000) == R"("4KiB")");
   CHECK(threshold(1e8, 9000, 20'000) == R"("8KiB")");

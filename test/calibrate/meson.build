@@ -1,5 +1,5 @@
 test('calibrate', executable('calibrate_test', 'answer_test.cpp', 'gain_test.cpp',
-  'native_output_test.cpp', 'search_test.cpp', '../../tools/calibrate/kinds.cpp',
+  'native_output_test.cpp', 'search_test.cpp', 'targets_test.cpp',
   dependencies: [calibration, gain, catch_main], override_options: quick_build))
 
 calibrate_runs = find_program('runs_test.sh')

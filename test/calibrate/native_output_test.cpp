@@ -67,8 +67,8 @@ TEST_CASE("a small number may not grow a hundredfold") {
   CHECK(Runs{"true residual 1.0e-10", "true residual 1.1e-08"}.change().summary ==
         "true residual: 110 times larger, limit 100");
   CHECK_FALSE(passes({"r 1.0e+00\nr 1.0e-05\nr 1.0e-11", "r 1.0e+00\nr 1.0e-05\nr 1.0e-08"}));
-  CHECK_FALSE(passes({"residual 1.0e-10 in 0.31 s", "residual 1.0e-06 in 0.22 s",
-                      "residual 1.0e-10 in 0.35 s"}));
+  CHECK_FALSE(passes(
+      {"residual 1.0e-10 in 0.31 s", "residual 1.0e-06 in 0.22 s", "residual 1.0e-10 in 0.35 s"}));
   CHECK_FALSE(passes({.native = "r 1.0e-10", .bounded = "r 1.0e-06", .limits = {}}));
   CHECK(passes({.native = "P 2.500", .bounded = "P 2.600", .limits = {}}));
 }

@@ -170,7 +170,8 @@ Pattern::Pattern(const std::string& text, Use use) try : text_(text) {
     delete regex;
   });
 } catch (const std::runtime_error& error) {
-  throw std::runtime_error(fmt::format("--{} {}: {}", use == Use::answer ? "answer" : "ignore", in_quotes(text), error.what()));
+  throw std::runtime_error(fmt::format("--{} {}: {}", use == Use::answer ? "answer" : "ignore",
+                                       in_quotes(text), error.what()));
 }
 
 Pattern::Matches Pattern::matches(const std::string& output) const {

@@ -90,28 +90,31 @@ void search(Runner& runner, Findings& findings, const PolicyWith& policy_with) {
   if (findings.runs.size() == 1 || findings.runs.back().trial) run_natively(runner, findings);
   const Report& second = findings.runs.back().report.value();
   const Report& first = findings.runs.front().report.value();
-  findings.kinds = find_kinds(
+  findings.targets = Targets(
       findings.timed && first.wall_seconds < second.wall_seconds ? first : second, findings.timed);
   say(kinds_line(findings));
 
-  Search::Options options{
-      {}, findings.request.max_runs - int(findings.runs.size()), first_power(findings)};
+  const Targets& targets = findings.targets;
+  Search::Options options{.prospects = targets.prospects(),
+                          .runs = findings.request.max_runs - int(findings.runs.size()),
+                          .first_power = first_power(findings),
+                          .wholes = targets.wholes()};
   if (findings.timed) options.native_seconds = native_seconds(findings);
-  for (const Kind& kind : findings.kinds) options.prospects.push_back(kind.prospect);
   Search search(std::move(options));
   while (const std::optional<Trial> trial = search.next()) {
     const Run& run =
-        keep(findings, runner.run(*trial, policy_with(rules_with(findings.kinds, trial->powers))));
+        keep(findings, runner.run(*trial, policy_with(targets.rules_with(trial->powers))));
     Outcome outcome{.kept_answer = run.failure.empty()};
     if (run.deviation) outcome.tolerances = run.deviation->tolerances;
-    if (run.change) outcome.tolerances = std::max(outcome.tolerances.value_or(0), run.change->limits);
+    if (run.change)
+      outcome.tolerances = std::max(outcome.tolerances.value_or(0), run.change->limits);
     if (run.report) {
       outcome.seconds = run.report->wall_seconds;
       outcome.accelerated =
           std::ranges::count(run.report->rows, name(Reason::accelerated), &RowReport::reason) > 0;
     }
     if (run.report && trial->purpose == Purpose::search) {
-      outcome.bound_applied = had_bound(findings.kinds.at(trial->kind), *run.report);
+      outcome.bound_applied = targets.had_bound(*trial, *run.report);
     }
     search.record(outcome);
   }
@@ -159,11 +162,26 @@ std::string judge_as_stored(Request& request, const StoredPolicy& stored) {
   return calibration->program;
 }
 
+/// All sites of a rule share its sizes. So if any was not reached, this size gets rules of its own.
+std::string with_tried_sites(const StoredPolicy& stored, std::vector<Rule> rules, const Job& job,
+                             const Report& report) {
+  bool all_tried = true;
+  for (Rule& rule : rules) {
+    for (const Place& place : drop_untried_sites(rule, report)) {
+      say(fmt::format("The bound for {} reached no call, so it was not tried on {} ranks.",
+                      to_text(place), job.ranks));
+      all_tried = false;
+    }
+    rule.job_ranks = std::vector{job.ranks};
+  }
+  return all_tried ? stored.with_size(rules, job) : stored.with_own_rules(rules, job);
+}
+
 /// The policy with this job's size added, if its bounds keep the answer.
 std::optional<std::string> try_stored_bounds(Runner& runner, Findings& findings,
                                              const StoredPolicy& stored, const Job& job) {
   std::vector<Rule> rules = stored.rules_to_try(job);
-  const auto has_bound = [](const Rule& rule) { return rule.stated_bound().allows_loss(); };
+  const auto has_bound = [](const Rule& rule) { return rule.states_loss_anywhere(); };
   if (std::ranges::none_of(rules, has_bound)) {
     say(fmt::format("The policy has no bound to try on {} ranks. Searching for one.", job.ranks));
     return std::nullopt;
@@ -182,16 +200,21 @@ std::optional<std::string> try_stored_bounds(Runner& runner, Findings& findings,
                     job.ranks));
     return std::nullopt;
   }
+  const bool has_sites = std::ranges::any_of(rules, [](const Rule& r) { return !r.sites.empty(); });
   std::erase_if(rules, [&](const Rule& rule) {
     if (!has_bound(rule) || had_bound(rule, run.report.value())) return false;
     say(fmt::format("The bound of rule {} reached no call, so it was not tried on {} ranks.",
                     in_quotes(rule.name), job.ranks));
     return true;
   });
+  if (has_sites && std::ranges::none_of(rules, has_bound)) {
+    say("The program was rebuilt, or calls MPI from other places at this size. Searching again.");
+    return std::nullopt;
+  }
   require(std::ranges::any_of(rules, has_bound),
           "no bound reached a call, so nothing was confirmed and no policy was written; an input "
           "with larger messages may reach them");
-  return stored.with_size(rules, job);
+  return with_tried_sites(stored, std::move(rules), job, run.report.value());
 }
 
 std::string confirm(Runner& runner, Findings& findings, const StoredPolicy& stored,
@@ -250,6 +273,7 @@ void calibrate(Request request) {
                                     : calibrate_anew(runner, findings);
 
   say(fmt::format("\n{}\n{}", to_text(runs_table(findings), ""), verdict(findings)));
+  for (const std::string& note : notes(findings)) say(note);
   for (const std::string& warning : warnings(findings)) say(warning);
   save(policy, runner.folder() / "policy.toml", request.policy_path, request, stored);
   say("Wrote the policy " + printable(request.policy_path));

@@ -7,7 +7,6 @@
 
 #include "config/report/samples.h"
 #include "config/text.h"
-#include "tools/command/advice.h"
 #include "tools/command/html.h"
 
 namespace venturi::calibrate {
@@ -23,7 +22,7 @@ bool is_for(const Run& run, Purpose purpose) { return run.trial && run.trial->pu
 
 std::string settings_of(const Findings& findings, const Run& run) {
   if (is_for(run, Purpose::stored)) return "as stored";
-  return run.trial ? bounds_text(findings.kinds, run.trial->powers) : "native";
+  return run.trial ? findings.targets.bounds_text(run.trial->powers) : "native";
 }
 
 std::string deviation_of(const Run& run) {
@@ -60,16 +59,17 @@ std::string why_lossless(const Findings& findings) {
   const Conclusion& conclusion = findings.conclusion.value();
   if (conclusion.kind == Conclusion::Kind::bound_no_faster) {
     return fmt::format("range_error {} keeps the answer but saves no more time than the runs vary",
-                       bounds_text(findings.kinds, conclusion.powers));
+                       findings.targets.bounds_text(conclusion.powers));
   }
   const auto failed = [](const Run& run) { return !run.failure.empty(); };
   if (std::ranges::any_of(findings.runs, failed)) {
     return "no bound that gains was found to keep the answer with a margin";
   }
-  if (findings.kinds.empty())
+  if (findings.targets.kinds().empty())
     return "no large call between nodes carries a notable share of the run";
-  if (std::ranges::none_of(findings.kinds, &Kind::has_floating_data)) {
-    return fmt::format("no bound can apply, since {}", why_not_floating);
+  if (std::ranges::none_of(findings.targets.kinds(), &Kind::has_floating_data)) {
+    return "no bound can apply, since the data is integers, or bytes that do not look like reals, "
+           "or is reduced by an op that must be exact";
   }
   const auto searched = [](const Run& run) { return is_for(run, Purpose::search); };
   return std::ranges::any_of(findings.runs, searched) ? "the bound reached none of the calls"
@@ -104,6 +104,7 @@ Section evidence(const Findings& findings) {
   }
   if (!request.check.empty()) section.sentences.push_back("Check: " + printable(request.check));
   if (findings.conclusion) section.sentences.push_back(kinds_line(findings));
+  for (std::string& note : notes(findings)) section.sentences.push_back(std::move(note));
   for (std::string& warning : warnings(findings)) section.sentences.push_back(std::move(warning));
   return section;
 }
@@ -112,15 +113,15 @@ Section evidence(const Findings& findings) {
 template <class Value>
 std::vector<Curve> curves_of(const Findings& findings, Value value) {
   std::vector<Curve> curves;
-  for (const Kind& kind : findings.kinds) curves.push_back({kind.name});
+  for (const Kind& kind : findings.targets.kinds()) curves.push_back({kind.name});
   Curve confirming{"the final policy"};
   for (const Run& run : findings.runs) {
     if (!run.trial || is_for(run, Purpose::lossless) || is_for(run, Purpose::stored)) continue;
     const Powers& powers = run.trial->powers;
     const bool searches = run.trial->purpose == Purpose::search;
     const int power =
-        (searches ? powers.at(run.trial->kind) : *std::ranges::max_element(powers)).value();
-    (searches ? curves.at(run.trial->kind) : confirming)
+        (searches ? powers.at(run.trial->target) : *std::ranges::max_element(powers)).value();
+    (searches ? curves.at(findings.targets.kind_of(run.trial->target)) : confirming)
         .points.push_back({power_of_ten(power), value(run)});
   }
   curves.push_back(confirming);
@@ -170,7 +171,7 @@ std::string progress_line(const Findings& findings) {
 
 std::string kinds_line(const Findings& findings) {
   std::vector<std::string> shares;
-  for (const Kind& kind : findings.kinds) {
+  for (const Kind& kind : findings.targets.kinds()) {
     shares.push_back(fmt::format("{} {:.0f}%{}", kind.name, 100 * kind.share,
                                  kind.has_floating_data ? "" : " (not floating, so lossless)"));
   }
@@ -182,7 +183,8 @@ std::string kinds_line(const Findings& findings) {
 
 Section runs_table(const Findings& findings) {
   Section section{.title = "The runs",
-                  .headings = {"run", "range_error", "deviation", "on the wire", "time", "other number that moved most", "result"}};
+                  .headings = {"run", "range_error", "deviation", "on the wire", "time",
+                               "other number that moved most", "result"}};
   for (const Run& run : findings.runs) {
     section.rows.push_back({std::to_string(section.rows.size() + 1), settings_of(findings, run),
                             deviation_of(run), wire_of(findings, run),
@@ -207,24 +209,31 @@ std::string verdict(const Findings& findings) {
   }
   if (conclusion.kind == Conclusion::Kind::bounded) {
     return fmt::format("With range_error {}, {} keeps its answer{}.",
-                       bounds_text(findings.kinds, conclusion.powers), report.program,
+                       findings.targets.bounds_text(conclusion.powers), report.program,
                        findings.timed ? " and " + speed : "; one node cannot tell what that gains");
   }
   return fmt::format("The policy is lossless on {} ranks{}: {}.", report.ranks,
                      findings.timed ? ", and " + speed : "", why_lossless(findings));
 }
 
+std::vector<std::string> notes(const Findings& findings) {
+  if (!findings.conclusion || findings.conclusion->kind != Conclusion::Kind::bounded) return {};
+  return findings.targets.notes(findings.conclusion->powers);
+}
+
 std::vector<std::string> warnings(const Findings& findings) {
   std::vector<std::string> sentences;
   if (std::ranges::any_of(findings.runs, &Run::changes_other_number)) {
     sentences.emplace_back(
-        "A bound failed by a line that holds no answer. If that line may change, give --ignore REGEX.");
+        "A bound failed by a line that holds no answer. If that line may change, give --ignore "
+        "REGEX.");
   }
   if (findings.conclusion && findings.conclusion->kind != Conclusion::Kind::bounded)
     return sentences;
   const Run& native = findings.runs.front();
   for (std::size_t i = 0; i < native.answers.size(); ++i) {
-    if (native.last_digits.at(i) <= findings.request.tolerances().around(native.answers[i])) continue;
+    if (native.last_digits.at(i) <= findings.request.tolerances().around(native.answers[i]))
+      continue;
     sentences.push_back(fmt::format(
         "Warning: the answer {} is printed in steps of {:g}, so a smaller change beyond the "
         "tolerance would not show. Print more digits.",
@@ -251,7 +260,8 @@ std::vector<Rule> concluded_rules(const Findings& findings) {
   if (gains_nothing(findings)) return {};
   const Conclusion& conclusion = findings.conclusion.value();
   const bool bounded = conclusion.kind == Conclusion::Kind::bounded;
-  return rules_with(findings.kinds, bounded ? conclusion.powers : Powers(findings.kinds.size()));
+  return findings.targets.rules_with(bounded ? conclusion.powers
+                                             : Powers(conclusion.powers.size()));
 }
 
 std::string page(const Findings& findings) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config/report/describe.h"
-#include "tools/calibrate/kinds.h"
 #include "tools/calibrate/runner.h"
+#include "tools/calibrate/targets.h"
 
 namespace venturi::calibrate {
 
@@ -11,7 +11,8 @@ struct Findings {
   const Request& request;
   /// False on one node, where times say nothing of a network.
   bool timed = true;
-  std::vector<Kind> kinds;
+  /// Of an empty report until the search begins.
+  Targets targets{{}, false};
   /// A native one first. Each native one has a report.
   std::vector<Run> runs;
   /// None if a stored policy was confirmed, and nothing was searched.
@@ -28,6 +29,8 @@ std::string kinds_line(const Findings& findings);
 
 Section runs_table(const Findings& findings);
 std::string verdict(const Findings& findings);
+/// What was guessed, and what stays lossless.
+std::vector<std::string> notes(const Findings& findings);
 /// Why the runs may have missed an error, or have seen one where there is none.
 std::vector<std::string> warnings(const Findings& findings);
 /// The verdict, its evidence and the runs, as comments of a policy.

@@ -1,15 +1,16 @@
 #include "tools/calibrate/kinds.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <utility>
 
 #include "config/built_in.h"
 #include "config/keys.h"
-#include "config/report/publish.h"
 #include "config/report/samples.h"
+#include "tools/command/call_sites.h"
 #include "tools/command/gain.h"
 
 namespace venturi::calibrate {
@@ -75,44 +76,99 @@ class Shares {
 };
 
 /// Small messages often steer a program, so a size is added only for a gain of its own.
-void add_small_sends(const Rows& rows, const Shares& shares, Kind& kind) {
+std::map<int, std::uint64_t> smallest_sends(const Rows& rows, const Shares& shares) {
+  std::map<int, std::uint64_t> by_power;
   for (int power = tightest_power; power <= loosest_power; ++power) {
     std::uint64_t taken = built_in_send_rule().match.min_send_bytes;
     for (std::uint64_t size = taken / 2; size >= smallest_gaining_send; size /= 2) {
       double saved = 0;
       for (const RowReport* row : rows) {
+        if (!has_small_sends(*row) || row->samples.floating_share == 0) continue;
         if (row->mean_bytes < double(size) || row->mean_bytes >= double(taken)) continue;
-        if (row->samples.floating_share > 0) saved += shares.saved(*row, power_of_ten(power));
+        saved += shares.saved(*row, power_of_ten(power));
       }
-      if (saved < smallest_gain) continue;
-      kind.smallest_send[power] = taken = size;
-      kind.prospect.at(power) += saved;
-      kind.has_floating_data = true;
+      if (saved >= smallest_gain) by_power[power] = taken = size;
     }
+  }
+  return by_power;
+}
+
+Prospect prospect_of(const RowReport& row, const Kind& kind, const Shares& shares) {
+  Prospect prospect;
+  if (row.samples.floating_share == 0) return prospect;
+  for (int power = tightest_power; power <= loosest_power; ++power) {
+    const double saved = shares.saved(row, power_of_ten(power));
+    const auto smallest = kind.smallest_send.find(power);
+    if (!has_small_sends(row)) {
+      prospect.at(power) = saved - shares.saved(row, 0);
+    } else if (smallest != kind.smallest_send.end() && row.mean_bytes >= double(smallest->second)) {
+      prospect.at(power) = saved;
+    }
+  }
+  return prospect;
+}
+
+/// `rows` are the report's, or its sites' where those tell more.
+void add_prospect(const Rows& rows, const Shares& shares, Kind& kind) {
+  kind.smallest_send = smallest_sends(rows, shares);
+  kind.has_floating_data = !kind.smallest_send.empty();
+  for (const RowReport* row : rows) {
+    kind.prospect += prospect_of(*row, kind, shares);
+    if (!has_small_sends(*row) && row->samples.floating_share > 0) kind.has_floating_data = true;
   }
 }
 
 Kind describe_kind(const std::string& name, const Rows& rows, const Shares& shares) {
   Kind kind{name};
-  Rows small_sends;
   double saved_by_key = 0;
   for (const RowReport* row : rows) {
-    const double lossless = shares.saved(*row, 0);
     kind.share += shares.of(*row);
-    if (has_small_sends(*row)) {
-      small_sends.push_back(row);
-      continue;
-    }
-    if (call_of(*row)->form != Form::blocking) saved_by_key += lossless;
-    if (row->samples.floating_share == 0) continue;
-    kind.has_floating_data = true;
-    for (int power = tightest_power; power <= loosest_power; ++power) {
-      kind.prospect.at(power) += shares.saved(*row, power_of_ten(power)) - lossless;
+    if (!has_small_sends(*row) && call_of(*row).value().form != Form::blocking) {
+      saved_by_key += shares.saved(*row, 0);
     }
   }
-  add_small_sends(small_sends, shares, kind);
   kind.needs_lossless_rule = saved_by_key >= smallest_gain;
   return kind;
+}
+
+/// Those that a site of the kind's rules could round. Empty if their callers do not tell them
+/// apart.
+SiteGroup sites_of(const std::string& name, const Report& observed, const CallSites& call_sites) {
+  SiteGroup sites;
+  bool places_help = false;
+  double known_beyond_unknown = 0;
+  for (std::size_t i = 0; i < observed.sites.size(); ++i) {
+    const SiteReport& site = observed.sites[i];
+    const std::optional<Call> call = call_of(site.calls);
+    if (!call || kind_name(*call) != name || site.data == "integers") continue;
+    sites.push_back(i);
+    if (!is_candidate(site.calls)) continue;
+    const std::optional<CallSites::Routine> routine = call_sites.routine_of(i);
+    known_beyond_unknown += routine ? bytes_of(site.calls) : -bytes_of(site.calls);
+    // Only a site can say what bytes hold.
+    if (routine && (!routine->is_script() || is_floating(guessed_reals(site)))) places_help = true;
+  }
+  return places_help && known_beyond_unknown > 0 ? sites : SiteGroup();
+}
+
+/// `is_taken` tells whether the kind's rules would take a row's calls.
+template <class Predicate>
+void add_sites(const SiteGroup& sites, const Report& observed, const Shares& shares,
+               Predicate is_taken, Kind& kind) {
+  const auto can_gain = [&](const SiteReport& site) {
+    return is_taken(site.calls) && (site.data != "bytes" || is_floating(guessed_reals(site)));
+  };
+  Rows rows;
+  for (const std::size_t i : sites) {
+    if (can_gain(observed.sites[i])) rows.push_back(&observed.sites[i].calls);
+  }
+  add_prospect(rows, shares, kind);
+  for (const std::size_t i : sites) {
+    const SiteReport& site = observed.sites[i];
+    kind.sites[i] = {can_gain(site) ? prospect_of(site.calls, kind, shares) : Prospect(),
+                     is_candidate(site.calls) ? bytes_of(site.calls) : 0, site.calls.mean_bytes,
+                     site.data == "bytes", guessed_reals(site)};
+  }
 }
 
 /// A lossless rule starts where the built-in one of the same calls does.
@@ -140,24 +196,32 @@ std::vector<Kind> find_kinds(const Report& observed, bool timed) {
   for (const RowReport& row : observed.rows) {
     if (is_candidate(row)) share_by_name[row.collective] += shares.of(row);
   }
+  const auto is_taken = [&](const RowReport& row) {
+    const std::optional<Call> call = call_of(row);
+    if (!call || !is_candidate(row)) return false;
+    // Whether they gain depends on the link.
+    if (has_small_sends(row) && (!timed || observed.machine.link_speed <= 0)) return false;
+    // The key for nonblocking calls raises the thread level, which a few of them do not repay.
+    return call->form != Form::nonblocking || share_by_name[row.collective] >= smallest_gain;
+  };
   std::map<std::string, Rows> rows;
   for (const RowReport& row : observed.rows) {
-    const std::optional<Call> call = call_of(row);
-    if (!call || !is_candidate(row)) continue;
-    // Whether they gain depends on the link.
-    if (has_small_sends(row) && (!timed || observed.machine.link_speed <= 0)) continue;
-    // The key for nonblocking calls raises the thread level, which a few of them do not repay.
-    if (call->form == Form::nonblocking && share_by_name[row.collective] < smallest_gain) continue;
-    rows[kind_name(*call)].push_back(&row);
+    if (is_taken(row)) rows[kind_name(call_of(row).value())].push_back(&row);
   }
+  const CallSites call_sites(observed);
   std::vector<Kind> kinds;
   for (const auto& [name, its_rows] : rows) {
     Kind kind = describe_kind(name, its_rows, shares);
+    if (kind.share < smallest_gain) continue;
     kind.rules = rules_for(name, its_rows, rule_for_job(observed));
-    if (kind.share >= smallest_gain) kinds.push_back(std::move(kind));
+    if (const SiteGroup sites = sites_of(name, observed, call_sites); sites.empty()) {
+      add_prospect(its_rows, shares, kind);
+    } else {
+      add_sites(sites, observed, shares, is_taken, kind);
+    }
+    kinds.push_back(std::move(kind));
   }
-  std::ranges::stable_sort(kinds, std::greater(),
-                           [](const Kind& kind) { return kind.prospect.at(loosest_power); });
+  std::ranges::stable_sort(kinds, std::greater(), [](const Kind& k) { return k.prospect.most(); });
   return kinds;
 }
 
@@ -168,45 +232,21 @@ Rule rule_for_job(const Report& observed) {
   return rule;
 }
 
-bool had_bound(const Rule& rule, const Report& report) {
-  return std::ranges::any_of(report.rows, [&](const RowReport& row) {
-    return row.rule == name_in_report(rule) &&
-           Bound{row.abs_error, row.rel_error, row.range_error}.allows_loss();
-  });
-}
-
-bool had_bound(const Kind& kind, const Report& report) {
-  return std::ranges::any_of(kind.rules, [&](const Rule& rule) { return had_bound(rule, report); });
-}
-
-std::vector<Rule> rules_with(std::span<const Kind> kinds, const Powers& powers) {
-  std::vector<Rule> rules;
-  for (std::size_t i = 0; i < kinds.size(); ++i) {
-    if (!powers[i] && !kinds[i].needs_lossless_rule) continue;
-    for (Rule rule : kinds[i].rules) {
-      if (powers[i]) {
-        rule.range_error = power_of_ten(*powers[i]);
-        if (const auto size = kinds[i].smallest_send.find(*powers[i]);
-            size != kinds[i].smallest_send.end()) {
-          take_sends_from(size->second, rule);
-        }
-        // Ranks that hold different values may drift apart in ways that no answer shows.
-        rule.action.round_root = rule.match.collectives.has(Collective::bcast);
-      } else {
-        raise_thresholds(rule);
-      }
-      rules.push_back(std::move(rule));
+std::vector<Rule> rules_for_bound(const Kind& kind, std::optional<int> power) {
+  if (!power && !kind.needs_lossless_rule) return {};
+  std::vector<Rule> rules = kind.rules;
+  for (Rule& rule : rules) {
+    if (!power) {
+      raise_thresholds(rule);
+      continue;
     }
+    if (const auto size = kind.smallest_send.find(*power); size != kind.smallest_send.end()) {
+      take_sends_from(size->second, rule);
+    }
+    // Ranks that hold different values may drift apart in ways that no answer shows.
+    rule.action.round_root = rule.match.collectives.has(Collective::bcast);
   }
   return rules;
-}
-
-std::string bounds_text(std::span<const Kind> kinds, const Powers& powers) {
-  std::vector<std::string> bounds;
-  for (std::size_t i = 0; i < kinds.size(); ++i) {
-    if (powers[i]) bounds.push_back(fmt::format("1e{1} on {0}", kinds[i].name, *powers[i]));
-  }
-  return bounds.empty() ? "lossless" : fmt::format("{}", fmt::join(bounds, ", "));
 }
 
 }  // namespace venturi::calibrate

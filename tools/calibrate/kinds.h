@@ -1,8 +1,11 @@
-// The kinds of call that carry an observed run's time, and the rules that give each its bound.
+// The kinds of call that carry an observed run's time, what a bound would save on each, and their
+// rules.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +14,17 @@
 #include "tools/calibrate/search.h"
 
 namespace venturi::calibrate {
+
+/// A kind's calls from one stack.
+struct KindSite {
+  Prospect prospect;
+  /// Of the calls that a rule would take.
+  double bytes = 0;
+  double mean_bytes = 0;
+  /// Its data is declared as bytes, and they look like these reals, if any.
+  bool has_bytes = false;
+  Element reals_in_bytes = Element::bytes;
+};
 
 /// All sends, or one collective in all its forms.
 struct Kind {
@@ -25,6 +39,9 @@ struct Kind {
   Prospect prospect;
   /// By a bound's power, where sends below the usual threshold gain enough under it.
   std::map<int, std::uint64_t> smallest_send;
+  /// By index in `Report::sites`: all that may hold reals, small calls too. Empty if the calls
+  /// cannot be told apart, as in a script.
+  std::map<std::size_t, KindSite> sites;
 };
 
 /// The most promising first. Unless `timed`, a kind is judged by the bytes that it would save.
@@ -33,16 +50,7 @@ std::vector<Kind> find_kinds(const Report& observed, bool timed);
 /// Matches every call of the run's program and size.
 Rule rule_for_job(const Report& observed);
 
-/// Whether the rule gave its bound to any call in that run.
-bool had_bound(const Rule& rule, const Report& report);
-
-/// Whether any of the kind's calls in that run had a bound.
-bool had_bound(const Kind& kind, const Report& report);
-
-/// The rules that give the kinds these bounds.
-std::vector<Rule> rules_with(std::span<const Kind> kinds, const Powers& powers);
-
-/// Such as "1e-7 on alltoall, 1e-9 on send", or "lossless".
-std::string bounds_text(std::span<const Kind> kinds, const Powers& powers);
+/// The kind's rules, as they should be if its loosest bound has this power. They lack that bound.
+std::vector<Rule> rules_for_bound(const Kind& kind, std::optional<int> power);
 
 }  // namespace venturi::calibrate

@@ -5,4 +5,5 @@ calibration = declare_dependency(
   dependencies: config)
 
 # These use the command's estimate and pages.
-calibrate_sources = files('calibrate.cpp', 'findings.cpp', 'kinds.cpp', 'request.cpp', 'runner.cpp')
+calibrate_target_sources = files('kinds.cpp', 'targets.cpp')
+calibrate_sources = files('calibrate.cpp', 'findings.cpp', 'request.cpp', 'runner.cpp')

@@ -251,7 +251,8 @@ NativeSeries::Move NativeSeries::move_of(std::size_t line, std::size_t column, P
   if (is_small(line, column)) return growth(line, column, now.value);
   if (!limits_.tolerance) return {};
 
-  const double last_step = line > 0 ? std::abs(native.value - first_.at(line - 1, column).value) : 0;
+  const double last_step =
+      line > 0 ? std::abs(native.value - first_.at(line - 1, column).value) : 0;
   // It numbers the lines.
   if (only_last && is_whole && last_step > 0) return {};
   // An answer such as an energy is often right to twice as many digits as all else.
@@ -296,7 +297,8 @@ NativeSeries::Move NativeSeries::largest_move(const Series& other, bool sorted) 
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const Move move = move_of(native_line, i, other.at(other_line, i), only_last);
       if (move.limits > in_line.limits) {
-        in_line = {move.limits, move.is_growth, move.amount, move.limit, i, native_line, other_line};
+        in_line = {move.limits, move.is_growth, move.amount, move.limit,
+                   i,           native_line,    other_line};
       }
     }
     if (in_line.limits > largest.limits && !limits_.is_ignored(first_.lines[native_line]) &&

@@ -21,7 +21,8 @@ struct PrintedNumber {
 struct Series {
   /// The text before each number of a line, and then that after the last.
   std::vector<std::string> wording;
-  /// The last line with words but no numbers above the first of these, unless a blank one follows it.
+  /// The last line with words but no numbers above the first of these, unless a blank one follows
+  /// it.
   std::string_view title;
   /// They show a time of day or a date, whose digits are not among the numbers.
   bool has_clock = false;

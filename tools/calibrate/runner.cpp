@@ -96,7 +96,8 @@ std::vector<Pattern> ignored_lines(const Request& request) {
 /// The answer file's is empty if none was named.
 std::vector<std::string> texts_of(const Run& run) {
   std::vector<std::string> texts;
-  for (const char* name : {"stdout", "stderr", "answer-file"}) texts.push_back(end_of(run.folder / name));
+  for (const char* name : {"stdout", "stderr", "answer-file"})
+    texts.push_back(end_of(run.folder / name));
   return texts;
 }
 
@@ -182,7 +183,8 @@ Exit Runner::launch(Run& run, const std::vector<std::string>& flags, std::option
   if (fs::exists(report)) run.report = read_report(report);
   std::vector<std::string> texts = texts_of(run);
   for (const std::string& text : texts) run.non_finite.count_in(text);
-  run.failure = read_answers(run, request_.answer_file.empty() ? std::span(texts).first(2) : std::span(texts).last(1));
+  run.failure = read_answers(
+      run, request_.answer_file.empty() ? std::span(texts).first(2) : std::span(texts).last(1));
   if (run.failure.empty() && reference_) run.failure = compare_with_native(run);
   if (run.failure.empty() && !request_.check.empty()) run.failure = run_check(run);
   if (run.failure.empty() && !run.report) {
@@ -205,7 +207,9 @@ void Runner::learn_other_numbers(const Run& run, std::vector<std::string> texts)
         return pattern.matches(std::string(line)).count > 0;
       });
     };
-    native_output_.emplace(std::move(texts), NumberLimits{request_.tolerances().as_fraction(run.answers), run.answers, is_ignored});
+    native_output_.emplace(
+        std::move(texts),
+        NumberLimits{request_.tolerances().as_fraction(run.answers), run.answers, is_ignored});
   } else if (run.trial) {
     native_output_->learn_from_lossless(texts);
   } else {

@@ -52,7 +52,8 @@ class Runner {
   Run observe();
   Run run(const Trial& trial, const std::string& policy);
 
-  /// Sets the run's `change`, and its failure by that. A later native run may lead to another result.
+  /// Sets the run's `change`, and its failure by that. A later native run may lead to another
+  /// result.
   void compare_other_numbers(Run& run) const;
 
   /// From the next run on.

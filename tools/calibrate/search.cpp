@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 namespace venturi::calibrate {
 namespace {
@@ -11,7 +12,6 @@ namespace {
 constexpr double smallest_gain = 0.02;
 /// One disturbed run can feign a smaller gain, so such a gain must show twice.
 constexpr double clear_gain = 0.25;
-constexpr double nearly_all = 0.97;
 
 /// Above `loosest_power` if no bound is worth having.
 int tightest_useful(const Prospect& prospect) {
@@ -25,6 +25,12 @@ int tightest_like(const Prospect& prospect, int power) {
   const double enough = std::max(smallest_gain, nearly_all * prospect.at(power));
   while (power > tightest_power && prospect.at(power - 1) >= enough) --power;
   return power;
+}
+
+/// Closer than the factor of ten that lies between two bounds.
+bool are_alike(std::optional<double> a, std::optional<double> b) {
+  constexpr double factor = 3;
+  return a && b && std::max(*a, *b) < factor * std::min(*a, *b);
 }
 
 bool any_bound(const Powers& powers) {
@@ -44,6 +50,10 @@ double fastest(std::span<const double> seconds) {
 
 Search::Search(Options options)
     : options_(std::move(options)), runs_left_(options_.runs), powers_(options_.prospects.size()) {
+  options_.wholes.resize(powers_.size());
+  for (const std::size_t target : parts_of(std::nullopt)) {
+    enqueue({target, options_.first_power, tightest_power});
+  }
   next_ = {Purpose::lossless, powers_};
 }
 
@@ -60,55 +70,119 @@ void Search::record(const Outcome& outcome) {
       (outcome.accelerated || options_.native_seconds.empty() ? lossless_seconds_
                                                               : options_.native_seconds)
           .push_back(outcome.seconds);
-      return ++lossless_runs_ == 1 ? begin_kind(0) : confirm();
+      return ++lossless_runs_ == 1 ? begin_target() : confirm();
     case Purpose::search:
-      return narrow(trial.powers.at(kind_).value(), outcome);
+      return narrow(trial.powers.at(trial.target).value(), outcome);
     case Purpose::confirm:
     case Purpose::stored:
       return judge(outcome);
   }
 }
 
-std::optional<int> Search::with_margin(std::size_t kind, int passed) const {
-  const Prospect& prospect = options_.prospects.at(kind);
+std::optional<int> Search::with_margin(std::size_t target, int passed) const {
+  const Prospect& prospect = options_.prospects.at(target);
   if (passed - 1 < tightest_useful(prospect)) return std::nullopt;
   return tightest_like(prospect, passed - 1);
 }
 
-void Search::begin_kind(std::size_t kind) {
-  const auto is_open = [](const Prospect& p) { return tightest_useful(p) < loosest_power; };
-  const std::vector<Prospect>& prospects = options_.prospects;
-  const auto open = std::find_if(prospects.begin() + long(kind), prospects.end(), is_open);
-  const int for_confirming = options_.runs > 2 * fewest_runs ? 2 : 1;
-  const int runs = runs_left_ - for_confirming;
-  if (open == prospects.end() || runs <= 0) return confirm();
+std::vector<std::size_t> Search::parts_of(std::optional<std::size_t> whole) const {
+  std::vector<std::size_t> parts;
+  for (std::size_t i = 0; i < options_.wholes.size(); ++i) {
+    if (options_.wholes[i] == whole) parts.push_back(i);
+  }
+  return parts;
+}
 
-  kind_ = std::size_t(open - prospects.begin());
-  const int later = int(std::count_if(open + 1, prospects.end(), is_open));
-  kind_runs_left_ = std::max(runs - 2 * later, (runs + later) / (later + 1));
-  // A bound is tried one power looser than it would be kept.
-  passed_ = tightest_useful(*open);
-  failed_ = tightest_like(*open, loosest_power - 1) + 2;
-  try_power(options_.first_power);
+/// A bound is tried one power looser than it would be kept.
+void Search::enqueue(Interval interval) {
+  const auto prospect_of = [&](const Interval& i) { return options_.prospects.at(i.target); };
+  const Prospect prospect = prospect_of(interval);
+  const double at_hand = interval.has_passed ? prospect.at(interval.passed - 1) : 0;
+  interval.passed = std::max(interval.passed, tightest_useful(prospect));
+  interval.failed = tightest_like(prospect, loosest_power - 1) + 2;
+  if (prospect.at(loosest_power - 1) - at_hand < smallest_gain) return;
+  if (interval.failed - interval.passed < 2) return;
+  const auto gains_less = [&](const Interval& i) {
+    return prospect_of(i).most() < prospect.most();
+  };
+  waiting_.insert(std::ranges::find_if(waiting_, gains_less), interval);
+}
+
+void Search::begin_target() {
+  if (waiting_.empty()) return confirm();
+  current_ = waiting_.front();
+  waiting_.erase(waiting_.begin());
+  // To find any bound for a part matters more than a second confirming run.
+  const bool is_urgent = options_.wholes[current_.target] && !current_.has_passed;
+  const int runs = runs_left_ - (options_.runs > 2 * fewest_runs && !is_urgent ? 2 : 1);
+  if (runs <= 0) return begin_target();
+
+  int kept_for_later = 0;
+  for (const Interval& later : waiting_) {
+    const bool may_be_to_blame = options_.wholes[later.target] && !parts_of(later.target).empty();
+    kept_for_later += may_be_to_blame ? 4 : 2;
+  }
+  const int later = int(waiting_.size());
+  target_runs_left_ = std::max(runs - kept_for_later, (runs + later) / (later + 1));
+  try_power(current_.first_power);
+}
+
+void Search::end_target() {
+  const Interval& whole = current_;
+  const Prospect& prospect = options_.prospects.at(whole.target);
+  const int hoped = std::clamp(options_.first_power, tightest_power + 1, loosest_power);
+  const bool disappoints =
+      !whole.has_passed || prospect.at(hoped - 1) - prospect.at(whole.passed - 1) >= smallest_gain;
+  if (whole.has_failed && disappoints) {
+    for (const std::size_t target : parts_of(whole.target)) {
+      Interval part{target, options_.first_power, tightest_power};
+      if (whole.has_passed) {
+        part = {.target = target,
+                .first_power = whole.failed,
+                .passed = whole.passed,
+                .has_passed = true};
+      } else if (whole.failed - whole.passed == 1) {
+        part.whole_missed_by = whole.missed_by;
+      }
+      enqueue(part);
+    }
+  }
+  begin_target();
 }
 
 void Search::try_power(int power) {
-  --kind_runs_left_;
-  next_ = {Purpose::search, powers_, kind_};
-  next_->powers.at(kind_) = std::clamp(power, passed_ + 1, failed_ - 1);
+  --target_runs_left_;
+  next_ = {Purpose::search, powers_, current_.target};
+  next_->powers.at(current_.target) = std::clamp(power, current_.passed + 1, current_.failed - 1);
 }
 
 void Search::narrow(int power, const Outcome& outcome) {
-  if (outcome.kept_answer && !outcome.bound_applied) return begin_kind(kind_ + 1);
-  (outcome.kept_answer ? passed_ : failed_) = power;
-  powers_.at(kind_) = with_margin(kind_, passed_);
-  if (failed_ - passed_ == 1 || kind_runs_left_ == 0) return begin_kind(kind_ + 1);
+  if (outcome.kept_answer && !outcome.bound_applied) return begin_target();
+  // A deviation tends to follow the bound, and so hints at the power to try.
+  std::optional<double> hint = outcome.tolerances;
+  if (hint && (!std::isnormal(*hint) || (*hint <= 1) != outcome.kept_answer)) hint.reset();
 
-  // A deviation tends to follow the bound. Where it gives no hint, halve what is open.
-  const double tolerances = outcome.tolerances.value_or(0);
-  const bool hints = std::isnormal(tolerances) && (tolerances <= 1) == outcome.kept_answer;
-  if (hints) return try_power(power - int(std::ceil(std::log10(tolerances))));
-  try_power(passed_ + (failed_ - passed_) / 2);
+  Interval& open = current_;
+  const bool fails_as_before = !outcome.kept_answer && are_alike(hint, open.missed_by);
+  if (outcome.kept_answer) {
+    open.passed = power;
+    open.has_passed = true;
+    powers_.at(open.target) = with_margin(open.target, power);
+  } else {
+    // If it fails as its whole did under the tightest bound, it holds what bears no error at all.
+    const bool is_to_blame = !open.has_passed && are_alike(hint, open.whole_missed_by);
+    open.failed = is_to_blame ? open.passed + 1 : power;
+    open.has_failed = true;
+    open.missed_by = hint;
+  }
+  if (open.failed - open.passed == 1 || target_runs_left_ == 0) return end_target();
+
+  // The tightest bound tells in one run whether a part bears no error.
+  if (!open.has_passed && (!hint || fails_as_before) && !parts_of(open.target).empty()) {
+    return try_power(tightest_power);
+  }
+  if (hint) return try_power(power - int(std::ceil(std::log10(*hint))));
+  try_power(open.passed + (open.failed - open.passed) / 2);
 }
 
 void Search::confirm() {
@@ -122,8 +196,8 @@ void Search::judge(const Outcome& outcome) {
     return conclude();
   }
   bounded_seconds_.clear();
-  for (std::size_t kind = 0; kind < powers_.size(); ++kind) {
-    if (const auto power = powers_[kind]) powers_[kind] = with_margin(kind, *power);
+  for (std::size_t target = 0; target < powers_.size(); ++target) {
+    if (const auto power = powers_[target]) powers_[target] = with_margin(target, *power);
   }
   confirm();
 }

@@ -76,7 +76,7 @@ std::vector<Rule> StoredPolicy::rules_to_try(const Job& job) const {
   if (lists(policy, job.ranks)) nearest = job.ranks;
   const auto distance = [&](int size) { return std::abs(std::log(double(size) / job.ranks)); };
   for (const Rule& rule : policy.rules) {
-    if (!rule.job_ranks || !rule.stated_bound().allows_loss()) continue;
+    if (!rule.job_ranks || !rule.states_loss_anywhere()) continue;
     for (const int size : *rule.job_ranks) {
       if (!nearest || distance(size) < distance(*nearest)) nearest = size;
     }

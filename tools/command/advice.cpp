@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "config/text.h"
+#include "tools/command/call_sites.h"
 #include "tools/command/gain.h"
+#include "tools/command/routines.h"
 
 namespace venturi {
 namespace {
@@ -23,14 +26,9 @@ bool is_worthwhile(const Report& report, double saved) {
   return saved > smallest_gain * report.wall_seconds;
 }
 
-std::string percent(const Report& report, double seconds) {
-  return fmt::format("{:.0f}%",
-                     seconds > 0 ? 100 * seconds / std::max(report.wall_seconds, seconds) : 0);
-}
-
 std::string gain_text(const Report& report, double saved) {
   if (!is_worthwhile(report, saved)) return "none";
-  return fmt::format("about {} ({} of the run)", rough_time(saved), percent(report, saved));
+  return fmt::format("about {} ({} of the run)", rough_time(saved), percent_of_run(report, saved));
 }
 
 /// Calls of one name and reason, of all sizes.
@@ -72,28 +70,55 @@ std::string most_gaining_calls(const Report& report) {
   return std::ranges::max_element(saved, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
-std::string cause(const Report& report, bool gains) {
+bool takes_no_bound(const RowReport& row) {
+  return is_candidate(row) && row.samples.count > 0 && row.samples.floating_share == 0;
+}
+
+/// Of a row that takes no bound. Older reports do not tell bytes from integers.
+std::string why_no_bound(const Report& report, const RowReport& row) {
+  if (row.samples.bytes_share == 0) {
+    return fmt::format("the data is sent as {}integers, or reduced by an op that must be exact",
+                       report.sites.empty() ? "MPI_BYTE or as " : "");
+  }
+  const SiteReport* busiest = nullptr;
+  for (const SiteReport& site : report.sites) {
+    if (site.calls.collective != row.collective || site.bytes_look_like.empty()) continue;
+    if (busiest == nullptr || site.crossing_bytes > busiest->crossing_bytes) busiest = &site;
+  }
+  const std::string as_bytes = "the data is sent as MPI_BYTE, MPI_CHAR or MPI_PACKED";
+  if (busiest == nullptr) return as_bytes;
+  if (!is_floating(guessed_reals(*busiest))) return as_bytes + ", and does not look like reals";
+  return fmt::format("{}. It looks like {}, so bytes_as can let a bound apply", as_bytes,
+                     busiest->bytes_look_like);
+}
+
+/// `gaining` names the calls that would gain most, if any would.
+std::string cause(const Report& report, const std::string& gaining) {
+  const bool gains = !gaining.empty();
   if (report.rows.empty()) return "no call was intercepted";
   if (stays_on_one_node(report)) return "no call left its node, and Venturi saves network time";
   const double in_mpi = collective_seconds(report);
   if (!is_worthwhile(report, in_mpi)) {
     return fmt::format("the calls that were timed last only {}", rough_time(in_mpi));
   }
-  const std::string gaining = gains ? most_gaining_calls(report) : "";
   const auto [row, seconds] = largest_share(
       report, [&](auto& r) { return !gains || (is_candidate(r) && r.collective == gaining); });
   if (row == nullptr) return "no call took any time";
   const std::string share =
-      fmt::format("{} of the run goes to {}", percent(report, seconds), row->collective);
+      fmt::format("{} of the run goes to {}", percent_of_run(report, seconds), row->collective);
   if (!is_candidate(*row)) return fmt::format("{}, where {}", share, reason_meaning(row->reason));
-  if (gains) {
-    const bool blocks = call_of(*row).value_or(Call()).form == Form::blocking;
-    return share + (blocks ? " between nodes" : " between nodes, with the waits for it");
+  const bool blocks = call_of(*row).value_or(Call()).form == Form::blocking;
+  const std::string calls = share +
+                            (blocks ? " between nodes" : " between nodes, with the waits for it") +
+                            main_routine_text(report, row->collective);
+  if (takes_no_bound(*row)) {
+    return fmt::format("{}. No bound applies, since {}", calls, why_no_bound(report, *row));
   }
+  if (gains) return calls;
   if (wire_ratio(*row, range_bounds, loose_bound) < 1 + smallest_gain) {
-    return share + ", whose data does not compress enough";
+    return calls + ". Its data does not compress enough";
   }
-  return share + ", which outruns the codec already, or mostly waits for late ranks";
+  return calls + ". It outruns the codec already, or mostly waits for late ranks";
 }
 
 /// The flags without which the calls that gain would stay native.
@@ -168,10 +193,12 @@ Section verdict_section(const Report& report) {
   const Estimate estimate(report);
   const double by_default = estimate.saved_by_default();
   const double lossless = estimate.saved();
-  const double bounded = estimate.saved(range_bounds, loose_bound);
+  // `venturi calibrate` would try a bound on such bytes too.
+  const Report guessed = with_bytes_as_reals(report);
+  const double bounded = Estimate(guessed).saved(range_bounds, loose_bound);
   const bool bound_helps = is_worthwhile(report, bounded - lossless);
   const bool gains = is_worthwhile(report, std::max(bounded, lossless));
-  const std::string flags = needed_flags(report);
+  const std::string flags = needed_flags(guessed);
 
   Section section{.title = "Will Venturi help?"};
   std::vector<std::string>& sentences = section.sentences;
@@ -180,23 +207,28 @@ Section verdict_section(const Report& report) {
                                   only_with_bound ? "Only with an error bound"
                                   : gains         ? "Yes"
                                                   : "No",
-                                  cause(report, gains)));
+                                  cause(report, gains ? most_gaining_calls(guessed) : "")));
   sentences.push_back("Estimated gain with no settings: " + gain_text(report, by_default) + '.');
   if (!flags.empty() && is_worthwhile(report, lossless - by_default)) {
     sentences.push_back(fmt::format("Lossless, with{}: {}.", flags, gain_text(report, lossless)));
   }
   if (bound_helps) {
-    sentences.push_back(fmt::format(
-        "With a bound{}{}: {} to {} of the run, by how much the program bears.",
-        flags.empty() ? "" : " and", flags,
-        percent(report, estimate.saved(range_bounds, tight_bound)), percent(report, bounded)));
-  }
-  const Share unbounded = largest_share(report, [](const RowReport& row) {
-    return is_candidate(row) && row.samples.count > 0 && row.samples.floating_share == 0;
-  });
-  if (unbounded.busiest != nullptr && is_worthwhile(report, unbounded.seconds)) {
     sentences.push_back(
-        fmt::format("No bound can apply to {}: {}.", label(*unbounded.busiest), why_not_floating));
+        fmt::format("With a bound{}{}: {} to {} of the run, by how much the program bears.",
+                    flags.empty() ? "" : " and", flags,
+                    percent_of_run(report, Estimate(guessed).saved(range_bounds, tight_bound)),
+                    percent_of_run(report, bounded)));
+  }
+  const Share unbounded = largest_share(guessed, takes_no_bound);
+  if (unbounded.busiest != nullptr && is_worthwhile(report, unbounded.seconds)) {
+    const std::string why = why_no_bound(report, *unbounded.busiest);
+    if (sentences.front().find(why) == std::string::npos) {
+      sentences.push_back(
+          fmt::format("No bound can apply to {}: {}.", label(*unbounded.busiest), why));
+    }
+  }
+  if (std::string waiting = waiting_sentence(report); !waiting.empty()) {
+    sentences.push_back(std::move(waiting));
   }
 
   const std::string launcher = fmt::format("mpiexec -n {}", report.ranks);
@@ -215,6 +247,19 @@ Section verdict_section(const Report& report) {
         launcher, program));
   }
   return section;
+}
+
+std::string waiting_sentence(const Report& report) {
+  const WaitingReport& waiting = report.waiting;
+  if (report.ranks_counted < 2 || !is_worthwhile(report, waiting.most_seconds)) return {};
+  const double uneven = std::max(waiting.mean_seconds - waiting.least_seconds, 0.0);
+  return fmt::format(
+      "Ranks spend from {} (rank {}) to {} (rank {}) in MPI. So {} of the run is {}, and {} is "
+      "waiting for ranks with more work{}.",
+      rough_time(waiting.least_seconds), waiting.least_rank, rough_time(waiting.most_seconds),
+      waiting.most_rank, percent_of_run(report, waiting.least_seconds),
+      stays_on_one_node(report) ? "MPI's own" : "the network's", percent_of_run(report, uneven),
+      uneven > waiting.least_seconds ? ": an imbalance, which no faster network removes" : "");
 }
 
 std::vector<Section> sample_sections(const Report& report) {

@@ -1,6 +1,7 @@
 // The verdict on an observed run, and the tables behind it.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "config/report/describe.h"
@@ -13,8 +14,7 @@ Section verdict_section(const Report& report);
 /// The samples, and what each bound would bring.
 std::vector<Section> sample_sections(const Report& report);
 
-/// Why no bound applies to data that has no floating share.
-inline constexpr std::string_view why_not_floating =
-    "the data is sent as MPI_BYTE or as integers, or reduced by an op that must be exact";
+/// Whether the ranks wait for the network or for each other. Empty if the report does not tell.
+std::string waiting_sentence(const Report& report);
 
 }  // namespace venturi

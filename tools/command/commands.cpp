@@ -111,13 +111,14 @@ void add_calibrate(CLI::App& app, std::vector<std::string> from_dashes) {
       ->required();
   add_text("--confirm", "POLICY", request->confirmed_path,
            "Try this policy at the launcher's job size, and add that size to it");
-  add_patterns("--answer", request->answers, "The group of its last match is the answer; repeatable");
-  add_patterns("--ignore", request->ignored, "Lines of output whose numbers may change; repeatable");
+  add_patterns("--answer", request->answers,
+               "The group of its last match is the answer; repeatable");
+  add_patterns("--ignore", request->ignored,
+               "Lines of output whose numbers may change; repeatable");
   add_text("--answer-file", "FILE", request->answer_file, "Look there, and not in the output");
   add_number("--tolerance", "NUMBER", request->tolerance,
              "How far an answer may move, as a fraction of it");
-  add_number("--abs-tolerance", "NUMBER", request->abs_tolerance,
-             "How far an answer may move");
+  add_number("--abs-tolerance", "NUMBER", request->abs_tolerance, "How far an answer may move");
   add_text("--check", "COMMAND", request->check,
            "A shell command that judges a run: $1 is its output, $2 the native one");
   const CLI::Option* output =
@@ -163,7 +164,7 @@ void add_report(CLI::App& app) {
   report
       ->add_option("--write-policy", request->policy_path, "Also write a lossless starting policy")
       ->type_name("FILE");
-  report->add_flag("--all", request->all_rows, "Show every row");
+  report->add_flag("--all", request->all, "Show every row and every table");
   report->add_flag("--force", request->force, "Replace files that exist");
   report->callback([request] { show_report(*request); });
 }

@@ -1,10 +1,14 @@
 #include "tools/command/gain.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "algorithms/cost.h"
 #include "config/built_in.h"
+#include "tools/command/call_sites.h"
 
 namespace venturi {
 namespace {
@@ -131,6 +135,26 @@ std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind k
   });
   rungs.resize(std::min(rungs.size(), most_bounds));
   return rungs;
+}
+
+std::string percent_of_run(const Report& report, double seconds) {
+  return fmt::format("{:.0f}%",
+                     seconds > 0 ? 100 * seconds / std::max(report.wall_seconds, seconds) : 0);
+}
+
+Report with_bytes_as_reals(Report report) {
+  std::set<std::string> guessed;
+  for (const SiteReport& site : report.sites) {
+    if (is_floating(guessed_reals(site))) guessed.insert(site.calls.collective);
+  }
+  const auto is_guessed = [&](const RowReport& row) {
+    return is_candidate(row) && guessed.contains(row.collective);
+  };
+  std::erase_if(report.rows, is_guessed);
+  for (const SiteReport& site : report.sites) {
+    if (is_guessed(site.calls)) report.rows.push_back(site.calls);
+  }
+  return report;
 }
 
 Estimate::Estimate(const Report& report) : report_(report) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "config/decide.h"
@@ -45,6 +46,12 @@ double loosest_useful(const SampleReport& samples, BoundKind kind);
 
 /// The row's bounds that leave something of its values, from the loosest.
 std::vector<RatioAtBound> useful_bounds(const SampleReport& samples, BoundKind kind);
+
+/// Such as "41%".
+std::string percent_of_run(const Report& report, double seconds);
+
+/// The report as if the program had declared its bytes as the reals that they look like.
+Report with_bytes_as_reals(Report report);
 
 /// The seconds that a run would save. The report must outlive it.
 class Estimate {

@@ -1,4 +1,7 @@
 cli11 = dependency('CLI11', include_type: 'system')
+# The library itself is loaded on demand.
+libdw_headers = dependency('libdw', include_type: 'system').partial_dependency(compile_args: true,
+  includes: true)
 
 # One `..` for each level of bindir, which lies in the prefix as libdir does.
 bin_to_lib = ''
@@ -8,7 +11,8 @@ endforeach
 bin_to_lib = bin_to_lib / get_option('libdir')
 
 gain = declare_dependency(
-  link_with: static_library('gain', 'gain.cpp', dependencies: report, override_options: cold_build),
+  link_with: static_library('gain', 'call_sites.cpp', 'gain.cpp', calibrate_target_sources,
+    dependencies: report, override_options: cold_build),
   dependencies: report)
 
 # CLI11 takes several times as long to compile when it is optimised.
@@ -29,9 +33,11 @@ venturi_command = executable('venturi',
   'launch.cpp',
   'report.cpp',
   'report_page.cpp',
+  'routines.cpp',
+  'source_lines.cpp',
   'starting_policy.cpp',
   cpp_args: '-DVENTURI_BIN_TO_LIB="@0@"'.format(bin_to_lib),
   link_whole: command_line,
-  dependencies: [calibration, gain, routing, dl, static_runtime],
+  dependencies: [calibration, gain, libdw_headers, routing, dl, static_runtime],
   override_options: cold_build,
   install: true)

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "config/files.h"
 #include "config/text.h"
 #include "tools/command/advice.h"
 #include "tools/command/html.h"
 #include "tools/command/report_page.h"
+#include "tools/command/routines.h"
 #include "tools/command/starting_policy.h"
 
 namespace venturi {
@@ -19,7 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_report_bytes = std::size_t{8} << 20;
-constexpr std::size_t usual_rows = 25;
+constexpr std::size_t printed_rows = 6;
+constexpr std::size_t page_rows = 25;
 
 Section reasons_section(const Report& report) {
   Section section{.title = "Why calls went to native MPI", .headings = {"reason", "meaning"}};
@@ -42,11 +45,22 @@ Section rules_section(const Report& report) {
   return section;
 }
 
-std::vector<Section> sections_of(const Report& report, std::size_t most_rows) {
-  std::vector<Section> sections{calls_section(report, most_rows), reasons_section(report),
-                                rules_section(report), learnt_section(report, most_rows)};
-  if (report.mode == "observe") {
-    sections.insert(sections.begin(), verdict_section(report));
+/// Only the first two or three, unless `in_full`.
+std::vector<Section> sections_of(const Report& report, std::size_t most_rows, bool in_full) {
+  const bool observed = report.mode == "observe";
+  std::vector<Section> sections;
+  if (observed) sections = {verdict_section(report), routines_section(report, most_rows, in_full)};
+  sections.push_back(calls_section(report, most_rows));
+  if (std::string waiting = waiting_sentence(report); !observed && !waiting.empty()) {
+    std::vector<std::string>& sentences = sections.back().sentences;
+    // After the job and its headline.
+    sentences.insert(sentences.begin() + 2, std::move(waiting));
+  }
+  if (in_full) {
+    sections.insert(sections.end(), {reasons_section(report), rules_section(report),
+                                     learnt_section(report, most_rows)});
+  }
+  if (in_full && observed) {
     for (Section& section : sample_sections(report)) sections.push_back(std::move(section));
   }
   std::erase_if(sections, [](const Section& s) { return s.sentences.empty() && s.rows.empty(); });
@@ -94,13 +108,16 @@ void show_report(const ReportRequest& request) {
   const std::string policy = request.policy_path.empty() ? "" : starting_policy(report);
 
   const std::vector<Section> sections =
-      sections_of(report, request.all_rows ? SIZE_MAX : usual_rows);
+      sections_of(report, request.all ? SIZE_MAX : printed_rows, request.all);
   for (const Section& section : sections) {
     fmt::print("{}{}\n{}", &section == sections.data() ? "" : "\n", section.title,
                to_text(section, "  "));
   }
+  if (!request.all) fmt::print("\n--all shows every row, and more tables.\n");
   if (!request.html_path.empty()) {
-    replace_file(request.html_path, report_page(report, sections));
+    replace_file(
+        request.html_path,
+        report_page(report, request.all ? sections : sections_of(report, page_rows, true)));
     fmt::print("\nWrote the page {}\n", printable(request.html_path));
   }
   if (!request.policy_path.empty()) {

@@ -12,7 +12,7 @@ struct ReportRequest {
   std::string report_path;
   std::string html_path;
   std::string policy_path;
-  bool all_rows = false;
+  bool all = false;
   bool force = false;
 };
 

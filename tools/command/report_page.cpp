@@ -2,6 +2,7 @@
 
 #include "tools/command/gain.h"
 #include "tools/command/html.h"
+#include "tools/command/routines.h"
 
 namespace venturi {
 namespace {
@@ -16,6 +17,14 @@ std::string time_plot(const Report& report) {
                     is_candidate(row) || row.reason == "accelerated"});
   }
   return bar_plot("Time in each kind of call", bars);
+}
+
+std::string routines_plot(const Report& report) {
+  std::vector<Bar> bars;
+  for (const RoutineCost& cost : costly_routines(report, most_bars)) {
+    bars.push_back({cost.name, cost.seconds, rough_time(cost.seconds), cost.saved > 0});
+  }
+  return bar_plot("Time in MPI of each routine", bars);
 }
 
 std::string ratio_plot(const Report& report, BoundKind kind) {
@@ -36,6 +45,7 @@ std::string report_page(const Report& report, std::span<const Section> sections)
     for (const BoundKind kind : bound_kinds) {
       if (section.headings.front() == kind.key) return ratio_plot(report, kind);
     }
+    if (section.title == routines_title) return routines_plot(report);
     return section.title == calls_title ? time_plot(report) : "";
   });
 }

@@ -9,7 +9,7 @@ readonly build_packages=(
   g++ gfortran meson ninja-build pkgconf cmake
   mpich libmpich-dev openmpi-bin libopenmpi-dev
   libzfp-dev liblz4-dev libhwy-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libcli11-dev
-  libsuitesparse-dev catch2 iproute2 jq
+  libdw-dev libsuitesparse-dev catch2 iproute2 jq
 )
 
 say() { echo "== $*"; }

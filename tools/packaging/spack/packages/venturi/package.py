@@ -29,6 +29,7 @@ class Venturi(MesonPackage):
     depends_on("fmt@9:")
     depends_on("nlohmann-json")
     depends_on("cli11@2")
+    depends_on("elfutils")
 
     requires("^mpich", "^openmpi", policy="one_of", msg="MPICH also serves the MPIs with its ABI")
 
