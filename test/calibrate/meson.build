@@ -13,7 +13,7 @@ if get_option('b_sanitize') == 'none'
   foreach mpi, backend : backends
     test('calibrate, a job, ' + mpi, calibrate_runs, suite: 'calibrate', timeout: 300,
       args: ['job', venturi_command, launchers[mpi].full_path(),
-        executable('several_kinds-' + mpi, 'several_kinds.c', link_args: '-lm',
+        executable('several_kinds-' + mpi, 'several_kinds.c', c_args: '-g', link_args: '-lm',
           dependencies: mpis[mpi]['library'])],
       env: mpi_environment, depends: [loader, backend])
     test('observing other calls, ' + mpi, calibrate_runs, suite: 'calibrate', timeout: 120,

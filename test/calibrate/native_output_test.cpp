@@ -39,9 +39,9 @@ TEST_CASE("numbers are found as C and Fortran print them, and clocks are not") {
   };
   CHECK(numbers("k =-0.5000-0.2500-100.5 1.0D-3 0.1-100 .5") ==
         std::vector{-0.5, -0.25, -100.5, 1e-3, 1e-101, 0.5});
-  CHECK(numbers("FFTW3 x_1 took 2. (1.e2,3e) 0.5s") == std::vector{2, 100, 3, 0.5});
+  CHECK(numbers("FFTW3 x_1 took 2. (1.e2,3e) 0.5s") == std::vector<double>{2, 100, 3, 0.5});
   CHECK(numbers("at 11: 4:53 on 2027-01-02 or 01/02/2027, 0:00:04 and 9:30").empty());
-  CHECK(numbers("0: 1.5 1:12.5") == std::vector{0, 1.5, 1, 12.5});
+  CHECK(numbers("0: 1.5 1:12.5") == std::vector<double>{0, 1.5, 1, 12.5});
   CHECK(numbers("venturi: 12 calls").empty());
 }
 
@@ -69,6 +69,8 @@ TEST_CASE("a small number may not grow a hundredfold") {
   CHECK_FALSE(passes({"r 1.0e+00\nr 1.0e-05\nr 1.0e-11", "r 1.0e+00\nr 1.0e-05\nr 1.0e-08"}));
   CHECK_FALSE(passes(
       {"residual 1.0e-10 in 0.31 s", "residual 1.0e-06 in 0.22 s", "residual 1.0e-10 in 0.35 s"}));
+  CHECK(passes({"r 3.0e-13\nr 2.0e-12", "r 4.0e-11\nr 3.0e-11"}));
+  CHECK_FALSE(passes({"r 3.0e-13\nr 2.0e-06", "r 4.0e-10\nr 2.0e-06"}));
   CHECK_FALSE(passes({.native = "r 1.0e-10", .bounded = "r 1.0e-06", .limits = {}}));
   CHECK(passes({.native = "P 2.500", .bounded = "P 2.600", .limits = {}}));
 }

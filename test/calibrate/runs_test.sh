@@ -81,6 +81,22 @@ judging() {
   expect 0 'With range_error' calibrate 'echo T = NaN; seq -f "%g E = 1" $RUN' --max-runs 5
   expect 0 "any_count = 'E = (\S+)'" cat calibrated.toml
 
+  # The residual grows with the bound on the Alltoall. The other number varies by itself.
+  local residual='echo took 1.2$RUN; awk "BEGIN { printf \"residual %.3e\n\", 1e-10 + $ALLTOALL }"'
+  expect 0 '"residual 1.001e-07" has 1.001e-07 for the native 1e-10' calibrate "$residual; $moving" \
+    --max-runs 9
+  also 'residual: 1e+03 times larger, limit 100'
+  also 'give --ignore'
+  also 'With range_error 1e-10 on alltoall, 1e-8 on send'
+  expect 0 'With range_error 1e-8 on alltoall' calibrate "$residual; $moving" --max-runs 5 --ignore ^resid
+  expect 0 'ignore = "^resid"' cat calibrated.toml
+  expect 0 'keeps its answer on 8 ranks' confirm 8 "$residual; $moving"
+  also 'Run 3, native'
+  sed -i '/^ignore/d' calibrated.toml
+  expect 0 'do not hold on 16 ranks' confirm 16 "$residual; $moving" --max-runs 6
+  also 'Run 2, as stored: 8 s, deviation 5.0e-10, fails: "residual 1.010e-08"'
+  also 'Run 4, lossless'
+
   PROGRAM='my app, too' expect 0 'With range_error' calibrate "$moving" --max-runs 5
   local explain=("$venturi" explain alltoall --bytes 1m --ranks 4 --policy calibrated.toml)
   expect 0 'Bound:     range_error' "${explain[@]}" --program 'my app, too'
@@ -143,6 +159,7 @@ refusing() {
   expect 1 'no report' "$venturi" calibrate --launcher true --check true -- true
   expect 1 'not closed' "$venturi" calibrate --launcher "'" --check true -- true
   expect 1 'in a group' calibrate true --answer energy
+  expect 1 '--ignore "("' calibrate true --ignore '('
   expect 1 '5 or more' calibrate true --max-runs 4
   expect 1 'is negative' calibrate true --abs-tolerance -1
   expect 1 'give --tolerance' "$venturi" calibrate --launcher env --answer '(1)' -- true
@@ -197,6 +214,17 @@ stopping() {
   done
 }
 
+report_by_site() {
+  expect 0 'waiting for ranks with more work' "$venturi" report "$1" --all --html sites.html
+  grep -Eq '^ +send_field +several_kinds.c:[0-9]+ .* 2 MiB +bytes, like doubles' <<<"$output" ||
+    fail 'no row for send_field'
+  expect 0 'Time in MPI of each routine' cat sites.html
+  also send_packed
+  jq '.modules[].build_id = "0123"' "$1" >rebuilt.json
+  expect 0 send_field "$venturi" report rebuilt.json --all
+  never several_kinds.c:
+}
+
 job() {
   expect 0 'one node cannot tell' "$venturi" calibrate --launcher "'$3' -n 2" --max-runs 9 \
     --answer 'energy (\S+)' --tolerance 1e-6 --timeout 60 -- "$program"
@@ -209,6 +237,12 @@ job() {
   also "program = \"${program##*/}\""
   also range_error
   never allgather
+  also 'bytes_as = "double"'
+  also ':send_field"'
+  never send_owners
+  never send_packed
+  expect 0 'guessed from samples that the bytes from send_field are doubles' cat calibrated.toml
+  report_by_site calibrated.runs/2/report.json
   local reports=(calibrated.runs/*/report.json)
   expect 0 '["alltoall","ialltoall","send"]' jq -c \
     '[.rows[] | select(.range_error > 0 and .wire_bytes < .raw_bytes / 2).collective] | unique' \

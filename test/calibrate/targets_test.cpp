@@ -169,7 +169,7 @@ TEST_CASE("a site that bears little does not hold the others to its bound") {
   Program program;
   program.sends("a main", 800, -5).sends("b main", 200, -11);
   const std::vector<double> bounds = program.bounds(program.calibrated());
-  CHECK(bounds == std::vector{1e-6, 1e-12});
+  CHECK(bounds == std::vector{1e-7, 1e-12});
 }
 
 TEST_CASE("whatever the stacks, no site gets a bound that it does not bear") {

@@ -151,7 +151,7 @@ expect 1 'after' "$venturi" bench --abs-error 0.5 codecs zeros.raw
 
 # Bcast at 1.8 times native and a ratio of 1.25 leaves 1.2 s of 2.7 s; at a ratio of 8, 0.19 s.
 expect 0 'with no settings: about 1.5 s (30% of the run)' \
-  "$venturi" report "$report" --html page.html --write-policy start.toml
+  "$venturi" report "$report" --all --html page.html --write-policy start.toml
 also '(50% of the run)'
 [[ $output == 'Will Venturi help?'$'\n''  Yes: 54% of the run goes to bcast'* ]] || fail 'no verdict first'
 also 'Next: mpiexec -n 4 venturi run'
@@ -170,12 +170,13 @@ also 'no call left its node'
 expect 1 'the report itself' "$venturi" report one-node.json --html ./one-node.json --force
 sed -e 's/"bcast"/"alltoallw"/' \
   -e 's/"lossless_ratio"/"range_error": [{"bound": 1e-7, "ratio": 3}], &/' "$report" >pairs.json
-expect 0 'gain with range_error' "$venturi" report pairs.json --html page.html --write-policy pairs.toml
+expect 0 'gain with range_error' "$venturi" report pairs.json --all --html page.html --write-policy pairs.toml
 [[ $output == *'with range_error'*'with abs_error'* ]] || fail 'range_error is not offered first'
 expect 0 'ratio against range_error' cat page.html
 expect 0 'Next: venturi calibrate' "$venturi" report pairs.json
+never 'gain with range_error'
 expect 0 'min_pair_bytes = ' "$venturi" check --strict pairs.toml
 never min_bytes
 sed 's/"floating_share": 1.0/"floating_share": 0/' "$report" >bytes.json
-expect 0 'No bound can apply to bcast 16MiB-32MiB: the data is sent as MPI_BYTE' "$venturi" report bytes.json
+expect 0 'goes to bcast between nodes. No bound applies, since the data is sent as MPI_BYTE' "$venturi" report bytes.json
 expect 1 'not JSON' "$venturi" report "$policy"

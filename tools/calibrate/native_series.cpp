@@ -219,7 +219,9 @@ bool NativeSeries::is_exempt(std::size_t line, std::size_t column) const {
 
 NativeSeries::Move NativeSeries::growth(std::size_t line, std::size_t column, double now) const {
   const Column& its = columns_[column];
-  const double size = std::max(size_of(line, column), its.is_error ? epsilon : 0);
+  const double own = std::max(size_of(line, column), its.is_error ? epsilon : 0);
+  // A residual that wavers is not held to an early line on which it happens to be low.
+  const double size = std::clamp(size_of(first_.lines.size() - 1, column), own, noise_margin * own);
   double neighbours = 1;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const PrintedNumber neighbour = first_.at(line, i);

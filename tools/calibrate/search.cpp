@@ -177,6 +177,11 @@ void Search::narrow(int power, const Outcome& outcome) {
   }
   if (open.failed - open.passed == 1 || target_runs_left_ == 0) return end_target();
 
+  if (outcome.kept_answer && options_.wholes[open.target]) {
+    // The other parts add to a part's deviation, so that is no hint. And they need the runs more.
+    if (power < options_.first_power && !open.has_failed) return try_power(options_.first_power);
+    if (power >= options_.first_power && !waiting_.empty()) return end_target();
+  }
   // The tightest bound tells in one run whether a part bears no error.
   if (!open.has_passed && (!hint || fails_as_before) && !parts_of(open.target).empty()) {
     return try_power(tightest_power);
