@@ -101,6 +101,8 @@ TEST_CASE("times and dates may change even where the native runs agree on them")
   CHECK(passes({"Other | 0.006647 | 0.17", "Other | 0.007 | 0.31", "Other | 0.006712 | 0.17"}));
   CHECK(passes({"Timings\n---\nsetup 0.02", "Timings\n---\nsetup 0.07"}));
   CHECK_FALSE(passes({"Timings\n\nmean 0.02", "Timings\n\nmean 0.07"}));
+  CHECK_FALSE(passes({"E 1.234 wall 3.2", "E 1.434 wall 3.2"}));
+  CHECK_FALSE(passes({"0.3s CPU, E 1.234", "0.3s CPU, E 1.434"}));
   CHECK_FALSE(passes({"relaxation time 1.2345678", "relaxation time 1.3345678"}));
   CHECK_FALSE(passes({"accuracy 0.91 t 0.35", "accuracy 0.52 t 0.35", "accuracy 0.91 t 0.41"}));
 }

@@ -82,7 +82,7 @@ judging() {
   expect 0 "any_count = 'E = (\S+)'" cat calibrated.toml
 
   # The residual grows with the bound on the Alltoall. The other number varies by itself.
-  local residual='echo took 1.2$RUN; awk "BEGIN { printf \"residual %.3e\n\", 1e-10 + $ALLTOALL }"'
+  local residual='echo took $RUN.125; awk "BEGIN { printf \"residual %.3e\n\", 1e-10 + $ALLTOALL }"'
   expect 0 '"residual 1.001e-07" has 1.001e-07 for the native 1e-10' calibrate "$residual; $moving" \
     --max-runs 9
   also 'residual: 1e+03 times larger, limit 100'

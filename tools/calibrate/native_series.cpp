@@ -61,6 +61,14 @@ bool speak_of_time(const Words& words) {
   return any_contains(words, {"time", "timing", "second", "elapsed", "wall", "cpu", "clock"});
 }
 
+/// The words after a number are its unit, or the next number's label.
+bool label_a_time(const Words& before, const Words& after) {
+  if (starts_with_any(after, {"s", "sec", "secs", "second", "seconds", "ms", "us", "hours"}))
+    return true;
+  if (before.empty()) return starts_with_any(after, {"cpu", "wall"});
+  return speak_of_time({before.back()}) || any_contains(before, {"time"});
+}
+
 bool has_at_most(int digits, PrintedNumber number) {
   return std::abs(number.value) <
          std::pow(10, digits) * (number.last_digit > 0 ? number.last_digit : 1);
@@ -109,6 +117,12 @@ NativeSeries::NativeSeries(const Series& first, const NumberLimits& limits)
     : first_(first), limits_(limits), columns_(first.columns()), varies_(first.numbers.size()) {
   const Words title = words_in(first.title);
   has_timing_title_ = speak_of_time(title);
+  line_scales_.resize(first.lines.size(), 1);
+  for (std::size_t i = 0; i < first.numbers.size(); ++i) {
+    const PrintedNumber number = first.numbers[i];
+    double& scale = line_scales_[i / columns_.size()];
+    if (number.last_digit > 0) scale = std::max(scale, std::abs(number.value));
+  }
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     Column& column = columns_[i];
     const Words before = words_in(first.wording[i]);
@@ -116,11 +130,9 @@ NativeSeries::NativeSeries(const Series& first, const NumberLimits& limits)
     const Words after = words_in(first.wording[i + 1]);
     column.is_labelled = !before.empty();
     column.is_error = any_contains(before.empty() ? title : before, {"resid", "err"});
-    column.is_time = (speak_of_time(nearest) && !column.is_error) ||
-                     starts_with_any(after, {"s", "sec", "secs", "second", "seconds", "ms", "us",
-                                             "minutes", "hours", "cpu", "wall"});
+    column.is_time = !column.is_error && label_a_time(nearest, after);
     column.is_memory =
-        any_contains(before, {"memory", "rss"}) ||
+        any_contains(before, {"memory", "maxrss", "vmrss"}) ||
         starts_with_any(after, {"kb", "mb", "gb", "kib", "mib", "gib", "kbytes", "mbytes"});
     column.counts_work = any_contains(nearest, {"iter", "calls"}) ||
                          starts_with_any(after, {"iterations", "iters", "calls"});
@@ -222,11 +234,7 @@ NativeSeries::Move NativeSeries::growth(std::size_t line, std::size_t column, do
   const double own = std::max(size_of(line, column), its.is_error ? epsilon : 0);
   // A residual that wavers is not held to an early line on which it happens to be low.
   const double size = std::clamp(size_of(first_.lines.size() - 1, column), own, noise_margin * own);
-  double neighbours = 1;
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const PrintedNumber neighbour = first_.at(line, i);
-    if (neighbour.last_digit > 0) neighbours = std::max(neighbours, std::abs(neighbour.value));
-  }
+  const double neighbours = line_scales_[line];
   const bool has_both_signs = its.has_negative && its.has_positive;
   if (!its.is_error && size < neighbours * (has_both_signs ? signed_round_off : round_off)) {
     // It stands for zero, and may be as far from that as an answer from its value.

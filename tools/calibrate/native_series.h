@@ -91,6 +91,8 @@ class NativeSeries {
   const Series& first_;
   const NumberLimits& limits_;
   std::vector<Column> columns_;
+  /// Each line's largest real, and at least 1.
+  std::vector<double> line_scales_;
   /// Like `Series::numbers`: those on which native runs differ.
   std::vector<bool> varies_;
   bool any_varies_ = false;
