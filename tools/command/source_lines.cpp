@@ -30,18 +30,17 @@ class Libdw {
 
  public:
   bool is_complete = true;
-#define VENTURI_FROM_LIBDW(name) \
-  decltype(&dwfl_##name) name = find<decltype(dwfl_##name)>("dwfl_" #name)
-  VENTURI_FROM_LIBDW(begin);
-  VENTURI_FROM_LIBDW(end);
-  VENTURI_FROM_LIBDW(report_elf);
-  VENTURI_FROM_LIBDW(report_end);
-  VENTURI_FROM_LIBDW(module_getelf);
-  VENTURI_FROM_LIBDW(module_build_id);
-  VENTURI_FROM_LIBDW(module_addrname);
-  VENTURI_FROM_LIBDW(module_getsrc);
-  VENTURI_FROM_LIBDW(lineinfo);
-#undef VENTURI_FROM_LIBDW
+#define VENTURI_FIND(name) find<decltype(name)>(#name)
+  decltype(&dwfl_begin) begin = VENTURI_FIND(dwfl_begin);
+  decltype(&dwfl_end) end = VENTURI_FIND(dwfl_end);
+  decltype(&dwfl_report_elf) report_elf = VENTURI_FIND(dwfl_report_elf);
+  decltype(&dwfl_report_end) report_end = VENTURI_FIND(dwfl_report_end);
+  decltype(&dwfl_module_getelf) module_getelf = VENTURI_FIND(dwfl_module_getelf);
+  decltype(&dwfl_module_build_id) module_build_id = VENTURI_FIND(dwfl_module_build_id);
+  decltype(&dwfl_module_addrname) module_addrname = VENTURI_FIND(dwfl_module_addrname);
+  decltype(&dwfl_module_getsrc) module_getsrc = VENTURI_FIND(dwfl_module_getsrc);
+  decltype(&dwfl_lineinfo) lineinfo = VENTURI_FIND(dwfl_lineinfo);
+#undef VENTURI_FIND
 };
 
 /// libdw's own ways to find further files would ask a debuginfod server.
