@@ -229,7 +229,7 @@ job() {
   expect 0 'one node cannot tell' "$venturi" calibrate --launcher "'$3' -n 2" --max-runs 9 \
     --answer 'energy (\S+)' --tolerance 1e-6 --timeout 60 -- "$program"
   never 'times as fast'
-  also 'on allgather: '
+  also 'on allgather from '
   grep -Eq '^1 +native .*\(100%\)' <<<"$output" || fail 'the native bytes are missing'
   expect 0 'collective = "alltoall"' "$venturi" check --strict calibrated.toml
   also 'nonblocking = true'

@@ -20,6 +20,9 @@ namespace {
 /// Callers whose messages differ so much in size send different things through one function.
 constexpr double unlike_sizes = 1.5;
 
+/// A routine stays lossless if a bound gains less on each of its bytes than this part of the mean.
+constexpr double least_yield = 0.1;
+
 /// A search has too few runs to get further.
 constexpr int most_divisions = 5;
 
@@ -50,6 +53,28 @@ SiteGroup joined(std::span<const SiteGroup> groups) {
   SiteGroup all;
   for (const SiteGroup& group : groups) all.insert(all.end(), group.begin(), group.end());
   return all;
+}
+
+/// Routines that send little often steer the program, and to round them gains nothing. They are
+/// weighed by bytes, which do not vary with a run's timing.
+std::vector<SiteGroup> fewest_of(std::vector<SiteGroup> groups, const Kind& kind) {
+  const auto gain = [&](const SiteGroup& sites) { return prospect_of(kind, sites).most(); };
+  const auto bytes = [&](const SiteGroup& sites) {
+    double sum = 0;
+    for (const std::size_t site : sites) sum += kind.sites.at(site).bytes;
+    return sum;
+  };
+  const SiteGroup all = joined(groups);
+  const double least_gain_by_byte = least_yield * gain(all) / std::max(bytes(all), 1.0);
+  std::erase_if(groups,
+                [&](const SiteGroup& g) { return gain(g) <= least_gain_by_byte * bytes(g); });
+  std::ranges::stable_sort(groups, std::greater(), bytes);
+  double spare = (1 - nearly_all) * bytes(joined(groups));
+  while (!groups.empty() && bytes(groups.back()) <= spare) {
+    spare -= bytes(groups.back());
+    groups.pop_back();
+  }
+  return groups;
 }
 
 /// Such as "a, b and 2 more".
@@ -91,15 +116,7 @@ Targets::Targets(const Report& observed, bool timed)
       wholes_.emplace_back();
       continue;
     }
-    std::vector<SiteGroup> groups = candidates(kind);
-    const auto gain = [&](const SiteGroup& sites) { return prospect_of(kind, sites).most(); };
-    std::ranges::stable_sort(groups, std::greater(), gain);
-    // Routines that send little often steer the program, and rounding them gains nothing.
-    double spare = (1 - nearly_all) * gain(joined(groups));
-    while (!groups.empty() && gain(groups.back()) <= spare) {
-      spare -= gain(groups.back());
-      groups.pop_back();
-    }
+    std::vector<SiteGroup> groups = fewest_of(candidates(kind), kind);
     if (!groups.empty()) add(i, std::move(groups), std::nullopt, 0);
   }
 }
@@ -223,7 +240,10 @@ std::string Targets::bounds_text(const Powers& powers) const {
       places[site.range_error.value()].push_back(site.called_from.front());
     }
     for (const auto& [bound, its] : places) {
-      bounds.push_back(power_text(bound) + on + " from " + some_names(its, most_names));
+      const bool lacks_names = its.size() > 1 && its.front().offset;
+      bounds.push_back(fmt::format(
+          "{}{} from {}", power_text(bound), on,
+          lacks_names ? fmt::format("{} places", its.size()) : some_names(its, most_names)));
     }
   }
   return bounds.empty() ? "lossless" : fmt::format("{}", fmt::join(bounds, ", "));

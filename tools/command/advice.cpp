@@ -219,12 +219,12 @@ Section verdict_section(const Report& report) {
                     percent_of_run(report, Estimate(guessed).saved(range_bounds, tight_bound)),
                     percent_of_run(report, bounded)));
   }
-  const Share unbounded = largest_share(guessed, takes_no_bound);
+  const Share unbounded = largest_share(report, takes_no_bound);
   if (unbounded.busiest != nullptr && is_worthwhile(report, unbounded.seconds)) {
     const std::string why = why_no_bound(report, *unbounded.busiest);
     if (sentences.front().find(why) == std::string::npos) {
       sentences.push_back(
-          fmt::format("No bound can apply to {}: {}.", label(*unbounded.busiest), why));
+          fmt::format("No bound applies to {}: {}.", label(*unbounded.busiest), why));
     }
   }
   if (std::string waiting = waiting_sentence(report); !waiting.empty()) {
