@@ -188,7 +188,7 @@ std::optional<std::string> try_stored_bounds(Runner& runner, Findings& findings,
   }
   Run run = runner.run({Purpose::stored}, stored.with_size(rules, job));
   std::optional<Run> second_native;
-  if (run.changes_other_number()) {
+  if (run.fails_by_other_number()) {
     // Only a second native run can tell a time from a result.
     second_native = runner.observe();
     if (second_native->failure.empty()) runner.compare_other_numbers(run);

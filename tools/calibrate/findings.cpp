@@ -223,7 +223,7 @@ std::vector<std::string> notes(const Findings& findings) {
 
 std::vector<std::string> warnings(const Findings& findings) {
   std::vector<std::string> sentences;
-  if (std::ranges::any_of(findings.runs, &Run::changes_other_number)) {
+  if (std::ranges::any_of(findings.runs, &Run::fails_by_other_number)) {
     sentences.emplace_back(
         "A bound failed by a line that holds no answer. If that line may change, give --ignore "
         "REGEX.");

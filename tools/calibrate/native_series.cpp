@@ -351,8 +351,10 @@ std::string NativeSeries::name_of(std::size_t column) const {
     const std::size_t first = text.find_first_not_of(" ,;:=|");
     if (first == std::string_view::npos) return std::string();
     text = text.substr(first, text.find_last_not_of(" ,;:=|<([") + 1 - first);
-    return text.size() > longest ? "..." + printable(text.substr(text.size() - longest))
-                                 : printable(text);
+    if (text.size() <= longest) return printable(text);
+    text.remove_prefix(text.size() - longest);
+    // From the start of a word.
+    return printable(text.substr(text.find(' ') + 1));
   };
   if (columns_[column].is_labelled) return label_in(first_.wording[column]);
   const std::string line = label_in(columns_[0].is_labelled ? first_.wording[0] : first_.title);

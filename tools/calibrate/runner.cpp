@@ -190,11 +190,11 @@ Exit Runner::launch(Run& run, const std::vector<std::string>& flags, std::option
   if (run.failure.empty() && !run.report) {
     run.failure = "no report, which rank 0 writes in MPI_Finalize if it can see this folder";
   }
-  if (!run.failure.empty()) return exit;
   if (has_bound(run)) {
     texts.clear();
-    compare_other_numbers(run);
-  } else {
+    // Even after a failure they tell the search how far off it is.
+    if (run.failure.empty() || run.deviation) compare_other_numbers(run);
+  } else if (run.failure.empty()) {
     learn_other_numbers(run, std::move(texts));
   }
   return exit;
@@ -218,8 +218,10 @@ void Runner::learn_other_numbers(const Run& run, std::vector<std::string> texts)
 }
 
 void Runner::compare_other_numbers(Run& run) const {
+  if (run.fails_by_other_number()) run.failure.clear();
   run.change = native_output_.value().largest_change(texts_of(run));
-  run.failure = run.changes_other_number() ? run.change.value().message : "";
+  if (run.failure.empty() && run.change && run.change->limits > 1)
+    run.failure = run.change->message;
 }
 
 std::string Runner::read_answers(Run& run, std::span<const std::string> texts) const {

@@ -28,12 +28,12 @@ struct Run {
   std::vector<std::size_t> counts;
   NonFinite non_finite;
   std::optional<Deviation> deviation;
-  /// Of the numbers that are not answers, in a run with a bound that failed in no other way.
+  /// Of the numbers that are not answers, in a run with a bound that has passed or has answers.
   std::optional<NumberChange> change;
   /// None unless the program ended well.
   std::optional<Report> report;
 
-  [[nodiscard]] bool changes_other_number() const { return change && change->limits > 1; }
+  [[nodiscard]] bool fails_by_other_number() const { return change && failure == change->message; }
 };
 
 class Runner {
@@ -52,8 +52,8 @@ class Runner {
   Run observe();
   Run run(const Trial& trial, const std::string& policy);
 
-  /// Sets the run's `change`, and its failure by that. A later native run may lead to another
-  /// result.
+  /// Sets the run's `change`, and fails it by that unless it has failed otherwise. A later native
+  /// run may lead to another result.
   void compare_other_numbers(Run& run) const;
 
   /// From the next run on.
