@@ -233,6 +233,11 @@ constexpr SizeKnownTo size_known_to(Collective c, bool inter) {
 
 constexpr bool is_routed_by_edge(Collective c) { return traits(c).intra == SizeKnownTo::edge_ends; }
 
+/// The `v` and `w` forms in which each block has one sender and one receiver.
+constexpr bool has_listed_edges(Collective c) {
+  return is_routed_by_edge(c) && has_listed_counts(c);
+}
+
 /// Its blocks can be merged once the ranks have exchanged their sizes.
 constexpr bool is_merged_by_agreement(Collective c) {
   return is_all_to_all(c) && is_routed_by_edge(c);

@@ -15,6 +15,8 @@ struct Policy;
 
 /// Both ends count.
 struct Range {
+  static constexpr Range exactly(std::uint64_t value) { return {value, value}; }
+
   std::uint64_t min = 0;
   std::uint64_t max = UINT64_MAX;
 

@@ -26,8 +26,6 @@ Timed paths_on_the_worker(const Call& call, bool bounded) {
   return !is_routed_by_edge(call.collective) || bounded ? Timed::own_paths : Timed::nothing;
 }
 
-Range exactly(int count) { return {std::uint64_t(count), std::uint64_t(count)}; }
-
 }  // namespace
 
 Action on_path(Action action, Path path) {
@@ -44,6 +42,11 @@ std::uint64_t Router::floor(Form form, Collective collective, bool inter, Range 
   if (mode_ == Mode::off) return never;
   return std::max<std::uint64_t>(
       smallest_accelerated(policy_, collective, inter, ranks, nodes, form, merged), 1);
+}
+
+std::uint64_t Router::floor(const Call& call) const {
+  return floor(call.form, call.collective, call.inter, Range::exactly(call.ranks),
+               Range::exactly(call.nodes));
 }
 
 Route Router::route(const Call& call, std::optional<ReducedData> reduced) const {
@@ -196,8 +199,7 @@ bool Router::speaks_for_all_blocks(int rule, Call call, Range sizes) const {
 /// Both ends of an edge must cut it alike, whatever else they exchange, so the rule for the
 /// smallest accelerated edge sets the chunks of all.
 std::uint64_t Router::edge_chunk_bytes(Call call) const {
-  call.bytes =
-      floor(call.form, call.collective, call.inter, exactly(call.ranks), exactly(call.nodes));
+  call.bytes = floor(call);
   const Action common = decide(policy_, call).action;
   return choose(call.collective, call.inter, call.nodes, call.bytes, Algorithm::direct, call.ranks,
                 network_)

@@ -57,6 +57,8 @@ class Router {
   /// No smaller call is accelerated among such ranks and nodes. At least 1, as a call needs data.
   [[nodiscard]] std::uint64_t floor(Form form, Collective collective, bool inter, Range ranks,
                                     Range nodes, bool merged = false) const;
+  /// For calls like this one, unmerged.
+  [[nodiscard]] std::uint64_t floor(const Call& call) const;
 
   /// A reduction without `reduced` is one whose op we cannot compute. Where each block is routed on
   /// its own, `call` has the size of one edge.

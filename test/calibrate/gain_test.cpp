@@ -54,7 +54,7 @@ TEST_CASE("an exchange gains only on its bytes, and only while the codec outruns
 }
 
 TEST_CASE("an Alltoall of small blocks also gains the messages that merging spares") {
-  RowReport exchange = calls("alltoall", "default-alltoall", 64 << 10, 1);
+  RowReport exchange = calls(GENERATE("alltoall", "alltoallw"), "default-alltoall", 64 << 10, 1);
   exchange.rank_calls = 1600;
   exchange.samples.lossless_ratio = 1;
   exchange.ranks = 16;

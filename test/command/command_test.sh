@@ -138,9 +138,12 @@ expect 0 'each rank: 1023 messages to other nodes' "$venturi" simulate alltoall 
 expect 0 'Algorithm: merged' "$venturi" explain alltoall --bytes 16k --ranks 16 --nodes 4 \
   --range-error 1e-7
 expect 0 'Algorithm: merged' "$venturi" explain alltoallw --bytes 64k --ranks 16 --nodes 4
-expect 0 'it needs min_link_bytes = ' "$venturi" explain ialltoallw --bytes 64k --ranks 16 --nodes 4 \
-  --nonblocking
-expect 0 'Route:     native' "$venturi" explain alltoallw --bytes 32k --ranks 16 --nodes 4
+expect 0 'native (no_rule: this form is taken only by a rule of yours' "$venturi" explain ialltoallw \
+  --bytes 64k --ranks 16 --nodes 4 --nonblocking
+printf '[[rule]]\ncollective = "alltoallw"\nnonblocking = true\nmin_link_bytes = "32KiB"\n' >named.toml
+expect 0 'Algorithm: merged' "$venturi" explain ialltoallw --bytes 64k --ranks 16 --nodes 4 \
+  --policy named.toml
+expect 0 'Route:     native' "$venturi" explain alltoallw --bytes 16k --ranks 16 --nodes 4
 expect 0 'algorithm merged' "$venturi" simulate alltoallv 64k --nodes 4 --ranks-per-node 4
 expect 0 'it needs min_link_bytes = ' "$venturi" explain alltoall --bytes 64k --ranks 16 --nodes 8
 

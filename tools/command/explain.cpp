@@ -314,6 +314,13 @@ void print_route(const Router& router, const Route& decision, const Question& qu
   }
 }
 
+bool needs_rule_that_names_it(const Router& router, Call call) {
+  if (call.form != Form::nonblocking || !has_listed_edges(call.collective)) return false;
+  call.merged = false;
+  call.bytes = router.floor(call);
+  return !router.is_asked_for(call);
+}
+
 void explain(const Settings& settings, Question question) {
   const Call& call = question.call;
   const Router router(
@@ -340,7 +347,11 @@ void explain(const Settings& settings, Question question) {
   if (!unsupported && decision.reason != Reason::no_schedule)
     print_contest(settings.policy, router.policy(), question);
   if (decision.accelerated() && call.bytes == 0) decision.reason = Reason::small;
-  if (decision.accelerated()) {
+  if (decision.accelerated() && needs_rule_that_names_it(router, call)) {
+    fmt::print(
+        "\nRoute:     native ({}: this form is taken only by a rule of yours that names it)\n",
+        name(Reason::no_rule));
+  } else if (decision.accelerated()) {
     (call.form == Form::send ? print_send_route : print_route)(router, decision, question);
   } else if (decision.reason == Reason::rdma_network) {
     fmt::print("\nRoute:     native ({}), since the network is taken to be RDMA\n",

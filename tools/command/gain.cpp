@@ -55,9 +55,9 @@ double sizes_on_link(const Call& call) {
 
 /// The time that a rank spends on the messages which merging by node spares it, in one call.
 double seconds_saved_by_merging(const Call& call) {
-  if (call.form == Form::send || call.collective != Collective::alltoall) return 0;
+  if (call.form == Form::send || !is_all_to_all(call.collective)) return 0;
   const Network network = Network::of({call.nodes});
-  const Choice choice = choose(call.collective, call.inter, call.nodes, call.bytes,
+  const Choice choice = choose(Collective::alltoall, call.inter, call.nodes, call.bytes,
                                Algorithm::automatic, call.ranks, network);
   if (choice.algorithm != Algorithm::merged) return 0;
   const double to_each_node = double(call.ranks) / call.nodes;

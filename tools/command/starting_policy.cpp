@@ -23,9 +23,9 @@ bool same_kind(const RowReport& a, const RowReport& b) {
 /// was observed by default.
 std::uint64_t pair_threshold(Collective collective, const RowReport& row) {
   const int ranks = std::max(row.ranks, 1);
-  const auto exactly = [](int count) { return Range{std::uint64_t(count), std::uint64_t(count)}; };
-  const std::uint64_t built_in = smallest_accelerated(Policy{built_in_rules(true)}, collective,
-                                                      false, exactly(ranks), exactly(row.nodes));
+  const std::uint64_t built_in =
+      smallest_accelerated(Policy{built_in_rules(true)}, collective, false, Range::exactly(ranks),
+                           Range::exactly(row.nodes));
   return std::bit_floor(std::min(built_in, row.min_bytes) / size_by_edge(collective, 1, ranks));
 }
 

@@ -17,8 +17,11 @@ bool may_merge(const Call& call) {
 
 Reason route_edges(const Invocation& call, const CallRoutes& routes, bool takes_all_edges,
                    const std::shared_ptr<const Router>& router, StartRoute& route) {
-  if (call.largest_edge_size() < routes.floor() && !takes_all_edges) return Reason::small;
-  const Route largest = route.chosen = routes.of_size(call.largest_edge_size());
+  // Such a call is only observed, and the report is to show what merging would take.
+  const bool as_merged = !takes_all_edges && may_merge(route.spec.call);
+  const std::uint64_t size = call.largest_edge_size();
+  if (size < routes.floor(call.collective(), as_merged) && !takes_all_edges) return Reason::small;
+  const Route largest = route.chosen = routes.fill_in(route.spec, size, as_merged);
   // The worker may ask it, so it cannot use the table.
   const auto is_large = [router, whole = route.spec.call](int, std::uint64_t bytes) {
     Call edge = whole;
@@ -69,7 +72,7 @@ Reason find_route(const Invocation& call, const Job& job, const Configuration& c
     return call.largest_edge_size() < routes.floor() ? Reason::small : Reason::native_is_faster;
   }
   // Such a call is ours at any size or not at all; edge_sizes.h says why.
-  const bool takes_all_edges = by_edge && runs && has_listed_counts(call.collective());
+  const bool takes_all_edges = runs && has_listed_edges(call.collective());
   if (takes_all_edges && !routes.is_asked_for()) {
     return call.largest_edge_size() < routes.floor() ? Reason::small : Reason::no_rule;
   }
