@@ -122,6 +122,11 @@ TEST_CASE("a place is never shared with calls that stay lossless") {
         Names{"app:bulk"});
   CHECK(Program().sends("main+1", 990).sends("main+2", 10).places() == Names{"app@ab12+0x10"});
   CHECK(Program().sends("?1 ?2", 990).sends("?3 ?2", 10).places() == Names{"app@ab12+0x10"});
+  CHECK(Program().sends("?1 entry", 990).sends("?1 other", 10, -2, "", 2e4).places() ==
+        Names{"app:entry"});
+  CHECK(Program().sends("?1 entry+1", 990).sends("?2 entry+2", 10).places() ==
+        Names{"app@ab12+0x10"});
+  CHECK(Program().sends("?1 ?2 entry", 990).places() == Names{"app:entry"});
   CHECK(Program().sends("outer+1 main", 990).sends("inner outer+2 main", 10).places() ==
         Names{"app@ab12+0x10"});
 }

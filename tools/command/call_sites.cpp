@@ -167,6 +167,23 @@ std::vector<SiteGroup> CallSites::divide(const SiteGroup& sites, const SiteGroup
   return {};
 }
 
+std::optional<std::size_t> CallSites::own_place(const Stack& stack,
+                                                const std::vector<bool>& is_shared) const {
+  // A stripped library has a name only for the exported function that leads to the call.
+  for (const Frame& frame : stack) {
+    if (places_[frame.address].module != places_[stack.front().address].module) break;
+    if (frame.function == frame.address) continue;
+    if (!is_shared[frame.function]) return frame.function;
+    break;
+  }
+  for (const auto key : {&Frame::function, &Frame::address}) {
+    const auto frame =
+        std::ranges::find_if(stack, [&](const Frame& f) { return !is_shared[f.*key]; });
+    if (frame != stack.end()) return (*frame).*key;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::vector<Place>> CallSites::places(const SiteGroup& chosen,
                                                     const SiteGroup& all) const {
   std::vector<bool> is_chosen(stacks_.size());
@@ -182,11 +199,7 @@ std::optional<std::vector<Place>> CallSites::places(const SiteGroup& chosen,
   std::vector<Place> found;
   for (const std::size_t site : chosen) {
     const Stack& stack = stacks_[site];
-    std::optional<std::size_t> own;
-    for (const auto key : {&Frame::function, &Frame::address}) {
-      const auto frame = std::ranges::find_if(stack, [&](auto& f) { return !is_shared[f.*key]; });
-      if (!own && frame != stack.end()) own = (*frame).*key;
-    }
+    const std::optional<std::size_t> own = own_place(stack, is_shared);
     if (!own) return std::nullopt;
     const auto matches = [&](const Frame& f) {
       return is_taken[f.function] || is_taken[f.address];

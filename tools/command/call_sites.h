@@ -62,6 +62,8 @@ class CallSites {
   bool drop_generic_functions(const Report& report);
   [[nodiscard]] std::vector<SiteGroup> by_frame(const SiteGroup& sites, std::size_t position,
                                                 std::size_t Frame::*key) const;
+  [[nodiscard]] std::optional<std::size_t> own_place(const Stack& stack,
+                                                     const std::vector<bool>& is_shared) const;
 
   std::vector<Place> places_;
   std::vector<Stack> stacks_;

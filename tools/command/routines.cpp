@@ -8,6 +8,7 @@
 #include <functional>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "config/text.h"
@@ -42,6 +43,13 @@ void locate(const Report& report, const CallSites& sites, std::size_t site, Rout
   const std::string& symbol = frame.symbol.empty() ? line.symbol : frame.symbol;
   cost.name = short_name(symbol.empty() ? routine->place
                                         : Place{module.name, std::string(function_name(symbol))});
+  const auto callers = std::span(report.sites[site].stack).subspan(routine->depth);
+  const auto named = std::ranges::find_if(callers, [&](const FrameReport& caller) {
+    return caller.module == frame.module && !caller.symbol.empty();
+  });
+  if (symbol.empty() && named != callers.end()) {
+    cost.name = "within " + short_name({module.name, std::string(function_name(named->symbol))});
+  }
   if (!line.file_and_line.empty()) cost.source = line.file_and_line;
 }
 
