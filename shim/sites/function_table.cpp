@@ -95,8 +95,9 @@ std::vector<std::string> FunctionTable::names_at(std::uint64_t offset) const {
   const auto after = std::ranges::upper_bound(functions_, offset, {}, &Function::start);
   if (after == functions_.begin()) return {};
   std::vector<std::string> symbols;
-  for (const Function& alias :
-       std::ranges::equal_range(functions_, std::prev(after)->start, {}, &Function::start)) {
+  const auto first =
+      std::ranges::lower_bound(functions_, std::prev(after)->start, {}, &Function::start);
+  for (const Function& alias : std::span(first, after)) {
     if (offset - alias.start < alias.size && std::ranges::count(symbols, alias.name) == 0) {
       symbols.emplace_back(alias.name);
     }
