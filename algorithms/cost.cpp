@@ -18,6 +18,8 @@ constexpr std::uint64_t largest_chunk = largest_engine_chunk / 2;
 // A ring keeps its links busy only while a chunk of every flow fits in the engine's window.
 constexpr std::uint64_t most_ring_flows = 64;
 constexpr std::uint64_t most_tree_flows = 1024;
+// A slice's owner holds a chunk from every node at once.
+constexpr std::uint64_t most_nodes_reducing_directly = 8;
 
 struct Load {
   Collective collective;
@@ -168,6 +170,9 @@ struct Best {
 Best find_best(Load load, bool inter, Algorithm wanted) {
   std::vector<Algorithm> allowed = candidates(load.collective, inter);
   if (!load.may_merge()) std::erase(allowed, Algorithm::merged);
+  if (is_reduction(load.collective) && load.nodes > most_nodes_reducing_directly) {
+    std::erase(allowed, Algorithm::direct);
+  }
   for (const Algorithm named : {wanted, counterpart(wanted)}) {
     if (std::find(allowed.begin(), allowed.end(), named) != allowed.end()) {
       allowed = {named};
@@ -222,11 +227,11 @@ std::vector<Algorithm> candidates(Collective collective, bool inter) {
       return {chain, tree};
     case Schedule::allgather:
       if (inter) return {bipartite};
-      [[fallthrough]];
-    case Schedule::allreduce:
       return {ring, tree, doubling};
+    case Schedule::allreduce:
+      return {ring, tree, doubling, direct};
     case Schedule::reduce_scatter:
-      return {ring, doubling};
+      return {ring, doubling, direct};
     case Schedule::direct:
       break;
   }

@@ -60,8 +60,9 @@ struct Step {
   Idle idle = Idle::none;
 
   Coding coding = Coding::none;
-  /// How many encodings share the bound of a sum.
-  int encodings = 1;
+  /// The bound of a sum is cut into so many shares. A partial result may spend one. The whole
+  /// result may spend all that are left, and at least half of them always are.
+  int bound_shares = 1;
 
   /// Offset in the stream that this rank receives.
   std::optional<std::uint64_t> output;

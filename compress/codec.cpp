@@ -24,7 +24,8 @@ constexpr double doubtful_share = 0.75;
 // A lossless frame must promise to be this much smaller to be worth encoding the chunk again.
 constexpr double replacing_share = 0.9;
 
-constexpr std::size_t scale_header_bytes = sizeof(Format) + sizeof(double);
+constexpr std::size_t partial_header_bytes =
+    sizeof(Format) + sizeof(double) + sizeof(std::uint32_t);
 
 bool uses_bound(const Encoding& encoding) {
   // Exact values under a range bound lie on the grids of other chunks, which lossless encoding
@@ -162,7 +163,7 @@ bool decode_values(Reader body, Bytes chunk, Workspace::Memory& memory) {
       return decode_zfp(body, chunk, memory);
     case Format::columns:
       return decode_columns(body, chunk, memory);
-    case Format::scaled:
+    case Format::partial:
     case Format::patched:
       break;
   }
@@ -196,32 +197,41 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
     return {};
   }
   frame = frame.first(chunk.size() - 1 + frame_slack_bytes);
-  const std::size_t header_bytes = encoding.scale ? scale_header_bytes : 0;
+  const bool is_partial = encoding.scale || encoding.roundings;
+  const std::size_t header_bytes = is_partial ? partial_header_bytes : 0;
   if (frame_limit(frame) < header_bytes) return {};
-  if (encoding.scale) {
-    Writer out(frame.data());
-    out.put(Format::scaled);
-    out.put(*encoding.scale);
-  }
-  frame = frame.subspan(header_bytes);
-  Encoded encoded{encode_constant(chunk, frame)};
+  const Bytes body = frame.subspan(header_bytes);
+  Encoded encoded{encode_constant(chunk, body)};
   if (encoded.frame_bytes == 0) {
     const VectorEnvironment environment;
-    encoded = encode_varied(encoding, chunk, frame, workspace.memory());
+    encoded = encode_varied(encoding, chunk, body, workspace.memory());
   }
-  if (encoded.frame_bytes > 0) encoded.frame_bytes += header_bytes;
+  if (encoded.frame_bytes > 0 && is_partial) {
+    Writer out(frame.data());
+    out.put(Format::partial);
+    out.put(encoding.scale.value_or(0));
+    out.put<std::uint32_t>(encoding.roundings.value_or(0) + (encoded.lossy ? 1 : 0));
+    encoded.frame_bytes += header_bytes;
+  }
   return encoded;
 }
 
 double scale_of(ConstBytes frame) {
   Reader body(frame);
-  return body.get<Format>() == Format::scaled ? body.get<double>() : 0;
+  return body.get<Format>() == Format::partial ? body.get<double>() : 0;
+}
+
+std::uint32_t roundings_of(ConstBytes frame) {
+  Reader body(frame);
+  if (body.get<Format>() != Format::partial) return 0;
+  body.take(sizeof(double));
+  return body.get<std::uint32_t>();
 }
 
 bool decode(ConstBytes frame, Bytes chunk, Workspace& workspace) {
   if (frame.size() >= chunk.size() || chunk.size() > max_chunk_bytes) return false;
   Reader body(frame);
-  if (Reader(frame).get<Format>() == Format::scaled) body.take(scale_header_bytes);
+  if (Reader(frame).get<Format>() == Format::partial) body.take(partial_header_bytes);
   const VectorEnvironment environment;
   if (Reader(body).get<Format>() != Format::patched) {
     return decode_values(body, chunk, workspace.memory());

@@ -73,6 +73,9 @@ struct Encoding {
   bool exact = false;
   /// Stands in for the chunk's own `range_scale` under `bound.range`, and travels in the frame.
   std::optional<double> scale;
+  /// For a partial result of a reduction: how many lossy frames went into it. The frame carries
+  /// this number, plus one if it is lossy itself.
+  std::optional<std::uint32_t> roundings;
 };
 
 struct Encoded {
@@ -110,6 +113,9 @@ Encoded encode(const Encoding& encoding, ConstBytes chunk, Bytes frame, Workspac
 
 /// The `Encoding::scale` that a frame was made with, or zero.
 [[nodiscard]] double scale_of(ConstBytes frame);
+
+/// What a frame carries of `Encoding::roundings`, or zero.
+[[nodiscard]] std::uint32_t roundings_of(ConstBytes frame);
 
 /// Copies `values` to `snapped` (which may be the same memory), moving each within `bound` onto the
 /// grid of `quant`. Whole numbers, both extremes and what cannot be moved there are kept exactly.

@@ -10,9 +10,9 @@ namespace venturi {
 
 static_assert(std::endian::native == std::endian::little, "frames are little-endian");
 
-/// A frame's first byte. `scaled` is followed by a double and by a frame of another format, and
-/// `patched` holds a lossy one.
-enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp, scaled, patched, columns };
+/// A frame's first byte. `partial` is followed by a scale, a count of roundings and a frame of
+/// another format, and `patched` holds a lossy one.
+enum class Format : std::uint8_t { constant = 1, packed, lz4, zfp, partial, patched, columns };
 
 template <class T>
 T load_as(const std::byte* from) {

@@ -25,6 +25,10 @@ std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& toler
       packing->step = finer;
     }
   }
+  if (!encoding.exact && packing->mapping != Mapping::relative &&
+      seems_as_coarse_as(*packing, values, memory.sample)) {
+    return std::nullopt;
+  }
   packing->exact = encoding.exact;
   return packing;
 }

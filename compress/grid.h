@@ -7,7 +7,8 @@
 
 namespace venturi {
 
-/// None if the tolerance allows no loss, or is too tight to have a grid.
+/// None if the tolerance allows no loss or is too tight to have a grid, or if the values already
+/// lie on a grid that is no finer.
 std::optional<Packing> grid_for(const Encoding& encoding, const Tolerance& tolerance,
                                 ConstBytes values, Workspace::Memory& memory);
 

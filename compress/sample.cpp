@@ -157,6 +157,19 @@ bool seems_to_round_common_extreme(const Packing& grid, ConstBytes values) {
                               : rounds_common_extreme<std::uint64_t>(grid, values);
 }
 
+bool seems_as_coarse_as(const Packing& grid, ConstBytes values, Bytes room) {
+  // The first few values rule most data out, and are about to be read anyway.
+  constexpr std::size_t first_bytes = 256;
+  const double finest = std::ldexp(1.0, std::ilogb(grid.step));
+  for (std::size_t at = 0; at + grid.word_bytes <= std::min(values.size(), first_bytes);
+       at += visit_every * grid.word_bytes) {
+    const double value =
+        grid.word_bytes == 4 ? load_as<float>(&values[at]) : load_as<double>(&values[at]);
+    if (std::rint(value / finest) != value / finest) return false;
+  }
+  return traits_of(take_sample(values, room), grid.word_bytes).step.value_or(0) >= grid.step;
+}
+
 std::optional<std::uint64_t> fill_of(ConstBytes sample, std::size_t word_bytes) {
   if (word_bytes == 4) return vote_for_fill<std::uint32_t>(sample);
   return vote_for_fill<std::uint64_t>(sample);

@@ -19,6 +19,10 @@ int whole_numbers_off_grid(ConstBytes data, double step);
 /// `grid` in place of an escape.
 bool seems_to_round_common_extreme(const Packing& grid, ConstBytes values);
 
+/// Guesses whether the values are multiples of a step that is no finer than that of `grid`, as
+/// whole metres are under a bound of a decimetre. `room` is as for `take_sample`.
+bool seems_as_coarse_as(const Packing& grid, ConstBytes values, Bytes room);
+
 struct Traits {
   /// The word that most often repeats its near neighbour.
   std::optional<std::uint64_t> fill;

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "algorithms/engine/memory_stream.h"
+
 namespace venturi {
 namespace {
 
@@ -20,24 +22,6 @@ std::size_t buffers_needed(const Step& step) { return step.arrivals() + 2; }
 [[noreturn]] void throw_unequal_amounts() {
   throw std::length_error("the ranks passed different amounts of data");
 }
-
-class Staging final : public Stream {
- public:
-  explicit Staging(Bytes memory) : memory_(memory) {}
-
-  [[nodiscard]] std::byte* direct(std::uint64_t offset, std::size_t) const override {
-    return &memory_[offset];
-  }
-  void read(std::uint64_t offset, Bytes into) const override {
-    std::memcpy(into.data(), &memory_[offset], into.size());
-  }
-  void write(std::uint64_t offset, ConstBytes from) const override {
-    std::memcpy(&memory_[offset], from.data(), from.size());
-  }
-
- private:
-  Bytes memory_;
-};
 
 class Pipeline {
  public:
@@ -347,7 +331,7 @@ void share_encoding(const Plan& plan, Encoding& encoding, Transport& transport) 
 Tally run_plan(const Plan& plan, Work work, Transport& transport, SharedSlots& slots,
                Scratch& scratch, const Tally& so_far) {
   share_encoding(plan, work.encoding, transport);
-  const Staging staging(scratch.buffers.staging());
+  const MemoryStream staging(scratch.buffers.staging());
   work.staging = &staging;
   Pipeline pipeline(work, transport, slots, scratch, so_far);
   for (std::size_t i = 0; i < plan.phase_count(); ++i) pipeline.run(plan, *plan.phase(i));

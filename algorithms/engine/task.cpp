@@ -11,14 +11,16 @@
 namespace venturi {
 namespace {
 
-/// What each of `encodings` encodings may lose, so that together they keep the bound.
-Bound share_of(Bound bound, int encodings) {
-  if (encodings == 1) return bound;
+/// What an encoding may lose that spends `spent` of the bound's `shares`.
+Bound share_of(Bound bound, int spent, int shares) {
+  if (spent == shares) return bound;
   const FloatEnvironment standard;
+  const auto part_of = [&](double error) {
+    return std::nextafter(std::nextafter(error / shares, 0.0) * spent, 0.0);
+  };
   // Relative errors compound, and (1 + r / (n (1 + r)))^n is at most 1 + r.
-  const Bound share{std::nextafter(bound.absolute / encodings, 0.0),
-                    bound.relative / (encodings * (1 + bound.relative)),
-                    std::nextafter(bound.range / encodings, 0.0)};
+  const Bound share{part_of(bound.absolute), part_of(bound.relative / (1 + bound.relative)),
+                    part_of(bound.range)};
   // A share that underflows must not pass for "no bound of this kind".
   const bool vanished = (share.absolute > 0) != (bound.absolute > 0) ||
                         (share.relative > 0) != (bound.relative > 0) ||
@@ -26,17 +28,34 @@ Bound share_of(Bound bound, int encodings) {
   return vanished ? Bound{} : share;
 }
 
+/// How many lossy frames have gone into a task's far arrivals. Plain values do not tell.
+int roundings_before(const Task& task) {
+  const Step& step = *task.chunk.step;
+  const auto most = static_cast<std::uint32_t>(step.bound_shares / 2);
+  std::uint32_t roundings = 0;
+  for (const Arrival& arrival : std::span(task.arrivals).subspan(step.from_near.size())) {
+    const bool is_frame = arrival.message.size() != task.chunk.range.bytes;
+    roundings += is_frame ? std::min(roundings_of(arrival.message), most) : most;
+  }
+  return static_cast<int>(std::min(roundings, most));
+}
+
 /// Each partial result of a reduction is rounded, with a share of the bound. Minima and maxima can
 /// do better where all ranks have one grid, since a value on it is not moved again: they are
 /// snapped to it with the whole bound, and encoded exactly. zfp has no grid, and a range bound no
 /// common one.
-Encoding encoding_for(const Step& step, const Work& work) {
+Encoding encoding_for(const Task& task, const Work& work) {
+  const Step& step = *task.chunk.step;
   Encoding encoding = work.encoding;
   encoding.exact = step.coding == Coding::again;
   if (work.reduction == nullptr || !encoding.bound.allows_loss()) return encoding;
   encoding.exact =
       work.reduction->op != Op::sum && encoding.codec != Codec::zfp && encoding.bound.range == 0;
-  if (!encoding.exact) encoding.bound = share_of(encoding.bound, step.encodings);
+  if (encoding.exact) return encoding;
+  const int roundings = roundings_before(task);
+  encoding.roundings = roundings;
+  encoding.bound =
+      share_of(encoding.bound, step.output ? step.bound_shares - roundings : 1, step.bound_shares);
   return encoding;
 }
 
@@ -56,7 +75,7 @@ class Computation {
 
   void run() {
     const bool encoding_wanted = encodes(step_, work_);
-    Encoding encoding = encoding_wanted ? encoding_for(step_, work_) : Encoding{};
+    Encoding encoding = encoding_wanted ? encoding_for(task_, work_) : Encoding{};
 
     take_input();
     if (work_.passes_scales() && (step_.partial_to_near || encoding.bound.range > 0)) {

@@ -1,11 +1,12 @@
 // Allreduce: each slice is reduced to one rank, encoded there once and spread from there, so that
-// all ranks hold the same bits. `ring` and `doubling` give every node a slice, on a chain or a
-// binomial tree; `tree` has two slices on two trees. Only contributors take part in the reducing
-// half.
+// all ranks hold the same bits. `direct`, `ring` and `doubling` give every node a slice, on a star,
+// a chain or a binomial tree; `tree` has two slices on two trees. Only contributors take part in
+// the reducing half.
 //
-// Cost for m bytes: 2 m (N - 1) / N with 2 (N - 1) or 2 log N latencies; 2 m with 2 log N for
+// Cost for m bytes: 2 m (N - 1) / N with 2, 2 (N - 1) or 2 log N latencies; 2 m with 2 log N for
 // `tree`. Restrictions: commutative ops.
 
+#include <algorithm>
 #include <bit>
 
 #include "algorithms/schedules/flow.h"
@@ -40,7 +41,8 @@ class RotatingFlows {
 Step step_up(const Flow& up, const Flow& down, Idle others, int rank) {
   if (!up.group->contains(rank)) return {};
   Step step = collect(up, rank);
-  step.encodings = up.group->nodes();
+  // The result crosses as many links as all partial results together, so it gets half the bound.
+  step.bound_shares = std::max(2 * (up.group->nodes() - 1), 1);
   if (rank != up.head()) return step;
   Step onward = spread(down, rank);
   step.idle = others;

@@ -66,7 +66,7 @@ Step collect(const Flow& flow, int rank) {
   if (far.parent) {
     step.to_far = {*far.parent};
     step.coding = Coding::first;
-    step.encodings = flow.group->nodes() - 1;
+    step.bound_shares = flow.group->nodes() - 1;
   }
   return step;
 }
@@ -92,6 +92,7 @@ Flow RootedFlows::operator[](int i) const {
 }
 
 TreeShape rotating_tree(Algorithm algorithm) {
+  if (algorithm == Algorithm::direct) return TreeShape::star;
   return algorithm == Algorithm::ring ? TreeShape::chain : TreeShape::binomial;
 }
 

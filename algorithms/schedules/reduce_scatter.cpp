@@ -1,7 +1,7 @@
-// Reduce_scatter, `ring` and `doubling`: each block is reduced to its owner, along a chain or a
-// binomial tree of nodes.
+// Reduce_scatter, `direct`, `ring` and `doubling`: each block is reduced to its owner, along a
+// star, a chain or a binomial tree of nodes.
 //
-// Cost for m bytes: m (N - 1) / N with N - 1 or log N latencies, and a message for each block.
+// Cost for m bytes: m (N - 1) / N with 1, N - 1 or log N latencies, and a message for each block.
 // Restrictions: commutative ops.
 
 #include "algorithms/schedules/flow.h"

@@ -12,6 +12,13 @@ Links chain(int place, int places) {
   return result;
 }
 
+Links star(int place, int places) {
+  if (place > 0) return {.parent = 0};
+  Links result;
+  for (int child = 1; child < places; ++child) result.children.push_back(child);
+  return result;
+}
+
 Links binomial(int place, int places) {
   Links result;
   const int span =
@@ -39,6 +46,7 @@ Links heap(int place, int places, bool mirrored) {
 
 Links links(TreeShape route, int place, int places) {
   if (route == TreeShape::chain) return chain(place, places);
+  if (route == TreeShape::star) return star(place, places);
   if (route == TreeShape::binomial) return binomial(place, places);
   return heap(place, places, route == TreeShape::second_of_two);
 }

@@ -9,6 +9,8 @@ namespace venturi {
 
 enum class TreeShape : std::uint8_t {
   chain,
+  /// Every other place is a child of the root.
+  star,
   /// Log depth. Flows from consecutive roots load all links alike.
   binomial,
   /// Two binary trees under the root. A place that has children in one is a leaf in the other, so a

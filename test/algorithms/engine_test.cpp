@@ -414,6 +414,30 @@ TEST_CASE("fill values that cancel in a sum do not loosen its range bound") {
   CHECK(wire_share(result) < 0.5);
 }
 
+TEST_CASE("the result of an Allreduce spends what its partial results have left of the bound") {
+  const Algorithm algorithm =
+      GENERATE(Algorithm::direct, Algorithm::ring, Algorithm::doubling, Algorithm::tree);
+  Scenario scenario{Collective::allreduce, algorithm, 0, {0, 1, 2, 3, 4}};
+  scenario.blocks.assign(scenario.nodes.size(), 40'000);
+  const Shapes shapes(scenario);
+  // The error of a sum in which so many ranks hold rough values, and the others quarters.
+  const auto error_with = [&](int rough_ranks) {
+    const Setup setup{.encoding = {Codec::automatic, Element::f64, {.absolute = 1.0625}},
+                      .source = [=](int rank, std::size_t i) {
+                        const double value = 1000 * noise(rank, i);
+                        return rank < rough_ranks ? value : std::floor(value) + 0.25;
+                      }};
+    return largest_error(run_on_threads(shapes, setup).outputs[0], expected_on(shapes, setup, 0),
+                         false);
+  };
+  CHECK(error_with(0) == 0.75);
+  for (const int rough_ranks : {1, 3, 5}) {
+    const double error = error_with(rough_ranks);
+    CHECK(error > 0.75);
+    CHECK(error <= 1.0625);
+  }
+}
+
 TEST_CASE("ranks with tiny values do not spoil the ratio under a range bound") {
   const std::vector<int> nodes =
       GENERATE(std::vector{0, 1}, std::vector{0, 1, 2, 3, 4}, std::vector{0, 0, 0, 0, 1, 1, 1, 1});

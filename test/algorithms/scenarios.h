@@ -33,7 +33,7 @@ inline std::vector<Transfer> random_topology(std::mt19937& random, const Scenari
 /// Blocks are multiples of 8 bytes, and may be empty where the collective allows it.
 inline Scenario random_scenario(std::mt19937& random, int most_ranks, int most_values) {
   constexpr std::array algorithms{Algorithm::automatic, Algorithm::chain, Algorithm::tree,
-                                  Algorithm::doubling};
+                                  Algorithm::doubling, Algorithm::direct};
   Scenario scenario{static_cast<Collective>(below(random, collective_names.size())),
                     algorithms.at(below(random, algorithms.size()))};
   const int ranks = 1 + below(random, most_ranks);

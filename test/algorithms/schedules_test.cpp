@@ -299,6 +299,17 @@ TEST_CASE("a Reduce with neighbours in one part has the same lanes, raw or compr
   CHECK(choice.raw_chunk_bytes == choice.chunk_bytes);
 }
 
+TEST_CASE("only a few nodes reduce directly, since an owner holds a chunk from each") {
+  const Collective collective = GENERATE(Collective::allreduce, Collective::reduce_scatter);
+  const auto chosen = [&](int nodes) {
+    return choose(collective, false, nodes, 16 * mebibyte, Algorithm::direct, nodes,
+                  Network::of({nodes}))
+        .algorithm;
+  };
+  CHECK(chosen(8) == Algorithm::direct);
+  CHECK(chosen(9) == Algorithm::ring);
+}
+
 TEST_CASE("a named algorithm stands for its counterpart") {
   const auto chosen = [](Collective collective, bool inter, Algorithm wanted) {
     return choose(collective, inter, 4, 16 * mebibyte, wanted, 4, Network::of({4})).algorithm;

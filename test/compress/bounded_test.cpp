@@ -179,6 +179,23 @@ TEST_CASE("A bound finer than the data falls back to lossless encoding") {
   CHECK(trip.ratio > 4.5);
 }
 
+TEST_CASE("Whole numbers under a finer bound lose nothing, and take no more room than without it") {
+  const Element element = GENERATE(Element::f32, Element::f64);
+  const Data chunk = make_field(Field::whole, element, usual_chunk_bytes);
+  const Trip trip = bounded_trip({.element = element, .bound = {GENERATE(0.5, 0.45, 0.01)}}, chunk);
+  CHECK_FALSE(trip.lossy);
+  CHECK(trip.ratio == round_trip({.element = element}, chunk).ratio);
+}
+
+TEST_CASE("A frame counts itself among the roundings only if it is lossy") {
+  const auto roundings_after = [](Field field) {
+    const Encoding encoding{.element = Element::f32, .bound = {0.1}, .roundings = 2};
+    return roundings_of(bounded_trip(encoding, make_field(field, Element::f32, 4096)).frame);
+  };
+  CHECK(roundings_after(Field::smooth) == 3);
+  CHECK(roundings_after(Field::whole) == 2);
+}
+
 TEST_CASE("A bound applies to neither integers nor lz4") {
   const Data data = make_field(Field::smooth, Element::f32, 8192);
   for (const Codec codec : {Codec::automatic, Codec::quant, Codec::zfp}) {

@@ -84,7 +84,7 @@ TEST_CASE("An unknown format is refused") {
 TEST_CASE("A frame has at most one scale") {
   Data frame = round_trip({.scale = 1}, Data(100)).frame;
   REQUIRE(decodes(frame, 100));
-  const Data header(frame.begin(), frame.begin() + 1 + sizeof(double));
+  const Data header(frame.begin(), frame.begin() + 1 + sizeof(double) + sizeof(std::uint32_t));
   frame.insert(frame.begin(), header.begin(), header.end());
   CHECK_FALSE(decodes(frame, 100));
 }

@@ -30,6 +30,7 @@ Encoding read_encoding(Reader& input) {
   if (range > 0 && choice / 640 % 2 == 0) encoding.bound.range = range;
   // A larger scale than the chunk's own would allow what the judge does not.
   if (choice / 1280 % 8 == 0) encoding.scale = 0;
+  if (choice / 10240 % 2 == 0) encoding.roundings = 1;
   encoding.exact = choice / 160 % 4 == 0;
   return encoding;
 }

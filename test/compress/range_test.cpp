@@ -86,7 +86,7 @@ TEST_CASE("A given scale stands in for the chunk's own, and travels in the frame
   CHECK(compare(Element::f64, {1e-4}, chunk, given.decoded).violations == 0);
   for (std::size_t bytes = 1; bytes < 40; ++bytes) {
     const Trip zeros = round_trip(encoding, Data(bytes));
-    CHECK(scale_of(zeros.frame) == (bytes > 16 ? 1000 : 0));
+    CHECK(scale_of(zeros.frame) == (bytes > 20 ? 1000 : 0));
   }
   encoding.scale = 0;
   CHECK_FALSE(round_trip(encoding, chunk).lossy);

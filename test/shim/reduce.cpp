@@ -10,11 +10,12 @@ TEST_CASE("Reduce matches native", "[reductions]") {
 }
 
 TEST_CASE("Allreduce matches native", "[reductions]") {
-  sweep(Collective::allreduce, GENERATE(Algorithm::ring, Algorithm::doubling));
+  sweep(Collective::allreduce, GENERATE(Algorithm::ring, Algorithm::doubling, Algorithm::direct));
 }
 
 TEST_CASE("Reduce_scatter matches native", "[reductions]") {
-  sweep(Collective::reduce_scatter, GENERATE(Algorithm::ring, Algorithm::doubling));
+  sweep(Collective::reduce_scatter,
+        GENERATE(Algorithm::ring, Algorithm::doubling, Algorithm::direct));
 }
 
 TEST_CASE("Reduce_scatter_block matches native", "[reductions]") {
