@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, warmup, repetitions, seconds, sample_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, tune, keys, cases_file, timing, seed, link_rate, peer,
-                                   output, force, tune_seconds, starting_policy)
+                                   tuned_native, output, force, tune_seconds, starting_policy)
 
 namespace {
 
@@ -43,6 +43,14 @@ Json showing_json(const Showing& native, const Showing& showing) {
           {"correct", showing.verdict.fault.empty()}};
 }
 
+/// Where no settings won, the figures are the default's.
+Json tuned_native_json(const Showing& native, const TunedNative& tuned) {
+  Json json = showing_json(native, tuned.winner.value_or(native));
+  json.update(
+      {{"settings", tuned.environment}, {"tried", tuned.tried}, {"rejected", tuned.rejected}});
+  return json;
+}
+
 Json result_json(const Request& request, const Result& r) {
   Json json{{"case", describe(r.measured)}, {"title", title(r.measured)}};
   if (!r.failure.empty()) json["failure"] = r.failure;
@@ -67,6 +75,10 @@ Json result_json(const Request& request, const Result& r) {
     json["native"]["hidden_share"] = or_null(hidden_share(r.native));
     json["venturi"].update({{"hidden_share", or_null(hidden_share(r.venturi))},
                             {"blocking_seconds", median(r.blocking_seconds)}});
+  }
+  if (r.tuned_native) {
+    json["tuned_native"] = tuned_native_json(r.native, *r.tuned_native);
+    json["venturi"]["speedup_over_better_native"] = speedup(better_native(r), r.venturi).factor;
   }
   if (r.peer) json["peer"] = showing_json(r.native, *r.peer);
   return json;

@@ -17,7 +17,7 @@ endif
 bench = declare_dependency(
   link_with: [
     static_library('bench',
-      'case.cpp', 'json.cpp', 'layout.cpp', 'result.cpp', 'tuning.cpp',
+      'case.cpp', 'json.cpp', 'layout.cpp', 'native_search.cpp', 'result.cpp', 'tuning.cpp',
       dependencies: [config, json],
       override_options: ['optimization=0']),
     # These loop over every element.
@@ -32,10 +32,16 @@ bench = declare_dependency(
 planning = executable('planning', 'planning.cpp', dependencies: [routing, config, fmt])
 
 bench_programs = {}
+native_settings = {}
 foreach name, mpi : mpis
+  native_settings += {name: static_library('native_settings-' + name,
+    'mpi/control_variables.cpp', 'mpi/native_settings.cpp',
+    dependencies: [config, mpi['headers']],
+    override_options: ['optimization=0'])}
   bench_programs += {name: executable('venturi-bench-' + name,
     'mpi/contender.cpp', 'mpi/datatypes.cpp', 'mpi/job.cpp', 'mpi/main.cpp', 'mpi/race.cpp',
     'mpi/workload.cpp',
+    link_with: native_settings[name],
     dependencies: [bench, dl, mpi['library'], static_runtime],
     override_options: cold_build,
     install: true,

@@ -29,6 +29,8 @@ struct Request {
   /// Bits a second; zero if not given.
   double link_rate = 0;
   std::string peer;
+  /// Also race native MPI with the best of its own settings.
+  bool tuned_native = false;
   /// For the results or the tuned policy.
   std::string output;
   bool force = false;

@@ -40,6 +40,13 @@ std::vector<std::pair<std::string_view, std::string>> columns(const Configuratio
       {"wire bytes", ratio ? rough_size(r.wire.encoded) : "-"},
       {"busiest link", ratio ? rough_size(r.wire.busiest_link) : "-"},
       {"first call", format_seconds(r.first_call_seconds)}};
+  if (request.tuned_native) {
+    const bool won = r.tuned_native && r.tuned_native->winner;
+    all.emplace_back("tuned native",
+                     won ? format_seconds(median(r.tuned_native->winner->seconds)) : "-");
+    all.emplace_back("over better native",
+                     fmt::format("{:.2f}", speedup(better_native(r), r.venturi).factor));
+  }
   if (configuration.shows_overlap) {
     all.emplace_back("blocking",
                      r.blocking_seconds.empty() ? "-" : format_seconds(median(r.blocking_seconds)));
@@ -68,6 +75,17 @@ std::string format_line(const Configuration& configuration, const Result& result
   return line + '\n';
 }
 
+std::string search_outcome(const TunedNative& tuned) {
+  if (tuned.tried == 0) return "this MPI offers no settings to try for this call";
+  std::string text = tuned.winner
+                         ? fmt::format("{}", fmt::join(tuned.environment, " "))
+                         : fmt::format("no settings beat the default, of {} tried", tuned.tried);
+  if (tuned.rejected > 0) {
+    text += fmt::format(" ({} gave an error or a wrong result)", tuned.rejected);
+  }
+  return text;
+}
+
 }  // namespace
 
 double median(std::vector<double> values) {
@@ -90,6 +108,12 @@ Speedup speedup(const Showing& native, const Showing& contender) {
   const double standard_error = median(logs) * sigma_per_median_deviation * median_against_mean /
                                 std::sqrt(double(logs.size()));
   return {median(native.seconds) / median(contender.seconds), std::expm1(2 * standard_error)};
+}
+
+const Showing& better_native(const Result& result) {
+  if (!result.tuned_native || !result.tuned_native->winner) return result.native;
+  const Showing& tuned = *result.tuned_native->winner;
+  return median(tuned.seconds) < median(result.native.seconds) ? tuned : result.native;
 }
 
 std::optional<double> hidden_share(const Showing& showing) {
@@ -134,6 +158,9 @@ std::string format_row(const Configuration& configuration, std::span<const Resul
     text = title(result.measured) + '\n';
   }
   if (result.timed()) text += format_line(configuration, result, false);
+  if (result.tuned_native) {
+    text += fmt::format(" {:>9} tuned native: {}\n", "", search_outcome(*result.tuned_native));
+  }
   if (!result.failure.empty()) {
     text += fmt::format(" {:>9} FAILED: {}\n", rough_size(double(result.measured.size)),
                         result.failure);

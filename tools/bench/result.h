@@ -44,6 +44,16 @@ struct Wire {
   double busiest_link = 0;
 };
 
+/// What the search among native MPI's own settings found.
+struct TunedNative {
+  /// How many settings were tried, and how many of them gave an error or a wrong result.
+  int tried = 0;
+  int rejected = 0;
+  /// The winner's variables as NAME=VALUE, and its samples in the race. Empty if the default won.
+  std::vector<std::string> environment;
+  std::optional<Showing> winner;
+};
+
 struct Result {
   Case measured;
   /// Why the case could not run or what it got wrong; empty if it passed.
@@ -58,6 +68,7 @@ struct Result {
   Showing native;
   Showing venturi;
   std::optional<Showing> peer;
+  std::optional<TunedNative> tuned_native;
   /// Of Venturi's blocking form, if the case is nonblocking.
   std::vector<double> blocking_seconds;
   Algorithm algorithm = Algorithm::native;
@@ -81,6 +92,9 @@ struct Speedup {
 };
 
 Speedup speedup(const Showing& native, const Showing& contender);
+
+/// Native MPI with its default settings or with the tuned ones, whichever was faster in the race.
+const Showing& better_native(const Result& result);
 
 /// The share of a nonblocking call that passed while the ranks slept, from 0 to 1.
 std::optional<double> hidden_share(const Showing& showing);

@@ -163,6 +163,8 @@ void add_bench(CLI::App& app) {
              [&](const std::string& v) { request.link_rate = parse_rate(v); });
   command->add_option("--peer", request.peer, "A library with peer_Bcast and the like, to race too")
       ->type_name("FILE");
+  command->add_flag("--tuned-native", request.tuned_native,
+                    "Also race native MPI with the best of its own settings, after a short search");
   command->add_option("--json", request.output, "Write the results here")->type_name("FILE");
   add_launch_flags(*command, *launch);
   add_setting_flags(*command);

@@ -8,12 +8,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 
 #include "config/files.h"
 #include "config/policy_file.h"
 #include "config/settings.h"
 #include "config/text.h"
+#include "tools/bench/mpi/control_variables.h"
+#include "tools/bench/mpi/native_settings.h"
 #include "tools/bench/mpi/race.h"
 #include "tools/bench/tuning.h"
 
@@ -182,11 +185,21 @@ bool run(const Job& job, const Request& request) {
   job.together([&] {
     if (job.rank() == 0 && !request.output.empty()) check_output(request.output, request.force);
   });
-  const Arena arena{job, *control, peer, request.seed};
+  std::optional<ToolInterface> tool_interface;
+  if (request.tuned_native) tool_interface.emplace();
+  const Arena arena{job, *control, peer, request.seed, request.tuned_native};
   Configuration configuration = configure(job, *control, request);
   configuration.shows_overlap = has_form(cases, Form::nonblocking);
   return request.tune ? run_tune(arena, configuration, cases)
                       : run_bench(arena, configuration, cases);
+}
+
+std::optional<Request> request_in(int argc, char** argv) {
+  try {
+    return argc == 2 ? std::optional(parse_request(argv[1])) : std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -194,13 +207,15 @@ bool run(const Job& job, const Request& request) {
 
 int main(int argc, char** argv) {
   using namespace venturi::bench;
-  if (argc != 2) {
+  const std::optional<Request> request = request_in(argc, argv);
+  if (!request) {
     static_cast<void>(std::fputs("venturi: `venturi bench` starts this program\n", stderr));
     return EXIT_FAILURE;
   }
+  if (request->tuned_native) allow_native_settings();
   const Job job;
   try {
-    return run(job, parse_request(argv[1])) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return run(job, *request) ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const std::exception& error) {
     print(job, stderr, fmt::format("venturi: {}\n", error.what()));
     return EXIT_FAILURE;

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "algorithms/blocks.h"
+#include "tools/bench/mpi/native_settings.h"
 #include "tools/bench/mpi/workload.h"
+#include "tools/bench/native_search.h"
 
 namespace venturi::bench {
 namespace {
@@ -37,6 +40,11 @@ struct Runner {
   std::vector<double> exposed_seconds;
   /// What the library did during the samples of `seconds`.
   Traffic traffic;
+  /// For tuned native MPI. Open MPI fixes a communicator's algorithms when it makes it.
+  NativeSettings settings;
+  std::unique_ptr<Communicator> own_communicator;
+  /// On this rank MPI refused a setting, or a call returned an error.
+  bool erred = false;
 };
 
 void add_growth(Traffic& sum, const Traffic& before, const Traffic& after) {
@@ -62,6 +70,7 @@ class Race {
     result_.bound = workload_.bound();
     calibrate(timing.sample_seconds);
     enter_peer();
+    if (arena_.tunes_native) result_.tuned_native = enter_tuned_native();
     set_up(decide(policy, workload_.call()).accelerated());
     result_.warmup_calls += warm_up(venturi_, timing.warmup);
     if (result_.measured.form == Form::nonblocking) {
@@ -79,6 +88,7 @@ class Race {
     result_.native = conclude(native_);
     result_.venturi = conclude(venturi_);
     if (peer_) result_.peer = conclude(*peer_);
+    if (result_.tuned_native) conclude_tuned_native(*result_.tuned_native);
     result_.failure = result_.venturi.verdict.fault;
     if (!result_.native.verdict.fault.empty()) {
       result_.failure = "native MPI: " + result_.native.verdict.fault;
@@ -91,15 +101,24 @@ class Race {
     return workload_.bind(contender, communicator_, form, pause_);
   }
 
+  /// The runner's settings hold for its own calls alone.
+  double time_calls(Runner& runner, int calls) {
+    const ScopedAssignments settings(runner.settings.assignments);
+    const auto start = Clock::now();
+    const int status = workload_.run(runner.calls, calls);
+    const double seconds = seconds_since(start) - pause_.slept.count();
+    runner.erred = runner.erred || status != MPI_SUCCESS || !settings.complete();
+    return seconds;
+  }
+
   /// The slowest rank's time for one call. Every contender gets the same treatment around it.
   double sample(Runner& runner, int calls) {
     workload_.reset();
     pause_.slept = {};
     PMPI_Barrier(MPI_COMM_WORLD);
-    const auto start = Clock::now();
-    workload_.run(runner.calls, calls);
+    const double own_seconds = time_calls(runner, calls);
     // Also a barrier: ranks may share cores, so none may check while another is being timed.
-    const double seconds = largest_of_all(seconds_since(start) - pause_.slept.count());
+    const double seconds = largest_of_all(own_seconds);
     workload_.inspect(runner.record);
     return seconds / calls;
   }
@@ -127,7 +146,55 @@ class Race {
     workload_.reset();
     if (largest_of_all(double(workload_.run(peer.calls, 1) != MPI_SUCCESS)) > 0) return;
     workload_.inspect(peer.record);
-    peer_ = peer;
+    peer_ = std::move(peer);
+  }
+
+  Runner native_with(NativeSettings settings) {
+    const Case& c = result_.measured;
+    Runner runner{.settings = std::move(settings)};
+    {
+      const ScopedAssignments assigned(runner.settings.assignments);
+      runner.own_communicator = std::make_unique<Communicator>(arena_.job, c);
+    }
+    PMPI_Comm_set_errhandler(runner.own_communicator->handle(), MPI_ERRORS_RETURN);
+    runner.calls = workload_.bind(Contender::native(), *runner.own_communicator, c.form, pause_);
+    return runner;
+  }
+
+  /// Whether it has been right on all ranks so far, without the help of the policy's bound.
+  [[nodiscard]] bool is_exact(const Runner& runner) const {
+    const Verdict verdict = workload_.conclude(runner.record);
+    return largest_of_all(double(runner.erred)) == 0 && verdict.fault.empty() &&
+           verdict.largest_error == 0;
+  }
+
+  TunedNative enter_tuned_native() {
+    std::vector<Runner> entrants;
+    entrants.push_back(native_with({}));
+    for (NativeSettings& settings : native_candidates(result_.measured)) {
+      entrants.push_back(native_with(std::move(settings)));
+    }
+    TunedNative search{.tried = int(entrants.size()) - 1};
+    const std::size_t winner =
+        fastest_entrant(entrants.size(), [&](std::size_t entrant) -> std::optional<double> {
+          const int calls = result_.calls_per_sample;
+          const double seconds = calls * sample(entrants[entrant], calls);
+          if (is_exact(entrants[entrant])) return seconds;
+          ++search.rejected;
+          return std::nullopt;
+        });
+    if (winner != 0) tuned_native_ = std::move(entrants[winner]);
+    return search;
+  }
+
+  void conclude_tuned_native(TunedNative& search) const {
+    if (!tuned_native_) return;
+    if (!is_exact(*tuned_native_)) {
+      ++search.rejected;
+      return;
+    }
+    search.environment = tuned_native_->settings.environment;
+    search.winner = conclude(*tuned_native_);
   }
 
   /// Makes the first call and, if the policy wants the calls, more until Venturi takes them on.
@@ -178,6 +245,7 @@ class Race {
   void take_turns(const Timing& timing) {
     std::vector<Runner*> order{&native_, &venturi_};
     if (peer_) order.push_back(&*peer_);
+    if (tuned_native_) order.push_back(&*tuned_native_);
     if (blocking_) order.push_back(&*blocking_);
     std::sort(order.begin(), order.end());
     const auto start = Clock::now();
@@ -249,6 +317,7 @@ class Race {
   Runner native_;
   Runner venturi_;
   std::optional<Runner> peer_;
+  std::optional<Runner> tuned_native_;
   std::optional<Runner> blocking_;
   Result result_;
 };

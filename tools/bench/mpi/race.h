@@ -1,4 +1,4 @@
-// Times one case: native, Venturi and perhaps a peer take turns on the same buffers.
+// Times one case: native, Venturi and any further contenders take turns on the same buffers.
 #pragma once
 
 #include <optional>
@@ -16,6 +16,8 @@ struct Arena {
   const Control& control;
   std::optional<Contender> peer;
   std::uint64_t seed = 0;
+  /// Native MPI also runs with the best of its own settings. Needs a ToolInterface.
+  bool tunes_native = false;
 };
 
 /// `policy` is the one in force. All ranks get the same result, which says so if the case failed.
