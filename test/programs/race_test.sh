@@ -11,7 +11,10 @@ trap 'rm -r "$TMPDIR"' EXIT
 cd "$TMPDIR"
 
 # Each argument is a run, with commas for tabs.
-judge() { printf '%s\n' "$@" | tr , '\t' | awk -v title=P -f "$tools/bench/applications/judge.awk"; }
+judge() {
+  printf '%s\n' "$@" | tr , '\t' |
+    awk -v title=P -v tunes="${tunes:-}" -f "$tools/bench/applications/judge.awk"
+}
 
 judging() {
   local bad native=('native,0,9,100,-2.0 11' 'native,0,10,100,-2.0 11' 'native,0,100,300,-2.0 11')
@@ -42,13 +45,58 @@ judging() {
   expect 2 'takes a rate' "$tools/bench/programs" -r fast
 }
 
+# Each argument is a row of a report on 10 seconds: the call, its size, its seconds and its nodes.
+costly_calls() {
+  printf '%s\n' "$@" | jq -Rn '{wall_seconds: 10, rows: [inputs / "," | {collective: .[0],
+    mean_bytes: (.[1] | tonumber), seconds: (.[2] | tonumber), nodes: (.[3] | tonumber),
+    rank_calls: 1, communicator: "intra"}]}' | jq -cf "$tools/bench/applications/costly_calls.jq"
+}
+
+# Stands in for gnuplot, to show what it would be given.
+plot_script() {
+  ln -sf "$(command -v cat)" gnuplot
+  printf '%s\n' "$@" >table.md
+  PATH=$PWD:$PATH "$tools/bench/plot" programs table.md
+}
+
+tuned_native() {
+  local tunes=true runs=('native,0,9,1,2' 'none,0,3,1,2')
+  expect 0 '| 3.00 | 1.00 | 0 | 6.00 s | 2.00 |' judge "${runs[@]}" tuned,1e-3,6,1,2.001
+  never "\`tuned\`"
+  expect 0 '| 12.00 s | 3.00 |' judge "${runs[@]}" tuned,0,12,1,2
+  expect 0 '| the default won | 3.00 |' judge "${runs[@]}"
+  expect 0 '| not counted: 5.0e-01, above 0.001 | 3.00 |' judge "${runs[@]}" tuned,1e-3,1,1,3
+  expect 0 '| not counted: a run gave no answer | 3.00 |' judge "${runs[@]}" tuned,0,0,0,
+
+  expect 0 '"P, lossless" 2 1' plot_script \
+    '| Program | Settings | Speed-up | Over the better native |' '| P | none | 3.00 | 2.00 |' \
+    '| Program | Runs | Bounds | Share |' '| Q | 4 | none | 95% |'
+  also 'over the better of default and tuned'
+  never '"Q,'
+  expect 0 '"P, lossless" 3 1' plot_script '| Program | Settings | Speed-up |' '| P | none | 3.00 |'
+
+  command -v jq >/dev/null || exit 77
+  expect 0 '[{"collective":"bcast","size":64,"in_place":false},{"collective":"iallreduce","size":900,"in_place":true}]' \
+    costly_calls bcast,64,1,2 bcast,4096,0.5,2 reduce,8,0.1,2 alltoall,8,3,1 barrier,0,1,2 \
+    wait,0,1,1 iallreduce,900,0,2 igather,100,0,2
+}
+
 racing() {
-  command -v mpiexec.openmpi >/dev/null || exit 77
+  { command -v mpiexec.openmpi && command -v jq; } >/dev/null || exit 77
   "$tools/testbed/cluster" -c
   cat >venturi <<'END'
 #!/bin/sh
 if [ "$1" = calibrate ]; then echo RESULT=4.008 >calibrated.toml && exit; fi
+if [ "$1" = bench ]; then
+  for json; do :; done
+  echo '{"results": [{"tuned_native": {"speedup": 2, "settings": ["RESULT=4.002"]}},
+    {"tuned_native": {"speedup": 0.9, "settings": ["STATUS=1"]}}]}' >"$json" && exit
+fi
 shift
+if [ "$1" = --mode ]; then
+  echo '{"wall_seconds": 1, "rows": [{"collective": "bcast", "communicator": "intra", "nodes": 2,
+    "rank_calls": 2, "mean_bytes": 64, "seconds": 1}]}' >"$4" && shift 4
+fi
 if [ "$1" = --policy ]; then export "$(cat "$2")" && shift 2; fi
 while [ "$1" != -- ]; do export "$1" && shift; done
 shift && exec "$@"
@@ -71,6 +119,9 @@ END
   expect 1 'FAILED: 2.5e-01, above 0.01' "${race[@]}" -s RESULT=5 -s STATUS=3
   also 'exit status 3'
   expect 0 '| 2.0e-03 |' "${race[@]}" -s calibrated
+  expect 0 "tuned native: \`RESULT=4.002\`, from a search for bcast of 64 bytes" "${race[@]}" -T -s none
+  grep -qE 'Stand-in, tuned: .* answer 4.002$' <<<"$output"
+  also '| Native, tuned | Over the better native |'
   expect 1 'after 2 s' "${race[@]}" -t 2 -s PAUSE=1000
 }
 

@@ -1,7 +1,7 @@
 # Turns one program's runs into rows of a Markdown table, and fails if a run or its answer is bad.
-# Each line has, between tabs: the settings, "native" or "unshaped", the tolerance, seconds, bytes
-# on the wire, and the answer, which is empty if the run failed. `title` names the program.
-# The answer may end in "residual=NUMBER".
+# Each line has, between tabs: the settings, "native", "unshaped" or "tuned", the tolerance, seconds,
+# bytes on the wire, and the answer, which is empty if the run failed. The answer may end in
+# "residual=NUMBER". `title` names the program, and `tunes` is "true" for tuned native's columns.
 BEGIN {
   FS = "\t"
   number = "[-+]?[0-9]+\\.?[0-9]*([eE][-+]?[0-9]+)?"
@@ -9,7 +9,7 @@ BEGIN {
 }
 
 {
-  if (!($1 in runs) && $1 != "native" && $1 != "unshaped") order[++rows] = $1
+  if (!($1 in runs) && $1 !~ /^(native|unshaped|tuned)$/) order[++rows] = $1
   run = ++runs[$1]
   tolerance[$1] = $2 + 0
   seconds[$1, run] = $3 + 0
@@ -54,24 +54,30 @@ function bad(why) {
   return "FAILED: " why
 }
 
-function verdict(settings,    run, apart, most) {
-  most = 0
+# Why the answers with these settings are bad, or nothing. Leaves their largest deviation in `moved`.
+function fault(settings,    run, apart) {
+  moved = 0
   for (run = 1; run <= runs[settings]; run++) {
     apart = deviation(settings, run)
     if (apart < 0)
-      return bad("its answer ends in" rest[settings, run] ", native's in" rest["native", 1])
-    if (apart > most) most = apart
+      return "its answer ends in" rest[settings, run] ", native's in" rest["native", 1]
+    if (apart > moved) moved = apart
   }
-  if (most > tolerance[settings]) return bad(sprintf("%.1e, above %g", most, tolerance[settings]))
+  if (moved > tolerance[settings]) return sprintf("%.1e, above %g", moved, tolerance[settings])
   if (residual[settings] > largest_residual_growth * residual["native"])
-    return bad(sprintf("its residual is %.1e, native's %.1e", residual[settings], residual["native"]))
-  return most == 0 ? "0" : sprintf("%.1e", most)
+    return sprintf("its residual is %.1e, native's %.1e", residual[settings], residual["native"])
+  return ""
+}
+
+function verdict(settings,    why) {
+  why = fault(settings)
+  return why != "" ? bad(why) : moved == 0 ? "0" : sprintf("%.1e", moved)
 }
 
 function ratio(a, b) { return b > 0 ? sprintf("%.2f", a / b) : "-" }
 
 # Where there are unshaped runs, their time and the range of the repetitions' own speed-ups.
-function further_cells(settings,    run, speedup, least, most) {
+function unshaped_cells(settings,    run, speedup, least, most) {
   if (!("unshaped" in runs)) return ""
   if ("unshaped" in failed) return " " bad("an unshaped run gave no answer") " | - |"
   for (run = 1; run <= runs[settings]; run++) {
@@ -80,6 +86,17 @@ function further_cells(settings,    run, speedup, least, most) {
     if (run == 1 || speedup > most) most = speedup
   }
   return sprintf(" %.2f s | %.2f to %.2f |", median(seconds, "unshaped"), least, most)
+}
+
+# Tuned native's time and the speed-up over the better native. Settings that spoil the answer are
+# MPI's fault and not Venturi's, so they only drop out.
+function tuned_cells(native, ours,    why, tuned) {
+  if (tunes != "true") return ""
+  if (!("tuned" in runs)) return " the default won | " ratio(native, ours) " |"
+  why = ("tuned" in failed) ? "a run gave no answer" : fault("tuned")
+  if (why != "") return " not counted: " why " | " ratio(native, ours) " |"
+  tuned = median(seconds, "tuned")
+  return sprintf(" %.2f s | %s |", tuned, ratio(tuned < native ? tuned : native, ours))
 }
 
 END {
@@ -95,7 +112,7 @@ END {
     ours = median(seconds, settings)
     printf "%.2f s | %.2f s | %s | %s | %s |%s\n", native, ours, ratio(native, ours),
       ratio(median(bytes, settings), median(bytes, "native")), verdict(settings),
-      further_cells(settings)
+      unshaped_cells(settings) tuned_cells(native, ours)
   }
   exit status
 }
