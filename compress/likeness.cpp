@@ -7,11 +7,12 @@
 namespace venturi {
 namespace {
 
-/// Signs that some true reals also show are counted in windows, so that a long message cannot hide
-/// a stretch of something else.
+/// A few true reals look like something else by chance, so such words are counted against a limit.
+/// Each window has its own count, lest a long message hide a stretch of other data.
 constexpr std::size_t window_bytes = 2048;
 constexpr std::uint32_t without_sign = 0x7fffffff;
 
+/// Half of a double, or all of a float.
 std::uint32_t half_at(ConstBytes data, std::size_t offset) {
   std::uint32_t half = 0;
   std::memcpy(&half, data.data() + offset, sizeof half);
@@ -20,6 +21,22 @@ std::uint32_t half_at(ConstBytes data, std::size_t offset) {
 
 constexpr bool is_within(std::uint32_t value, std::uint32_t lowest, std::uint32_t highest) {
   return value - lowest <= highest - lowest;
+}
+
+constexpr bool are_near(std::uint32_t a, std::uint32_t b, std::uint32_t distance) {
+  return is_within(a, b - distance, b + distance);
+}
+
+constexpr std::uint32_t float_exponent(std::uint32_t half) { return half >> 23 & 0xff; }
+
+/// From about 1e-30 to 1e19.
+constexpr bool has_plausible_float_magnitude(std::uint32_t half) {
+  return is_within(half & without_sign, (127U - 100) << 23, (127U + 64) << 23);
+}
+
+/// The lower half of a double such as 0.1 or 1/3, whose digits recur up to the rounded last one.
+constexpr bool has_recurring_digits(std::uint32_t half) {
+  return half >> 16 == (half >> 8 & 0xffff) && half >> 24 != 0;
 }
 
 constexpr bool is_word_character(std::uint32_t c) {
@@ -44,7 +61,7 @@ bool has_name(ConstBytes window) {
   const auto magnitude = [&](std::size_t at) { return half_at(window, at + 4) >> 24 & 0x7f; };
   for (std::size_t at = 0; at + 8 <= window.size(); at += 8) {
     const auto is_like = [&](std::size_t other) {
-      return magnitude(other) - magnitude(at) + 1 <= 2 && !spells_name(other);
+      return are_near(magnitude(other), magnitude(at), 1) && !spells_name(other);
     };
     if (spells_name(at) && !(at > 0 && is_like(at - 8)) &&
         !(at + 16 <= window.size() && is_like(at + 8))) {
@@ -58,8 +75,8 @@ bool has_name(ConstBytes window) {
 // NOLINTBEGIN(readability-implicit-bool-conversion)
 
 /// An integer in a word's upper half makes it tiny if positive, and huge or NaN if negative. So do
-/// the random bits of a double that is out of line, more often than not.
-bool window_looks_like_doubles(ConstBytes window) {
+/// the random bits of a misaligned double, more often than not.
+bool has_only_plausible_doubles(ConstBytes window) {
   // About 1e-100 and 1e38.
   constexpr std::uint32_t smallest = (1023U - 332) << 20;
   constexpr std::uint32_t largest = (1023U + 127) << 20;
@@ -74,43 +91,56 @@ bool window_looks_like_doubles(ConstBytes window) {
         ((magnitude | low) != 0) & (!is_within(magnitude, smallest, largest) | (low == high));
     may_be_names |= is_ascii_text(low) & is_ascii_text(high);
   }
-  if (foreign != 0 || (may_be_names != 0 && has_name(window))) return false;
-  // A float in the upper half makes a fine double. Then the lower half gives it away, as a small
-  // integer or as a float of like size. One in 25 true doubles looks so, and a repeated one counts
-  // once.
+  return foreign == 0 && (may_be_names == 0 || !has_name(window));
+}
+
+/// A float in a word's upper half makes a plausible double, so only the lower half can give it
+/// away. In true doubles that half is as good as random.
+bool has_values_in_lower_halves(ConstBytes window) {
+  // A small integer, text, or a float of the upper half's size. One in 25 true doubles looks so.
   std::uint32_t suspects = 0;
+  // A float of the same size as in the word before. One in 200 true doubles looks so.
+  std::uint32_t followers = 0;
   for (std::size_t at = 8; at + 8 <= window.size(); at += 8) {
     const std::uint32_t low = half_at(window, at);
     const std::uint32_t high = half_at(window, at + 4);
-    const std::uint32_t exponent_gap = (low >> 23 & 0xff) - (high >> 23 & 0xff);
+    const std::uint32_t previous_low = half_at(window, at - 8);
+    const std::uint32_t previous_high = half_at(window, at - 4);
     const bool is_widened_float = low << 3 == 0;
-    const bool is_repeated = (low == half_at(window, at - 8)) & (high == half_at(window, at - 4));
-    suspects +=
-        ((exponent_gap + 4 <= 8) | (low < 1U << 24) | (is_ascii_text(low) & is_ascii_text(high))) &
-        !is_widened_float & !is_repeated;
+    const bool is_explained = is_widened_float | has_recurring_digits(low);
+    const bool is_repeated = (low == previous_low) & (high == previous_high);
+    suspects += (are_near(float_exponent(low), float_exponent(high), 4) | (low < 1U << 24) |
+                 (is_ascii_text(low) & is_ascii_text(high))) &
+                !is_explained & !is_repeated;
+    // Doubles that differ only in their last digits have similar lower halves too.
+    followers += are_near(float_exponent(low), float_exponent(previous_low), 1) &
+                 has_plausible_float_magnitude(low) & !is_explained & (low != previous_low) &
+                 (high != previous_high);
   }
-  return suspects < 8 + window.size() / 8 / 11;
+  const std::size_t words = window.size() / 8;
+  return suspects >= 8 + words / 11 || followers >= 8 + words * 3 / 4;
+}
+
+bool window_looks_like_doubles(ConstBytes window) {
+  return has_only_plausible_doubles(window) && !has_values_in_lower_halves(window);
 }
 
 bool window_looks_like_floats(ConstBytes window) {
-  // About 1e-30 and 1e19.
-  constexpr std::uint32_t smallest = (127U - 100) << 23;
-  constexpr std::uint32_t largest = (127U + 64) << 23;
   std::uint32_t foreign = 0;
   std::uint32_t texts = 0;
   for (std::size_t at = 0; at + 4 <= window.size(); at += 4) {
     const std::uint32_t word = half_at(window, at);
-    const std::uint32_t magnitude = word & without_sign;
-    foreign |= (magnitude != 0) & !is_within(magnitude, smallest, largest);
+    foreign |= ((word & without_sign) != 0) & !has_plausible_float_magnitude(word);
     texts += is_ascii_text(word);
   }
-  // A double with few digits is a zero and then a float.
-  std::uint32_t short_doubles = 0;
+  // Both halves of a double can be plausible floats if it has few digits, or recurring ones.
+  std::uint32_t simple_doubles = 0;
   for (std::size_t at = 0; at + 8 <= window.size(); at += 8) {
-    short_doubles += (half_at(window, at) == 0) & (half_at(window, at + 4) != 0);
+    const std::uint32_t low = half_at(window, at);
+    simple_doubles += ((low == 0) | has_recurring_digits(low)) & (half_at(window, at + 4) != 0);
   }
   const std::size_t words = window.size() / 4;
-  return foreign == 0 && texts < 8 + words / 2 && short_doubles < 4 + words / 4;
+  return foreign == 0 && texts < 8 + words / 2 && simple_doubles < 4 + words / 4;
 }
 // NOLINTEND(readability-implicit-bool-conversion)
 

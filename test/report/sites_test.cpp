@@ -52,6 +52,26 @@ TEST_CASE("reals of any usual scale look like their type, and not like the other
   CHECK(looks_of(array_of<int>([](int) { return 0; })) == "zeros");
 }
 
+TEST_CASE("pairs of floats of unlike sizes are not taken for doubles") {
+  const auto temperature_and_pressure = [](int i) {
+    return std::array{600 + float_wave_at(i), 1e4F * (600 - float_wave_at(i))};
+  };
+  const auto density_and_temperature = [](int i) {
+    return std::array{1e-3F * (600 - float_wave_at(i)), 600 + float_wave_at(i)};
+  };
+  CHECK(looks_of(array_of<std::array<float, 2>>(temperature_and_pressure)) == "floats");
+  CHECK(looks_of(array_of<std::array<float, 2>>(density_and_temperature)) == "floats");
+}
+
+TEST_CASE("the coordinates of a regular grid look like doubles only") {
+  for (const double step : {0.1, 1.0 / 3, 1e-9, 1e-3, 1000.0}) {
+    CAPTURE(step);
+    const auto coordinates = array_of<double>([&](int i) { return 1 + i * step; });
+    CHECK(looks_of(coordinates) == "doubles");
+    CHECK_FALSE(looks_like(Element::f32, coordinates));
+  }
+}
+
 TEST_CASE("nothing else looks like reals") {
   CHECK(looks_of(array_of<std::int32_t>([](int i) { return i * 1000 - 5000; })) == "integers");
   CHECK(looks_of(array_of<std::int64_t>([](int i) { return i; })) == "integers");
