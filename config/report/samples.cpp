@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <string>
 #include <vector>
 
 #include "compress/float_environment.h"
+#include "compress/records.h"
 
 namespace venturi {
 namespace {
 
-constexpr std::size_t piece_bytes = 1024;
-constexpr std::size_t pieces = 16;
-constexpr std::size_t sample_bytes = pieces * piece_bytes;
+constexpr std::size_t sample_bytes = std::size_t{16} << 10;
 constexpr std::size_t widest_element_bytes = 16;
 
 /// One piece from each of equal stretches of the data. Its place in the stretch varies, since
 /// equal steps could all land on one column of a grid.
-ConstBytes take_sample(ConstBytes data, std::uint64_t round, Bytes sample) {
-  if (data.size() <= sample_bytes) return data;
+ConstBytes join_pieces(ConstBytes data, std::size_t pieces, std::uint64_t round, Bytes sample) {
+  const std::size_t piece_bytes = sample.size() / pieces;
   const std::size_t stretch = data.size() / pieces / widest_element_bytes;
   const std::size_t places = stretch - piece_bytes / widest_element_bytes + 1;
   for (std::size_t piece = 0; piece < pieces; ++piece) {
@@ -29,6 +29,13 @@ ConstBytes take_sample(ConstBytes data, std::uint64_t round, Bytes sample) {
     std::memcpy(&sample[piece * piece_bytes], &data[start], piece_bytes);
   }
   return sample;
+}
+
+ConstBytes sample_of(Element element, ConstBytes data, std::uint64_t round, Bytes room) {
+  constexpr std::size_t usual_pieces = 16;
+  if (data.size() <= room.size()) return data;
+  // Records stay in one piece, since every seam would shift their columns.
+  return join_pieces(data, find_records(element, data) ? 1 : usual_pieces, round, room);
 }
 
 /// Widens the range of `samples` by the ordinary values, and returns their largest magnitude.
@@ -83,9 +90,9 @@ void Samples::offer(const Call& call, Element element, ConstBytes data, Workspac
     return;
   }
   const FloatEnvironment standard_rounding;
-  std::vector<std::byte> pieces_buffer(sample_bytes);
+  std::vector<std::byte> sample_room(sample_bytes);
   std::vector<std::byte> frame(sample_bytes + frame_slack_bytes);
-  const ConstBytes sample = take_sample(data, taken, pieces_buffer);
+  const ConstBytes sample = sample_of(element, data, taken, sample_room);
   const auto weight = static_cast<double>(unsampled_bytes);
   const auto encoded = [&](Bound bound) {
     const std::size_t bytes =

@@ -1,7 +1,9 @@
 #include "config/report/statistics.h"
 
+#include <bit>
 #include <cfenv>
 #include <cmath>
+#include <cstdint>
 #include <memory>
 #include <random>
 
@@ -147,6 +149,24 @@ TEST_CASE("samples predict what the codec does to the whole buffer") {
         ratio_for(samples.abs_error, 1e-2));
   CHECK(ratio_for(samples_of(field, sum, Element::f32).range_error, 1e-3) ==
         ratio_for(samples.range_error, 1e-5));
+}
+
+TEST_CASE("samples predict what records of any length shrink to") {
+  std::mt19937 random(5);
+  for (const std::size_t fields : {3, 4, 7, 13}) {
+    // Each field keeps close to a value of its own.
+    std::vector<float> records(large_bcast.bytes / sizeof(float));
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      records[i] = std::bit_cast<float>(std::uint32_t(i % fields * 0x9e3779b9 + random() % 256));
+    }
+    Workspace workspace;
+    std::vector<std::byte> frame(large_bcast.bytes + frame_slack_bytes);
+    const Encoded whole =
+        encode({.element = Element::int32}, std::as_bytes(std::span(records)), frame, workspace);
+    CAPTURE(fields);
+    CHECK(samples_of(records, large_bcast, Element::int32).lossless_ratio >
+          0.7 * double(large_bcast.bytes) / double(whole.frame_bytes));
+  }
 }
 
 TEST_CASE("samples offer no bound where none would apply") {
