@@ -42,7 +42,7 @@ void scatter_fields(std::byte* field, std::size_t record_bytes, ConstBytes words
   }
 }
 
-/// By the field's size, with 8 bytes in the place of none.
+/// Indexed by the field's size modulo 8.
 constexpr std::array field_gatherers{gather_fields<8>, gather_fields<1>, gather_fields<2>,
                                      gather_fields<3>, gather_fields<4>};
 constexpr std::array field_scatterers{scatter_fields<8>, scatter_fields<1>, scatter_fields<2>,

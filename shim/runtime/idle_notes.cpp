@@ -1,6 +1,7 @@
 #include "shim/runtime/idle_notes.h"
 
 #include <fmt/format.h>
+#include <mpi.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -12,6 +13,7 @@
 
 #include "config/text.h"
 #include "shim/comm/first_rank_where.h"
+#include "shim/errors.h"
 #include "shim/log.h"
 
 namespace venturi {
@@ -25,6 +27,7 @@ bool applies_bounds(const Settings& settings) {
                              [](const Rule& rule) { return rule.action.bound.allows_loss(); });
 }
 
+/// Says so if no rule of the user's policy matched a call, and is then true on all ranks.
 bool note_idle_policy(const Configuration& configuration, const Job& job) {
   const Settings& settings = configuration.settings;
   const std::vector<Rule>& rules = settings.policy.rules;

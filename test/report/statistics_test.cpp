@@ -165,7 +165,7 @@ TEST_CASE("samples predict what records of any length shrink to") {
         encode({.element = Element::int32}, std::as_bytes(std::span(records)), frame, workspace);
     CAPTURE(fields);
     CHECK(samples_of(records, large_bcast, Element::int32).lossless_ratio >
-          0.7 * double(large_bcast.bytes) / double(whole.frame_bytes));
+          0.8 * double(large_bcast.bytes) / double(whole.frame_bytes));
   }
 }
 
