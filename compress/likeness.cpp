@@ -1,7 +1,9 @@
 #include "compress/likeness.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 namespace venturi {
@@ -19,6 +21,23 @@ std::uint32_t half_at(ConstBytes data, std::size_t offset) {
   return half;
 }
 
+/// A window's whole 8-byte words. Compilers vectorise loops over their halves only if these lie
+/// apart.
+struct SplitWords {
+  explicit SplitWords(ConstBytes window) : count(window.size() / sizeof(std::uint64_t)) {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, window.data() + i * sizeof word, sizeof word);
+      lows[i] = static_cast<std::uint32_t>(word);
+      highs[i] = static_cast<std::uint32_t>(word >> 32);
+    }
+  }
+
+  std::size_t count;
+  std::array<std::uint32_t, window_bytes / sizeof(std::uint64_t)> lows{};
+  std::array<std::uint32_t, window_bytes / sizeof(std::uint64_t)> highs{};
+};
+
 constexpr bool is_within(std::uint32_t value, std::uint32_t lowest, std::uint32_t highest) {
   return value - lowest <= highest - lowest;
 }
@@ -34,11 +53,6 @@ constexpr bool has_plausible_float_magnitude(std::uint32_t half) {
   return is_within(half & without_sign, (127U - 100) << 23, (127U + 64) << 23);
 }
 
-/// The lower half of a double such as 0.1 or 1/3, whose digits recur up to the rounded last one.
-constexpr bool has_recurring_digits(std::uint32_t half) {
-  return half >> 16 == (half >> 8 & 0xffff) && half >> 24 != 0;
-}
-
 constexpr bool is_word_character(std::uint32_t c) {
   return is_within(c | 0x20, 'a', 'z') || is_within(c, '0', '9') || c == ' ' || c == '_';
 }
@@ -48,81 +62,93 @@ constexpr bool is_part_of_a_name(std::uint32_t half) {
          is_word_character(half >> 16 & 0xff) && is_word_character(half >> 24);
 }
 
-/// All four bytes are from 0x20 to 0x7f.
-constexpr bool is_ascii_text(std::uint32_t half) {
-  return (half & 0x80808080) == 0 && ((half + 0x60606060) & 0x80808080) == 0x80808080;
-}
-
 /// One true double in 16,000 spells a name, but its neighbours are then of its own magnitude.
-bool has_name(ConstBytes window) {
-  const auto spells_name = [&](std::size_t at) {
-    return is_part_of_a_name(half_at(window, at + 4)) && is_part_of_a_name(half_at(window, at));
+bool has_name(const SplitWords& words) {
+  const auto spells_name = [&](std::size_t i) {
+    return is_part_of_a_name(words.highs[i]) && is_part_of_a_name(words.lows[i]);
   };
-  const auto magnitude = [&](std::size_t at) { return half_at(window, at + 4) >> 24 & 0x7f; };
-  for (std::size_t at = 0; at + 8 <= window.size(); at += 8) {
+  const auto magnitude = [&](std::size_t i) { return words.highs[i] >> 24 & 0x7f; };
+  for (std::size_t i = 0; i < words.count; ++i) {
     const auto is_like = [&](std::size_t other) {
-      return are_near(magnitude(other), magnitude(at), 1) && !spells_name(other);
+      return are_near(magnitude(other), magnitude(i), 1) && !spells_name(other);
     };
-    if (spells_name(at) && !(at > 0 && is_like(at - 8)) &&
-        !(at + 16 <= window.size() && is_like(at + 8))) {
+    if (spells_name(i) && !(i > 0 && is_like(i - 1)) && !(i + 1 < words.count && is_like(i + 1))) {
       return true;
     }
   }
   return false;
 }
 
-// The loops below use & and | in place of && and ||, so that compilers vectorise them.
+// The code below uses & and | in place of && and ||, so that compilers vectorise its loops.
 // NOLINTBEGIN(readability-implicit-bool-conversion)
+
+/// All four bytes are from 0x20 to 0x7f.
+constexpr bool is_ascii_text(std::uint32_t half) {
+  return ((half + 0x60606060) & ~half & 0x80808080) == 0x80808080;
+}
+
+/// The lower half of a double such as 0.1 or 1/3, whose digits recur up to the rounded last one.
+constexpr bool has_recurring_digits(std::uint32_t half) {
+  return (half >> 16 == (half >> 8 & 0xffff)) & (half >> 24 != 0);
+}
 
 /// An integer in a word's upper half makes it tiny if positive, and huge or NaN if negative. So do
 /// the random bits of a misaligned double, more often than not.
-bool has_only_plausible_doubles(ConstBytes window) {
+bool has_only_plausible_doubles(const SplitWords& words) {
   // About 1e-100 and 1e38.
   constexpr std::uint32_t smallest = (1023U - 332) << 20;
   constexpr std::uint32_t largest = (1023U + 127) << 20;
   std::uint32_t foreign = 0;
   std::uint32_t may_be_names = 0;
-  for (std::size_t at = 0; at + 8 <= window.size(); at += 8) {
-    const std::uint32_t low = half_at(window, at);
-    const std::uint32_t high = half_at(window, at + 4);
+  for (std::size_t i = 0; i < words.count; ++i) {
+    const std::uint32_t low = words.lows[i];
+    const std::uint32_t high = words.highs[i];
     const std::uint32_t magnitude = high & without_sign;
     // Equal halves are two equal floats or integers.
     foreign |=
         ((magnitude | low) != 0) & (!is_within(magnitude, smallest, largest) | (low == high));
     may_be_names |= is_ascii_text(low) & is_ascii_text(high);
   }
-  return foreign == 0 && (may_be_names == 0 || !has_name(window));
+  return foreign == 0 && (may_be_names == 0 || !has_name(words));
 }
 
 /// A float in a word's upper half makes a plausible double, so only the lower half can give it
-/// away. In true doubles that half is as good as random.
-bool has_values_in_lower_halves(ConstBytes window) {
+/// away. In most true doubles that half is as good as random.
+bool has_values_in_lower_halves(const SplitWords& words) {
   // A small integer, text, or a float of the upper half's size. One in 25 true doubles looks so.
   std::uint32_t suspects = 0;
   // A float of the same size as in the word before. One in 200 true doubles looks so.
   std::uint32_t followers = 0;
-  for (std::size_t at = 8; at + 8 <= window.size(); at += 8) {
-    const std::uint32_t low = half_at(window, at);
-    const std::uint32_t high = half_at(window, at + 4);
-    const std::uint32_t previous_low = half_at(window, at - 8);
-    const std::uint32_t previous_high = half_at(window, at - 4);
+  for (std::size_t i = 1; i < words.count; ++i) {
+    const std::uint32_t low = words.lows[i];
+    const std::uint32_t high = words.highs[i];
+    const bool low_changes = low != words.lows[i - 1];
+    const bool high_changes = high != words.highs[i - 1];
     const bool is_widened_float = low << 3 == 0;
-    const bool is_explained = is_widened_float | has_recurring_digits(low);
-    const bool is_repeated = (low == previous_low) & (high == previous_high);
+    const bool is_telling = !is_widened_float & !has_recurring_digits(low);
+    // A repeated word counts once.
     suspects += (are_near(float_exponent(low), float_exponent(high), 4) | (low < 1U << 24) |
                  (is_ascii_text(low) & is_ascii_text(high))) &
-                !is_explained & !is_repeated;
+                is_telling & (low_changes | high_changes);
     // Doubles that differ only in their last digits have similar lower halves too.
-    followers += are_near(float_exponent(low), float_exponent(previous_low), 1) &
-                 has_plausible_float_magnitude(low) & !is_explained & (low != previous_low) &
-                 (high != previous_high);
+    followers += are_near(float_exponent(low), float_exponent(words.lows[i - 1]), 1) &
+                 has_plausible_float_magnitude(low) & is_telling & low_changes & high_changes;
   }
-  const std::size_t words = window.size() / 8;
-  return suspects >= 8 + words / 11 || followers >= 8 + words * 3 / 4;
+  return suspects >= 8 + words.count / 11 || followers >= 8 + words.count * 3 / 4;
 }
 
 bool window_looks_like_doubles(ConstBytes window) {
-  return has_only_plausible_doubles(window) && !has_values_in_lower_halves(window);
+  const SplitWords words(window);
+  return has_only_plausible_doubles(words) && !has_values_in_lower_halves(words);
+}
+
+/// Both halves of a double can be plausible floats if it has few digits, or recurring ones.
+bool has_many_simple_doubles(const SplitWords& words) {
+  std::uint32_t found = 0;
+  for (std::size_t i = 0; i < words.count; ++i) {
+    found += ((words.lows[i] == 0) | has_recurring_digits(words.lows[i])) & (words.highs[i] != 0);
+  }
+  return found >= 4 + words.count / 2;
 }
 
 bool window_looks_like_floats(ConstBytes window) {
@@ -133,14 +159,8 @@ bool window_looks_like_floats(ConstBytes window) {
     foreign |= ((word & without_sign) != 0) & !has_plausible_float_magnitude(word);
     texts += is_ascii_text(word);
   }
-  // Both halves of a double can be plausible floats if it has few digits, or recurring ones.
-  std::uint32_t simple_doubles = 0;
-  for (std::size_t at = 0; at + 8 <= window.size(); at += 8) {
-    const std::uint32_t low = half_at(window, at);
-    simple_doubles += ((low == 0) | has_recurring_digits(low)) & (half_at(window, at + 4) != 0);
-  }
-  const std::size_t words = window.size() / 4;
-  return foreign == 0 && texts < 8 + words / 2 && simple_doubles < 4 + words / 4;
+  const std::size_t floats = window.size() / 4;
+  return foreign == 0 && texts < 8 + floats / 2 && !has_many_simple_doubles(SplitWords(window));
 }
 // NOLINTEND(readability-implicit-bool-conversion)
 
