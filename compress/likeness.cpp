@@ -87,6 +87,11 @@ constexpr bool is_ascii_text(std::uint32_t half) {
   return ((half + 0x60606060) & ~half & 0x80808080) == 0x80808080;
 }
 
+constexpr bool is_ascii_text(std::uint32_t low, std::uint32_t high) {
+  const bool starts_as_text = is_ascii_text(low);
+  return starts_as_text & is_ascii_text(high);
+}
+
 /// The lower half of a double such as 0.1 or 1/3, whose digits recur up to the rounded last one.
 constexpr bool has_recurring_digits(std::uint32_t half) {
   return (half >> 16 == (half >> 8 & 0xffff)) & (half >> 24 != 0);
@@ -107,7 +112,7 @@ bool has_only_plausible_doubles(const SplitWords& words) {
     // Equal halves are two equal floats or integers.
     foreign |=
         ((magnitude | low) != 0) & (!is_within(magnitude, smallest, largest) | (low == high));
-    may_be_names |= is_ascii_text(low) & is_ascii_text(high);
+    may_be_names |= is_ascii_text(low, high);
   }
   return foreign == 0 && (may_be_names == 0 || !has_name(words));
 }
@@ -126,13 +131,15 @@ bool has_values_in_lower_halves(const SplitWords& words) {
     const bool high_changes = high != words.highs[i - 1];
     const bool is_widened_float = low << 3 == 0;
     const bool is_telling = !is_widened_float & !has_recurring_digits(low);
+    const bool is_like_high = are_near(float_exponent(low), float_exponent(high), 4);
+    const bool is_like_previous =
+        are_near(float_exponent(low), float_exponent(words.lows[i - 1]), 1);
     // A repeated word counts once.
-    suspects += (are_near(float_exponent(low), float_exponent(high), 4) | (low < 1U << 24) |
-                 (is_ascii_text(low) & is_ascii_text(high))) &
-                is_telling & (low_changes | high_changes);
+    suspects += (is_like_high | (low < 1U << 24) | is_ascii_text(low, high)) & is_telling &
+                (low_changes | high_changes);
     // Doubles that differ only in their last digits have similar lower halves too.
-    followers += are_near(float_exponent(low), float_exponent(words.lows[i - 1]), 1) &
-                 has_plausible_float_magnitude(low) & is_telling & low_changes & high_changes;
+    followers += is_like_previous & has_plausible_float_magnitude(low) & is_telling & low_changes &
+                 high_changes;
   }
   return suspects >= 8 + words.count / 11 || followers >= 8 + words.count * 3 / 4;
 }
@@ -146,7 +153,9 @@ bool window_looks_like_doubles(ConstBytes window) {
 bool has_many_simple_doubles(const SplitWords& words) {
   std::uint32_t found = 0;
   for (std::size_t i = 0; i < words.count; ++i) {
-    found += ((words.lows[i] == 0) | has_recurring_digits(words.lows[i])) & (words.highs[i] != 0);
+    const std::uint32_t low = words.lows[i];
+    const std::uint32_t high = words.highs[i];
+    found += ((low == 0) | has_recurring_digits(low)) & (high != 0);
   }
   return found >= 4 + words.count / 2;
 }
