@@ -21,7 +21,7 @@ struct NodeRange {
 
 class Group {
  public:
-  Group() : Group({}, {0}) {}
+  Group() : Group({}, std::vector{0}) {}
 
   /// Ranks `first_rank` onwards, on the nodes that `labels` name. Labels are not negative; nodes
   /// are numbered in the order in which they appear.
