@@ -61,6 +61,14 @@ TEST_CASE("a number keeps half as many digits as the answer") {
   CHECK_FALSE(passes({"in 558 iterations", "in 900 iterations"}));
 }
 
+TEST_CASE("a number that overflows its Fortran field has changed") {
+  CHECK_FALSE(passes({"residual 0.000001", "residual ********"}));
+  CHECK_FALSE(passes({"P 2.500\nP 2.600\nP 2.700", "P 2.500\nP *****\nP 2.700"}));
+  CHECK_FALSE(passes({"step P\n1 2.500\n2 2.600", "step P\n1 2.500\n2 *****"}));
+  CHECK(passes({"** P 2.500 **\n*****", "** P 2.500 **\n*****\n*** warning 1 ***"}));
+  CHECK(passes({"time 9.91 s", "time **** s"}));
+}
+
 TEST_CASE("a small number may not grow a hundredfold") {
   CHECK(passes({"true residual 9.742e-11", "true residual 9.0e-09"}));
   CHECK(passes({"true residual 9.742e-11", "true residual 1.0e-15"}));
@@ -128,7 +136,7 @@ TEST_CASE("warnings may come and go, but a result may not go") {
   CHECK(passes({table, "Step E\n0 1.5000\nWARNING: 3.25 is odd\n50 2.5000\n"}));
   CHECK_FALSE(passes({table, "Step E\n0 1.6000\nWARNING: 3.25 is odd\n50 2.5000\n"}));
   CHECK(passes({"negative rho: 1.2E-04\n2 not converged\n", ""}));
-  CHECK(Runs{"P = 2.500", "P = *****"}.change().message == R"(it prints no line like "P = 2.500")");
+  CHECK(Runs{"P = 2.500", "P = none"}.change().message == R"(it prints no line like "P = 2.500")");
   CHECK(passes({"P = 2.500", "", ""}));
 }
 

@@ -19,12 +19,12 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// An observed run whose time goes to sends.
-class Program {
+class Sender {
  public:
   /// `callers` are innermost first, each as "[module:]function[+offset]". Only a function that
   /// starts with a letter has a symbol. The site bears bounds up to ten to the power `bears`.
-  Program& sends(const char* callers, double megabytes, int bears = -2,
-                 const std::string& looks_like = "", double size = 1e5) {
+  Sender& sends(const char* callers, double megabytes, int bears = -2,
+                const std::string& looks_like = "", double size = 1e5) {
     SiteReport& site = report.sites.emplace_back();
     for (std::string_view caller : split(callers, " ")) {
       const std::size_t colon = caller.find(':');
@@ -104,7 +104,7 @@ class Program {
 constexpr int nothing = -40;
 
 TEST_CASE("only the routines that give nearly all the gain get a bound") {
-  Program program;
+  Sender program;
   program.sends("remap fft run main", 780).sends("remap fft setup main", 15);
   program.sends("remap to_fft run main", 65, -2, "", 5e4).sends("grid+1 run main", 80);
   program.sends("grid+2 run main", 36).sends("halo run main", 20).sends("borders run main", 2);
@@ -118,21 +118,21 @@ TEST_CASE("only the routines that give nearly all the gain get a bound") {
 }
 
 TEST_CASE("a place is never shared with calls that stay lossless") {
-  CHECK(Program().sends("wrap bulk main", 990).sends("wrap edge main", 10, -2, "", 2e4).places() ==
+  CHECK(Sender().sends("wrap bulk main", 990).sends("wrap edge main", 10, -2, "", 2e4).places() ==
         Names{"app:bulk"});
-  CHECK(Program().sends("main+1", 990).sends("main+2", 10).places() == Names{"app@ab12+0x10"});
-  CHECK(Program().sends("?1 ?2", 990).sends("?3 ?2", 10).places() == Names{"app@ab12+0x10"});
-  CHECK(Program().sends("?1 entry", 990).sends("?1 other", 10, -2, "", 2e4).places() ==
+  CHECK(Sender().sends("main+1", 990).sends("main+2", 10).places() == Names{"app@ab12+0x10"});
+  CHECK(Sender().sends("?1 ?2", 990).sends("?3 ?2", 10).places() == Names{"app@ab12+0x10"});
+  CHECK(Sender().sends("?1 entry", 990).sends("?1 other", 10, -2, "", 2e4).places() ==
         Names{"app:entry"});
-  CHECK(Program().sends("?1 entry+1", 990).sends("?2 entry+2", 10).places() ==
+  CHECK(Sender().sends("?1 entry+1", 990).sends("?2 entry+2", 10).places() ==
         Names{"app@ab12+0x10"});
-  CHECK(Program().sends("?1 ?2 entry", 990).places() == Names{"app:entry"});
-  CHECK(Program().sends("outer+1 main", 990).sends("inner outer+2 main", 10).places() ==
+  CHECK(Sender().sends("?1 ?2 entry", 990).places() == Names{"app:entry"});
+  CHECK(Sender().sends("outer+1 main", 990).sends("inner outer+2 main", 10).places() ==
         Names{"app@ab12+0x10"});
 }
 
 TEST_CASE("bytes get a bound where they look like reals, named beyond the layer that sends them") {
-  Program program;
+  Sender program;
   program.sends("io.so:write solve main", 500, -2, "doubles");
   program.sends("io.so:write smooth main", 300, -2, "floats");
   program.sends("io.so:write pack main", 200, nothing, "mixture");
@@ -142,12 +142,12 @@ TEST_CASE("bytes get a bound where they look like reals, named beyond the layer 
     CHECK(site.called_from.at(0).symbol == (site.bytes_as == Element::f64 ? "solve" : "smooth"));
     CHECK(is_floating(site.bytes_as));
   }
-  CHECK(Program().sends("pack main", 200, -2, "mixture").places().empty());
+  CHECK(Sender().sends("pack main", 200, -2, "mixture").places().empty());
 }
 
 TEST_CASE("a script's calls, and those with unknown callers, get a rule by their kind") {
   for (const char* callers : {"MPI.cpython-311.so:?1 python3.11:call", ""}) {
-    const std::vector<Rule> rules = Program().sends(callers, 900, -6).calibrated();
+    const std::vector<Rule> rules = Sender().sends(callers, 900, -6).calibrated();
     CHECK(rules.at(0).sites.empty());
     CHECK(rules.at(0).range_error == 1e-7);
   }
@@ -157,21 +157,21 @@ TEST_CASE("the site that is to blame stays lossless, and the others keep their b
   for (const bool crashes : {false, true}) {
     for (std::size_t blamed = 0; blamed < 3; ++blamed) {
       const auto bears = [&](std::size_t site) { return site == blamed ? nothing : -6; };
-      Program program;
+      Sender program;
       program.sends("a main", 600, bears(0)).sends("b main", 250, bears(1));
       program.sends("c main", 150, bears(2));
       const std::vector<double> bounds = program.bounds(program.calibrated(crashes));
       for (std::size_t i = 0; i < 3; ++i) CHECK(bounds[i] == (i == blamed ? 0 : 1e-7));
     }
-    CHECK(Program().sends("wrap a main", 900).sends("wrap b main", 100, nothing).places(crashes) ==
+    CHECK(Sender().sends("wrap a main", 900).sends("wrap b main", 100, nothing).places(crashes) ==
           Names{"app:a"});
-    CHECK(Program().sends("wrap main+1", 900).sends("wrap main+2", 100, nothing).places(crashes) ==
+    CHECK(Sender().sends("wrap main+1", 900).sends("wrap main+2", 100, nothing).places(crashes) ==
           Names{"app@ab12+0x20"});
   }
 }
 
 TEST_CASE("a site that bears little does not hold the others to its bound") {
-  Program program;
+  Sender program;
   program.sends("a main", 800, -5).sends("b main", 200, -11);
   const std::vector<double> bounds = program.bounds(program.calibrated());
   CHECK(bounds == std::vector{1e-7, 1e-12});
@@ -181,7 +181,7 @@ TEST_CASE("whatever the stacks, no site gets a bound that it does not bear") {
   std::mt19937 random(1);
   int bounded = 0;
   for (int round = 0; round < 60; ++round) {
-    Program program;
+    Sender program;
     std::vector<int> bears;
     for (auto sites = 1 + random() % 6; sites > 0; --sites) {
       std::string callers;
@@ -200,13 +200,24 @@ TEST_CASE("whatever the stacks, no site gets a bound that it does not bear") {
 }
 
 TEST_CASE("a site that rounded nothing in a run loses its bound") {
-  Rule rule = Program().sends("a", 300).sends("b", 200).sends("c", 100).calibrated().at(0);
+  Rule rule = Sender().sends("a", 300).sends("b", 200).sends("c", 100).calibrated().at(0);
   Report run{.rules = {{"send", "", {{"", 5, 0}, {"", 0, 0}, {"", 5, 5}}}}};
   CHECK(had_bound(rule, run));
   CHECK(drop_untried_sites(rule, run).size() == 2);
   REQUIRE(rule.sites.size() == 2);
   CHECK(rule.sites[0].states_zero_bound());
   CHECK(rule.sites[1].called_from.at(0).symbol == "c");
+}
+
+TEST_CASE("a search keeps only the bounds that its last run tried") {
+  const Targets targets(Sender().sends("a", 300).sends("b", 200).report, false);
+  Powers powers(targets.prospects().size());
+  powers[0] = -7;
+  const Report run{.rules = {{"send", "", {{"", 5, 5}, {"", 0, 0}}}}};
+  const Targets::Tried tried = targets.tried_in(run, powers);
+  REQUIRE(tried.rules.at(0).sites.size() == 1);
+  CHECK(tried.rules[0].sites[0].called_from.at(0).symbol == "a");
+  CHECK(tried.places_left_out == std::vector{Place{"app", "b"}});
 }
 
 TEST_CASE("a routine's short name has its class, and no template arguments") {

@@ -7,6 +7,7 @@
 
 #include "config/report/samples.h"
 #include "config/text.h"
+#include "tools/command/call_sites.h"
 #include "tools/command/html.h"
 
 namespace venturi::calibrate {
@@ -19,6 +20,13 @@ bool gains_nothing(const Findings& findings) {
 }
 
 bool is_for(const Run& run, Purpose purpose) { return run.trial && run.trial->purpose == purpose; }
+
+/// For a bounded conclusion, which the last confirming run has tried.
+Targets::Tried confirmed_bounds(const Findings& findings) {
+  const auto run = std::find_if(findings.runs.rbegin(), findings.runs.rend(),
+                                [](const Run& r) { return is_for(r, Purpose::confirm); });
+  return findings.targets.tried_in(run->report.value(), findings.conclusion.value().powers);
+}
 
 std::string settings_of(const Findings& findings, const Run& run) {
   if (is_for(run, Purpose::stored)) return "as stored";
@@ -218,15 +226,21 @@ std::string verdict(const Findings& findings) {
 
 std::vector<std::string> notes(const Findings& findings) {
   if (!findings.conclusion || findings.conclusion->kind != Conclusion::Kind::bounded) return {};
-  return findings.targets.notes(findings.conclusion->powers);
+  std::vector<std::string> sentences = findings.targets.notes(findings.conclusion->powers);
+  for (const Place& place : confirmed_bounds(findings).places_left_out) {
+    sentences.push_back(fmt::format(
+        "The bound for {} applied to no call, so the policy leaves that routine lossless.",
+        short_name(place)));
+  }
+  return sentences;
 }
 
 std::vector<std::string> warnings(const Findings& findings) {
   std::vector<std::string> sentences;
   if (std::ranges::any_of(findings.runs, &Run::fails_by_other_number)) {
     sentences.emplace_back(
-        "A bound failed by a line that holds no answer. If that line may change, give --ignore "
-        "REGEX.");
+        "A bound was rejected because it changed a line other than the answer, which the table "
+        "quotes. If that line does not matter to you, give --ignore REGEX.");
   }
   if (findings.conclusion && findings.conclusion->kind != Conclusion::Kind::bounded)
     return sentences;
@@ -259,9 +273,8 @@ std::string comments(const Findings& findings) {
 std::vector<Rule> concluded_rules(const Findings& findings) {
   if (gains_nothing(findings)) return {};
   const Conclusion& conclusion = findings.conclusion.value();
-  const bool bounded = conclusion.kind == Conclusion::Kind::bounded;
-  return findings.targets.rules_with(bounded ? conclusion.powers
-                                             : Powers(conclusion.powers.size()));
+  if (conclusion.kind == Conclusion::Kind::bounded) return confirmed_bounds(findings).rules;
+  return findings.targets.rules_with(Powers(conclusion.powers.size()));
 }
 
 std::string page(const Findings& findings) {

@@ -23,8 +23,6 @@ std::string kind_name(Call call) {
   return name(call);
 }
 
-double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_calls); }
-
 /// Copies of the built-in rules that took the rows, each for this kind alone.
 std::vector<Rule> rules_for(const std::string& name, const Rows& rows, const Rule& for_job) {
   std::vector<Rule> built_in = built_in_rules(true);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
+#include <cstdint>
 #include <functional>
 #include <optional>
 
@@ -14,16 +16,27 @@ namespace {
 /// More digits are a name or a key.
 constexpr std::size_t longest_number = 64;
 
+constexpr std::string_view overflow = "**";
+
 /// Splits one line into numbers and wording.
 class LineScanner {
  public:
-  void scan(std::string_view line) {
+  /// Fortran prints a number that is too large for its field as asterisks. They may also be mere
+  /// decoration.
+  enum class Asterisks : std::uint8_t { are_wording, are_overflow };
+
+  void scan(std::string_view line, Asterisks asterisks = Asterisks::are_wording) {
     line_ = line;
+    asterisks_ = asterisks;
     wording.clear();
     numbers.clear();
     has_words = has_clock = false;
     for (std::size_t at = 0; at < line.size();) at = take(at);
     end_piece();
+  }
+
+  [[nodiscard]] std::string key_under(const std::string& heading) const {
+    return has_words ? wording : wording + heading;
   }
 
   /// Each piece ends in a line feed.
@@ -95,6 +108,11 @@ class LineScanner {
       wording += ':';
       return end;
     }
+    if (asterisks_ == Asterisks::are_overflow && line_.substr(at).starts_with(overflow)) {
+      numbers.push_back({HUGE_VAL, 0});
+      end_piece();
+      return std::min(line_.find_first_not_of('*', at), line_.size());
+    }
     std::size_t end = end_of_number(at);
     if (end > at && end - at <= longest_number) {
       const std::string_view text = line_.substr(at, end - at);
@@ -114,6 +132,7 @@ class LineScanner {
   }
 
   std::string_view line_;
+  Asterisks asterisks_ = Asterisks::are_wording;
 };
 
 /// With the empty ones, which `split` would drop.
@@ -138,7 +157,14 @@ void add_numbers(std::string_view text, const PrintedNumbers* known, PrintedNumb
     if (trim(line).empty()) title = {};
     scanner.scan(line);
     if (!scanner.has_words && scanner.numbers.empty()) continue;
-    const std::string key = scanner.has_words ? scanner.wording : scanner.wording + heading;
+    const auto is_new = [&] {
+      return known != nullptr && !known->contains(scanner.key_under(heading));
+    };
+    if (line.find(overflow) != std::string_view::npos && is_new()) {
+      scanner.scan(line, LineScanner::Asterisks::are_overflow);
+      if (is_new()) scanner.scan(line);
+    }
+    const std::string key = scanner.key_under(heading);
     if (scanner.has_words && (known == nullptr || known->contains(key))) {
       // A heading may be long, and many lines may follow it.
       heading = std::to_string(std::hash<std::string>()(key));

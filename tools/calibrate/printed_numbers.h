@@ -41,7 +41,8 @@ using PrintedNumbers = std::unordered_map<std::string, Series>;
 
 /// The texts must outlive the result. A line without words belongs to the last line with words
 /// above it, which tells one table from another. If `known` is given, only its lines count as such
-/// headings, so that a new warning does not cut a table in two.
+/// headings, so that a new warning does not cut a table in two, and asterisks where it has a number
+/// are read as infinity.
 PrintedNumbers find_numbers(std::span<const std::string> texts,
                             const PrintedNumbers* known = nullptr);
 

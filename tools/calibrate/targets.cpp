@@ -102,6 +102,29 @@ std::span<const RuleSiteReport> reached_by(const Rule& rule, const Report& repor
   return found->sites;
 }
 
+std::vector<Place> drop_sites_that_rounded_nothing(Rule& rule,
+                                                   std::span<const RuleSiteReport> reached) {
+  std::vector<Place> untried;
+  std::vector<Site> kept;
+  for (std::size_t i = 0; i < rule.sites.size(); ++i) {
+    const Site& site = rule.sites[i];
+    const RuleSiteReport calls = reached.empty() ? RuleSiteReport() : reached[i];
+    const bool may_round = site.stated_bound().allows_loss() || is_floating(site.bytes_as);
+    if (!may_round || calls.bounded_calls > 0) {
+      kept.push_back(site);
+      continue;
+    }
+    untried.push_back(site.called_from.front());
+    if (calls.rank_calls == 0) continue;
+    // Without it, its calls would go on to a later site's bound, or to the rule's.
+    Site& lossless = kept.emplace_back();
+    lossless.called_from = site.called_from;
+    lossless.range_error = 0;
+  }
+  rule.sites = std::move(kept);
+  return untried;
+}
+
 }  // namespace
 
 Targets::Targets(const Report& observed, bool timed)
@@ -218,6 +241,27 @@ std::vector<Rule> Targets::rules_with(const Powers& powers) const {
   return rules;
 }
 
+Targets::Tried Targets::tried_in(const Report& report, const Powers& powers) const {
+  Tried tried;
+  for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
+    std::vector<Rule> rules = rules_with(kind, powers);
+    if (rules.empty()) continue;
+    // A kind's rules have the same sites, and a larger input moves calls from one to another.
+    std::vector<RuleSiteReport> in_any_rule(rules.front().sites.size());
+    for (const Rule& rule : rules) {
+      for (std::size_t i = 0; const RuleSiteReport& site : reached_by(rule, report)) {
+        in_any_rule[i].rank_calls += site.rank_calls;
+        in_any_rule[i++].bounded_calls += site.bounded_calls;
+      }
+    }
+    std::vector<Place> untried;
+    for (Rule& rule : rules) untried = drop_sites_that_rounded_nothing(rule, in_any_rule);
+    std::ranges::move(untried, std::back_inserter(tried.places_left_out));
+    std::ranges::move(rules, std::back_inserter(tried.rules));
+  }
+  return tried;
+}
+
 bool Targets::had_bound(const Trial& trial, const Report& report) const {
   const double bound = power_of_ten(trial.powers.at(trial.target).value());
   return std::ranges::any_of(rules_with(kind_of(trial.target), trial.powers), [&](Rule rule) {
@@ -294,26 +338,7 @@ bool had_bound(const Rule& rule, const Report& report) {
 }
 
 std::vector<Place> drop_untried_sites(Rule& rule, const Report& report) {
-  const std::span<const RuleSiteReport> reached = reached_by(rule, report);
-  std::vector<Place> untried;
-  std::vector<Site> kept;
-  for (std::size_t i = 0; i < rule.sites.size(); ++i) {
-    const Site& site = rule.sites[i];
-    const RuleSiteReport calls = reached.empty() ? RuleSiteReport() : reached[i];
-    const bool may_round = site.stated_bound().allows_loss() || is_floating(site.bytes_as);
-    if (!may_round || calls.bounded_calls > 0) {
-      kept.push_back(site);
-      continue;
-    }
-    untried.push_back(site.called_from.front());
-    if (calls.rank_calls == 0) continue;
-    // Without it, its calls would go on to a later site's bound, or to the rule's.
-    Site& lossless = kept.emplace_back();
-    lossless.called_from = site.called_from;
-    lossless.range_error = 0;
-  }
-  rule.sites = std::move(kept);
-  return untried;
+  return drop_sites_that_rounded_nothing(rule, reached_by(rule, report));
 }
 
 }  // namespace venturi::calibrate

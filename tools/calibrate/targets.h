@@ -29,6 +29,13 @@ class Targets {
 
   [[nodiscard]] std::vector<Rule> rules_with(const Powers& powers) const;
 
+  struct Tried {
+    std::vector<Rule> rules;
+    std::vector<Place> places_left_out;
+  };
+  /// Those rules, without the bounds of the sites that rounded nothing in their run.
+  [[nodiscard]] Tried tried_in(const Report& report, const Powers& powers) const;
+
   /// Whether the bound that the trial searched for applied to any call.
   [[nodiscard]] bool had_bound(const Trial& trial, const Report& report) const;
 

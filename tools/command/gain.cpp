@@ -9,6 +9,7 @@
 #include "algorithms/cost.h"
 #include "config/built_in.h"
 #include "tools/command/call_sites.h"
+#include "tools/command/model_link.h"
 
 namespace venturi {
 namespace {
@@ -25,9 +26,6 @@ constexpr double smallest_pipelined_bytes = 1 << 20;
 
 /// A send that shrinks by less than a quarter travels as it is.
 constexpr double smallest_send_ratio = 4.0 / 3;
-
-/// The cost model counts in the bytes of such a link.
-constexpr double model_bytes_per_second = 100e9 / 8;
 
 /// What a frame costs its two ends whatever its size; set high.
 constexpr double seconds_for_a_frame = 3e-6;
@@ -62,8 +60,8 @@ double seconds_saved_by_merging(const Call& call) {
   if (choice.algorithm != Algorithm::merged) return 0;
   const double to_each_node = double(call.ranks) / call.nodes;
   const auto merged = double(divide_up(call.bytes / call.nodes, choice.chunk_bytes));
-  return std::max(0.0, to_each_node - merged) * (call.nodes - 1) * double(network.overhead) /
-         model_bytes_per_second;
+  return std::max(0.0, to_each_node - merged) * (call.nodes - 1) *
+         seconds_on_model_link(network.overhead);
 }
 
 bool completes_others(const RowReport& row) {
@@ -71,8 +69,6 @@ bool completes_others(const RowReport& row) {
          row.collective == name(other_call(Activity::wait)) ||
          row.collective == name(other_call(Activity::probe));
 }
-
-double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_calls); }
 
 /// An observed run has the lower thresholds of a bounded one.
 bool is_below_lossless_threshold(const RowReport& row, Call call) {

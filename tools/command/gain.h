@@ -29,6 +29,9 @@ inline constexpr double smallest_gain = 0.02;
 /// `point_to_point` and `nonblocking`.
 inline bool is_candidate(const RowReport& row) { return row.reason == "observing"; }
 
+/// Of all its calls on all ranks.
+inline double bytes_of(const RowReport& row) { return row.mean_bytes * double(row.rank_calls); }
+
 /// A typical call of the row, without its op; none if no rule can take such calls.
 std::optional<Call> call_of(const RowReport& row);
 
