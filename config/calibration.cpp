@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <initializer_list>
+#include <string_view>
 
 #include "config/policy_file.h"
 #include "config/text.h"
@@ -27,16 +29,36 @@ std::string toml_value(std::optional<double> number) {
   return number ? fmt::format("{}", *number) : "";
 }
 
-/// The stored launcher with another number of ranks, if it shows where that goes.
-std::string launcher_for(std::string launcher, int ranks) {
-  for (const std::string_view option : {" -n ", " -np ", " --np ", " --ntasks=", " --ntasks "}) {
+/// Whether the launcher has one of these options. Each ends in the character before its value.
+bool replace_value(std::string& launcher, std::initializer_list<std::string_view> options,
+                   std::string_view value) {
+  for (const std::string_view option : options) {
     const std::size_t at = launcher.find(option);
     if (at == std::string::npos) continue;
-    const std::size_t number = at + option.size();
-    const std::size_t end = std::min(launcher.find(' ', number), launcher.size());
-    return launcher.replace(number, end - number, std::to_string(ranks));
+    const std::size_t start = at + option.size();
+    const std::size_t end = std::min(launcher.find(' ', start), launcher.size());
+    launcher.replace(start, end - start, value);
+    return true;
   }
-  return fmt::format("mpiexec -n {}", ranks);
+  return false;
+}
+
+/// The stored launcher with another number of ranks, if it shows where that goes. The old nodes may
+/// not hold that many, so the user is asked for new ones.
+std::string launcher_for(std::string launcher, int ranks) {
+  if (!replace_value(launcher, {" -n ", " -np ", " --np ", " --ntasks=", " --ntasks "},
+                     std::to_string(ranks))) {
+    return fmt::format("mpiexec -n {}", ranks);
+  }
+  replace_value(launcher,
+                {" -H ", " -host ", " --host ", " -hosts ", " --hosts ", " -w ",
+                 " --nodelist=", " --nodelist "},
+                "HOSTS");
+  // To Open MPI, -N means the ranks on each node.
+  if (launcher.find("srun ") != std::string::npos) {
+    replace_value(launcher, {" -N ", " --nodes=", " --nodes "}, "NODES");
+  }
+  return launcher;
 }
 
 }  // namespace

@@ -120,6 +120,8 @@ struct Rule : StatedBounds {
   Bound own_bound;
   /// A variable's bound is for jobs of any size, and the rule's own can then only tighten it.
   bool has_variables_bound = false;
+  /// The forms that only a variable makes it take, if the policy gives it a bound.
+  NameSet forms_added_to_bound{0};
   bool built_in = false;
   /// Where it starts in the policy file.
   int line = 0;

@@ -140,6 +140,11 @@ Program program_of(Words words, Text started) {
   }
   Program program{printable(executable)};
   if (!file_name(script).empty()) program.script = printable(file_name(script));
+  // The script is the end of its word, as in --file=x.R.
+  const auto last =
+      std::ranges::find_if(arguments, [&](Text word) { return word.ends_with(script); });
+  const bool has_script = !script.empty() && last != arguments.end();
+  program.command = join_words({words.begin(), has_script ? last + 1 : arguments.begin()});
   return program;
 }
 

@@ -8,11 +8,13 @@
 
 namespace venturi {
 
-/// Both are `printable`, without a directory. A job has only those that all its ranks share.
+/// Both names are `printable`, without a directory. A job has only those that all its ranks share.
 struct Program {
   std::optional<std::string> executable;
   /// The script or module that the executable interprets.
   std::optional<std::string> script;
+  /// What started this process, for a shell, without the program's own arguments.
+  std::string command;
 
   /// As reports give it.
   [[nodiscard]] std::string name() const { return script.value_or(executable.value_or("")); }

@@ -91,7 +91,9 @@ void apply_variables(const Environment& environment, const Rule& rule, Site& sit
 }
 
 void apply_variables(const Environment& environment, Rule& rule) {
-  const bool only_sends = !rule.match.forms.has(Form::blocking);
+  const NameSet written_forms = rule.match.forms;
+  const bool has_written_bound = rule.states_loss_anywhere();
+  const bool only_sends = !written_forms.has(Form::blocking);
   if (rule.is_native()) {
     // What the user keeps native stays so in its nonblocking form.
     environment.apply(*find_key("nonblocking"), rule);
@@ -101,6 +103,7 @@ void apply_variables(const Environment& environment, Rule& rule) {
   // Sends have a built-in rule of their own, which takes nothing else.
   const std::uint32_t sends = NameSet::bit(Form::send);
   if (rule.built_in) rule.match.forms.bits &= only_sends ? sends : ~sends;
+  if (has_written_bound) rule.forms_added_to_bound = {rule.match.forms.bits & ~written_forms.bits};
   rule.action.bound = rule.own_bound = bound_in_force(rule, rule);
   for (Site& site : rule.sites) {
     apply_variables(environment, rule, site);
@@ -208,6 +211,44 @@ std::string untried_size_warning(const Settings& settings, int job_size) {
       confirm_command(settings.policy_path, settings.calibrations, settings.program, job_size));
 }
 
+/// The variables may round what a policy was written to keep exact. That is allowed, but not
+/// silently.
+void warn_of_widened_bounds(Settings& settings) {
+  const std::vector<Rule>& rules = settings.policy.rules;
+  const std::string path = printable(settings.policy_path);
+  // Only a variable gives a bound to a built-in rule.
+  const auto has_variables_bound = [](const Rule& rule) {
+    return rule.built_in && rule.action.bound.allows_loss();
+  };
+  const auto confines_its_bound = [](const Rule& rule) {
+    return !rule.built_in && (rule.job_ranks || !rule.sites.empty());
+  };
+  if (std::ranges::any_of(rules, has_variables_bound) &&
+      std::ranges::any_of(rules, confines_its_bound)) {
+    settings.warnings.push_back(fmt::format(
+        "the bound from a flag or variable also rounds the calls that {} leaves lossless, which "
+        "may change your results. To round only what the policy names, leave that bound out",
+        path));
+  }
+  const auto warn_of = [&](Form form, std::string_view key, std::string_view calls, auto matters) {
+    const auto found = std::ranges::find_if(rules, [&](const Rule& rule) {
+      return rule.forms_added_to_bound.has(form) && rule.action.bound.allows_loss() &&
+             matters(rule);
+    });
+    if (found == rules.end()) return;
+    settings.warnings.push_back(
+        fmt::format("{} or its flag extends the bound of rule {} in {} to {}, which may change "
+                    "your results. To avoid that, write {} = true only in the rules that need it",
+                    Variable{key}.environment_name(), in_quotes(found->name), path, calls, key));
+  };
+  // A rule with `op` matches no send.
+  warn_of(Form::send, "point_to_point", "sends",
+          [](const Rule& rule) { return rule.match.ops.bits == NameSet::any; });
+  // These are still the collectives that the rule names, so only a calibration is overstepped.
+  warn_of(Form::nonblocking, "nonblocking", "nonblocking calls",
+          [](const Rule& rule) { return rule.job_ranks && rule.match.collectives.bits != 0; });
+}
+
 }  // namespace
 
 void Settings::resolve(Program common_program, std::optional<int> job_size) {
@@ -228,6 +269,7 @@ void Settings::resolve(Program common_program, std::optional<int> job_size) {
     warnings.push_back(untried_size_warning(*this, *job_size));
   }
   policy = for_job_size(std::move(policy), *job_size);
+  if (warns && mode != Mode::observe) warn_of_widened_bounds(*this);
 }
 
 std::string Variable::environment_name() const { return std::string(prefix) + upper_case(name); }

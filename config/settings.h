@@ -53,7 +53,8 @@ struct Settings {
   /// What every rank runs, once that is known.
   Program program;
 
-  /// Leaves only the rules for this job, and warns if that makes the policy idle or lossless.
+  /// Leaves only the rules for this job, and warns if that makes the policy idle or lossless, or if
+  /// the variables widen its bounds.
   /// Before MPI has started the size is unknown, and the rules for all sizes stay.
   void resolve(Program common_program, std::optional<int> job_size);
 };

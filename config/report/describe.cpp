@@ -48,6 +48,17 @@ std::vector<std::string> cells_of(const RowReport& row) {
   return cells;
 }
 
+/// The key `nonblocking` alone does not take such calls, though an observed run counts them.
+bool lacks_rule_that_names_it(const RowReport& row) {
+  const bool observed_by_default =
+      row.reason == name(Reason::observing) && row.rule.starts_with("default-");
+  if (row.reason != name(Reason::no_rule) && !observed_by_default) return false;
+  return std::ranges::any_of(collectives, [&](Collective collective) {
+    return has_listed_edges(collective) &&
+           row.collective == name(Call{.collective = collective, .form = Form::nonblocking});
+  });
+}
+
 void note_rows_left_out(Section& section, std::size_t all) {
   if (section.rows.size() == all) return;
   section.sentences.push_back(fmt::format("The first {} of {} rows:", section.rows.size(), all));
@@ -113,7 +124,7 @@ std::string_view reason_meaning(std::string_view reason) {
     case Reason::foreign_communicator:
       return "the communicator joins processes from spawn or connect";
     case Reason::not_set_up:
-      return "the communicator had not yet carried enough to repay its set-up";
+      return "these ranks had not yet exchanged enough data to make Venturi's set-up worthwhile";
     case Reason::no_resources:
       return "no scratch memory or message tags could be had";
     case Reason::device_memory:
@@ -207,15 +218,23 @@ Section calls_section(const Report& report, std::size_t most) {
     section.sentences.push_back(
         fmt::format("Only {} of the ranks could be counted.", report.ranks_counted));
   }
+  if (const auto row = std::ranges::find_if(report.rows, lacks_rule_that_names_it);
+      row != report.rows.end()) {
+    section.sentences.push_back(fmt::format(
+        "{} is taken only by a rule of yours with collective = \"{}\" and nonblocking = "
+        "true; --nonblocking is not enough.",
+        row->collective, row->collective.substr(1)));
+  }
   std::uint64_t missed = 0;
   std::uint64_t on_nodes = 0;
   for (const RowReport& row : report.rows) {
     missed += row.missed_chunks;
     on_nodes += row.missed_chunks + row.shared_chunks;
   }
-  if (on_nodes > 0) {
+  if (missed > 0) {
     section.sentences.push_back(
-        fmt::format("{} of {} chunks within nodes missed the shared segment and went as messages.",
+        fmt::format("Within nodes, {} of {} pieces of data found Venturi's shared memory full, and "
+                    "went the slower way through MPI.",
                     missed, on_nodes));
   }
   if (std::any_of(report.rows.begin(), report.rows.end(), accelerated)) {

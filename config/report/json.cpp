@@ -29,9 +29,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaitingReport, least_seconds, mean_seconds, m
                                    least_rank, most_rank)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuleReport, name, keys, sites)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineReport, nodes, link_speed, lossless_speed, bounded_speed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, venturi, program, mpi, mode, ranks, ranks_counted,
-                                   wall_seconds, rules, rows, learnt, machine, modules, sites,
-                                   waiting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, venturi, program, command, mpi, mode, ranks,
+                                   ranks_counted, wall_seconds, rules, rows, learnt, machine,
+                                   modules, sites, waiting)
 
 namespace {
 
@@ -49,6 +49,7 @@ bool tame(int depth, json::parse_event_t event, json& parsed) {
 }
 
 void add_optional_members(json& document) {
+  document.emplace("command", "");
   document.emplace("machine", MachineReport());
   document.emplace("waiting", WaitingReport());
   for (const char* key : {"modules", "sites"}) document.emplace(key, json::array());

@@ -160,6 +160,7 @@ Report make_report(const RunSummary& job, const Settings& settings, const Statis
   const FloatEnvironment standard_rounding;
   Report report{.venturi = VENTURI_VERSION,
                 .program = printable(job.program),
+                .command = printable(job.command),
                 .mpi = printable(job.mpi),
                 .mode = std::string(name(settings.mode)),
                 .ranks = job.ranks,

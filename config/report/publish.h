@@ -25,6 +25,7 @@ struct RunSummary {
   std::vector<std::vector<RuleSiteReport>> rule_sites;
   /// Null unless the run was observed.
   const SiteStatistics* sites = nullptr;
+  std::string command;
 };
 
 /// Printable, and cut short if it is long.

@@ -163,6 +163,8 @@ struct MachineReport {
 struct Report {
   std::string venturi;
   std::string program;
+  /// `Program::command`; empty in older reports.
+  std::string command;
   std::string mpi;
   std::string mode;
   int ranks = 1;

@@ -198,9 +198,16 @@ void Recorder::publish(const NodeMap& nodes,
     if (job_rank() != 0) return;
     int ranks = 0;
     check(PMPI_Comm_size(job_, &ranks));
-    const RunSummary run{
-        this_program().name(), mpi_name(), ranks, ranks, wall_time, machine, waiting,
-        std::move(rule_sites), sites};
+    const RunSummary run{this_program().name(),
+                         mpi_name(),
+                         ranks,
+                         ranks,
+                         wall_time,
+                         machine,
+                         waiting,
+                         std::move(rule_sites),
+                         sites,
+                         this_program().command};
     // Observing or verifying is of no use unless something is said of it.
     if (settings_.log != LogLevel::warn || settings_.report_path.empty()) {
       write_lines(summary_table(run, settings_, *statistics_));

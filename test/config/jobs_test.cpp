@@ -1,4 +1,9 @@
 // Which rules hold in a job: its size, its program's name, and what a calibration stores.
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "config/calibration.h"
 #include "config/keys.h"
 #include "config/lint.h"
 #include "config/policy_file.h"
@@ -50,6 +55,42 @@ TEST_CASE("a bound holds only in jobs of the listed sizes, and others are told h
   CHECK(job_of(calibrated, 64, {"VENTURI_MODE=off"}).warnings.empty());
 }
 
+TEST_CASE("the advice for another size does not keep the old size's hosts") {
+  for (const auto& [stored, advised] :
+       {std::pair("mpiexec --host a:4,b:4 -np 8", "mpiexec --host HOSTS -np 64"),
+        std::pair("mpiexec -n 8 -hosts a,b -ppn 4", "mpiexec -n 64 -hosts HOSTS -ppn 4"),
+        std::pair("srun --nodes=2 --ntasks=8", "srun --nodes=NODES --ntasks=64"),
+        std::pair("srun -N 2 -n 8 -w n[1-2]", "srun -N NODES -n 64 -w HOSTS"),
+        std::pair("mpirun -N 4 -n 8", "mpirun -N 4 -n 64"),
+        std::pair("mpirun -nolocal -np 8", "mpirun -nolocal -np 64")}) {
+    Calibration calibration;
+    calibration.program = "pw.x";
+    calibration.launcher = stored;
+    check_has(confirm_command("pw.toml", {&calibration, 1}, {"pw.x"}, 64), in_quotes(advised));
+  }
+}
+
+TEST_CASE("a variable that rounds what a policy leaves lossless is warned of") {
+  const auto warnings = [](const std::string& toml, const Variables& variables) {
+    std::string all;
+    for (const std::string& warning : job_of(toml, 8, variables).warnings) all += warning;
+    return all;
+  };
+  const char* const bound = "VENTURI_RANGE_ERROR=1e-9";
+  const char* const sends = "VENTURI_POINT_TO_POINT=true";
+  const char* const nonblocking = "VENTURI_NONBLOCKING=true";
+  const std::string bcast = "[[rule]]\ncollective = 'bcast'\nabs_error = 1\n";
+  check_has(warnings(calibrated, {bound}), "also rounds the calls that pw.toml leaves lossless");
+  check_has(warnings(calibrated, {nonblocking}), R"("first" in pw.toml to nonblocking calls)");
+  check_has(warnings(bcast, {sends}), "in pw.toml to sends");
+  CHECK(warnings(calibrated, {bound, sends, "VENTURI_MODE=observe"}).empty());
+  CHECK(warnings(calibrated, {"VENTURI_RANGE_ERROR=0", sends}).empty());
+  CHECK(warnings(bcast, {bound, nonblocking}).empty());
+  CHECK(warnings(calibrated + "collective = 'none'", {nonblocking}).empty());
+  CHECK(warnings(bcast + "point_to_point = true", {sends}).empty());
+  CHECK(warnings("[[rule]]\ncollective = 'bcast'", {bound, sends}).empty());
+}
+
 TEST_CASE("a rule without job_ranks holds in jobs of any size") {
   const Settings job = job_of("[[rule]]\nprogram = 'pw.x'\nrange_error = 1e-7", 64);
   CHECK(is_lossy(job));
@@ -97,6 +138,13 @@ TEST_CASE("a rule names its program, whatever characters the name has") {
     CHECK(holds_for(read, program));
     CHECK_FALSE(holds_for(read, {"a"}));
   }
+}
+
+TEST_CASE("a program's command has its path and its interpreter, and no arguments") {
+  using Words = std::vector<std::string>;
+  CHECK(program_of(Words{"./app", "in"}, "./app").command == "./app");
+  CHECK(program_of(Words{"python3", "-m", "mpi4py", "a b/x.py", "in"}, "").command ==
+        "python3 -m mpi4py 'a b/x.py'");
 }
 
 TEST_CASE("a script is known by its own name") {

@@ -60,7 +60,7 @@ TEST_CASE("each form of a call has rows of its own") {
                                           "wait not_handled", "io not_handled"});
 }
 
-TEST_CASE("a report counts the chunks that missed the shared segment") {
+TEST_CASE("a report counts the chunks that found the shared memory full") {
   const auto statistics = std::make_unique<Statistics>();
   for (int call = 0; call < 2; ++call) {
     statistics->record(
@@ -68,7 +68,18 @@ TEST_CASE("a report counts the chunks that missed the shared segment") {
   }
   const Report report = parse_report(to_json_text(make_report({}, settings_of(""), *statistics)));
   CHECK(report.rows.at(0).missed_chunks == 6);
-  check_has(summary_table({}, settings_of(""), *statistics), "6 of 20 chunks within nodes missed");
+  check_has(summary_table({}, settings_of(""), *statistics), "6 of 20 pieces of data found");
+}
+
+TEST_CASE("a report says which nonblocking calls need a rule that names them") {
+  const auto table_for = [](Collective collective) {
+    const auto statistics = std::make_unique<Statistics>();
+    statistics->record(
+        {.call = {.collective = collective, .form = Form::nonblocking}, .reason = Reason::no_rule});
+    return summary_table({}, settings_of(""), *statistics);
+  };
+  check_has(table_for(Collective::alltoallv), R"(a rule of yours with collective = "alltoallv")");
+  CHECK(table_for(Collective::alltoall).find("a rule of yours") == std::string::npos);
 }
 
 TEST_CASE("a report says when nothing was intercepted") {
