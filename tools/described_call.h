@@ -15,6 +15,9 @@ namespace venturi {
 /// The neighbourhood collectives run on a periodic ring.
 inline constexpr int ring_neighbours = 2;
 
+/// What a reduction is taken to be if the user cannot say.
+inline constexpr ReducedData sum_of_doubles{.element = Element::f64, .floating = true};
+
 /// The blocks in the largest buffer.
 constexpr int block_count(Collective c, int ranks) {
   if (has_one_vector(c)) return 1;

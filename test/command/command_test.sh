@@ -145,6 +145,7 @@ expect 0 'Algorithm: merged' "$venturi" explain ialltoallw --bytes 64k --ranks 1
   --policy named.toml
 expect 0 'Route:     native' "$venturi" explain alltoallw --bytes 16k --ranks 16 --nodes 4
 expect 0 'algorithm merged' "$venturi" simulate alltoallv 64k --nodes 4 --ranks-per-node 4
+also 'exchange their sizes. That adds 0.008'
 expect 0 'it needs min_link_bytes = ' "$venturi" explain alltoall --bytes 64k --ranks 16 --nodes 8
 
 head -c 8192 /dev/zero >zeros.raw
@@ -178,6 +179,10 @@ expect 0 'gain with range_error' "$venturi" report pairs.json --all --html page.
 expect 0 'ratio against range_error' cat page.html
 expect 0 'Next: venturi calibrate' "$venturi" report pairs.json
 never 'gain with range_error'
+sed -e 's/"lossless_ratio": [0-9.]*/"lossless_ratio": 1.1/' \
+  -e 's|"program"|"command": "./bin/app", &|' pairs.json >rough.json
+expect 0 'Mainly with an error bound: ' "$venturi" report rough.json
+also '-- ./bin/app ...'
 expect 0 'min_pair_bytes = ' "$venturi" check --strict pairs.toml
 never min_bytes
 sed 's/"floating_share": 1.0/"floating_share": 0/' "$report" >bytes.json

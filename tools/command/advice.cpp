@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "config/text.h"
@@ -85,7 +86,7 @@ std::string why_no_bound(const Report& report, const RowReport& row) {
     if (site.calls.collective != row.collective || site.bytes_look_like.empty()) continue;
     if (busiest == nullptr || site.crossing_bytes > busiest->crossing_bytes) busiest = &site;
   }
-  const std::string as_bytes = "the data is sent as MPI_BYTE, MPI_CHAR or MPI_PACKED";
+  std::string as_bytes = "the data is sent as MPI_BYTE, MPI_CHAR or MPI_PACKED";
   if (busiest == nullptr) return as_bytes;
   if (!is_floating(guessed_reals(*busiest))) return as_bytes + ", and does not look like reals";
   return fmt::format("{}. It looks like {}, so bytes_as can let a bound apply", as_bytes,
@@ -108,9 +109,9 @@ std::string cause(const Report& report, const std::string& gaining) {
       fmt::format("{} of the run goes to {}", percent_of_run(report, seconds), row->collective);
   if (!is_candidate(*row)) return fmt::format("{}, where {}", share, reason_meaning(row->reason));
   const bool blocks = call_of(*row).value_or(Call()).form == Form::blocking;
-  const std::string calls = share +
-                            (blocks ? " between nodes" : " between nodes, with the waits for it") +
-                            main_routine_text(report, row->collective);
+  std::string calls = share +
+                      (blocks ? " between nodes" : " between nodes, with the waits for it") +
+                      main_routine_text(report, row->collective);
   if (takes_no_bound(*row)) {
     return fmt::format("{}. No bound applies, since {}", calls, why_no_bound(report, *row));
   }
@@ -118,7 +119,16 @@ std::string cause(const Report& report, const std::string& gaining) {
   if (wire_ratio(*row, range_bounds, loose_bound) < 1 + smallest_gain) {
     return calls + ". Its data does not compress enough";
   }
-  return calls + ". It outruns the codec already, or mostly waits for late ranks";
+  return calls +
+         ". Compressing its data would take longer than sending it, or that time is mostly spent "
+         "waiting for slower ranks";
+}
+
+/// From the seconds that the run would save without a bound, and with one.
+std::string_view short_answer(const Report& report, double lossless, double bounded) {
+  if (!is_worthwhile(report, std::max(bounded, lossless))) return "No";
+  if (!is_worthwhile(report, lossless)) return "Only with an error bound";
+  return lossless < bounded / 3 ? "Mainly with an error bound" : "Yes";
 }
 
 /// The flags without which the calls that gain would stay native.
@@ -172,7 +182,8 @@ Section bounds_section(const Report& report, BoundKind kind) {
   }
   section.headings.emplace_back("estimated gain");
   if (!columns.empty() && kind.key == range_bounds.key) {
-    section.sentences = {"This is what a bound would bring, not what the program can bear."};
+    section.sentences = {
+        "These are the gains only. venturi calibrate finds which bounds your results tolerate."};
   }
   for (const double bound : bounds) {
     std::vector<std::string> cells{fmt::format("{:g}", bound)};
@@ -202,11 +213,7 @@ Section verdict_section(const Report& report) {
 
   Section section{.title = "Will Venturi help?"};
   std::vector<std::string>& sentences = section.sentences;
-  const bool only_with_bound = gains && !is_worthwhile(report, lossless);
-  sentences.push_back(fmt::format("{}: {}.",
-                                  only_with_bound ? "Only with an error bound"
-                                  : gains         ? "Yes"
-                                                  : "No",
+  sentences.push_back(fmt::format("{}: {}.", short_answer(report, lossless, bounded),
                                   cause(report, gains ? most_gaining_calls(guessed) : "")));
   sentences.push_back("Estimated gain with no settings: " + gain_text(report, by_default) + '.');
   if (!flags.empty() && is_worthwhile(report, lossless - by_default)) {
@@ -214,7 +221,8 @@ Section verdict_section(const Report& report) {
   }
   if (bound_helps) {
     sentences.push_back(
-        fmt::format("With a bound{}{}: {} to {} of the run, by how much the program bears.",
+        fmt::format("With a bound{}{}: {} to {} of the run, depending on how much rounding your "
+                    "results tolerate.",
                     flags.empty() ? "" : " and", flags,
                     percent_of_run(report, Estimate(guessed).saved(range_bounds, tight_bound)),
                     percent_of_run(report, bounded)));
@@ -232,7 +240,8 @@ Section verdict_section(const Report& report) {
   }
 
   const std::string launcher = fmt::format("mpiexec -n {}", report.ranks);
-  const std::string program = join_words({report.program});
+  const std::string program =
+      report.command.empty() ? join_words({report.program}) : report.command;
   if (bound_helps) {
     sentences.push_back(
         fmt::format("Next: venturi calibrate --launcher \"{}\" --answer 'RESULT = (\\S+)' "

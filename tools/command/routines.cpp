@@ -19,7 +19,7 @@
 namespace venturi {
 namespace {
 
-/// Programs often bear it.
+/// Many programs keep their answer under it.
 constexpr double typical_bound = 1e-7;
 
 constexpr std::string_view script_name = "the script";

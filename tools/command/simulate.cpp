@@ -11,19 +11,13 @@
 #include "config/routing/router.h"
 #include "config/values.h"
 #include "tools/command/commands.h"
+#include "tools/command/model_link.h"
 #include "tools/described_call.h"
 #include "tools/simulator/check.h"
 #include "tools/simulator/timing.h"
 
 namespace venturi {
 namespace {
-
-constexpr double model_gigabits = 100;
-constexpr double bytes_per_gigabit = 1e9 / 8;
-
-constexpr double model_microseconds(std::uint64_t link_bytes) {
-  return static_cast<double>(link_bytes) / (model_gigabits * bytes_per_gigabit) * 1e6;
-}
 
 constexpr std::uint64_t most_steps = 150'000'000;
 /// The check of a merged Alltoall follows the block of every pair of ranks.
@@ -37,8 +31,8 @@ struct SimulateOptions {
   int other_nodes = 0;
   int per_node = 1;
   double gigabits = model_gigabits;
-  double latency = model_microseconds(Network().latency);
-  double overhead = model_microseconds(Network().overhead);
+  double latency = 1e6 * seconds_on_model_link(Network().latency);
+  double overhead = 1e6 * seconds_on_model_link(Network().overhead);
 };
 
 Scenario scenario_of(const SimulateOptions& options, Collective collective, std::uint64_t bytes) {
@@ -76,13 +70,16 @@ Route route_of(Scenario& scenario, std::uint64_t bytes) {
   const Router router(for_job_size(for_program(settings.policy, {}), call.ranks), Mode::on,
                       Network::of({call.nodes}));
   call.merged = scenario.algorithm != Algorithm::direct && merges_by_agreement(router, call);
-  if (call.merged) {
-    fmt::print("{}: once its ranks have exchanged their sizes, it runs as this\n",
-               name(collective));
-    scenario.collective = Collective::alltoall;
-  }
-  return router.route(
-      call, reduces ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
+  if (call.merged) scenario.collective = Collective::alltoall;
+  return router.route(call, reduces ? std::optional(sum_of_doubles) : std::nullopt);
+}
+
+/// Each rank sends every other node the sizes of its blocks for that node's ranks.
+double seconds_to_exchange_sizes(const SimulateOptions& options, const LinkModel& link) {
+  const double note_bytes = double(sizeof(std::uint64_t)) * options.per_node;
+  const double notes_on_link = double(options.per_node) * (options.nodes - 1);
+  return link.latency_seconds +
+         notes_on_link * (link.overhead_seconds + note_bytes / link.bytes_per_second);
 }
 
 /// What one rank's plan asks of it.
@@ -155,6 +152,12 @@ void simulate(const SimulateOptions& options, Collective collective) {
   const Shapes shapes(scenario);
   const LinkModel link{options.latency * 1e-6, options.overhead * 1e-6,
                        options.gigabits * bytes_per_gigabit};
+  if (scenario.collective != collective) {
+    fmt::print(
+        "{}: its ranks first exchange their sizes. That adds {:.4g} ms to the time below, or less "
+        "if small blocks travel with the sizes\n",
+        name(collective), seconds_to_exchange_sizes(options, link) * 1e3);
+  }
   const Effort effort = effort_of(shapes.plan(scenario.ranks() - 1));
   const bool merges = shapes.of(0).algorithm == Algorithm::merged;
   if (merges && scenario.ranks() > most_merging_ranks) {
