@@ -16,6 +16,7 @@
 #include "config/routing/route_table.h"
 #include "config/settings.h"
 #include "shim/transport/peer_table.h"
+#include "tools/described_call.h"
 
 namespace {
 
@@ -103,8 +104,8 @@ class Rank {
                     machine_.ranks,
                     machine_.nodes,
                     is_reduction(collective) ? std::optional(Op::sum) : std::nullopt};
-    const Route decision = routes_.route(
-        call, call.op ? std::optional(ReducedData{Element::f64, false, true}) : std::nullopt);
+    const Route decision =
+        routes_.route(call, call.op ? std::optional(sum_of_doubles) : std::nullopt);
     if (!decision.accelerated()) throw std::runtime_error("the policy leaves a call native");
     Alone team;
     learner_.begin({collective}, call, team);

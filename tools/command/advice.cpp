@@ -81,10 +81,14 @@ std::string why_no_bound(const Report& report, const RowReport& row) {
     return fmt::format("the data is sent as {}integers, or reduced by an op that must be exact",
                        report.sites.empty() ? "MPI_BYTE or as " : "");
   }
+  // One site with reals is enough for a bound to help.
+  const auto promise = [](const SiteReport& site) {
+    return std::pair(is_floating(guessed_reals(site)), site.crossing_bytes);
+  };
   const SiteReport* busiest = nullptr;
   for (const SiteReport& site : report.sites) {
     if (site.calls.collective != row.collective || site.bytes_look_like.empty()) continue;
-    if (busiest == nullptr || site.crossing_bytes > busiest->crossing_bytes) busiest = &site;
+    if (busiest == nullptr || promise(site) > promise(*busiest)) busiest = &site;
   }
   std::string as_bytes = "the data is sent as MPI_BYTE, MPI_CHAR or MPI_PACKED";
   if (busiest == nullptr) return as_bytes;
