@@ -30,6 +30,7 @@ struct Load {
   /// Of a reduction with idle ranks.
   std::span<const Part> parts;
   std::uint64_t widest_node = 1;
+  bool bounded = false;
 
   /// Neighbours on a node pass chunks through slots.
   [[nodiscard]] bool shares_nodes() const { return ranks > nodes; }
@@ -93,6 +94,12 @@ Time estimate_part(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     return {busy * divide_up(flows, most_ring_flows),
             passes * (load.nodes - 1) * load.network.latency};
   }
+  if (algorithm == Algorithm::direct && is_reduction(load.collective)) {
+    // Single contributions shrink further than their sums, but they queue at their owner.
+    return {load.bounded && load.nodes > 2 ? busy * 15 / 16 : busy,
+            (load.nodes - 1) *
+                (passes * load.network.latency + std::min(message, load.network.eager_bytes))};
+  }
   if (algorithm == Algorithm::direct || algorithm == Algorithm::bipartite) return {busy};
   // Every rank runs a step for each flow.
   if (flows > most_tree_flows) return {busy * 4};
@@ -130,7 +137,8 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
 
   // Most frames should fit in an eager message. Where several nodes send to one at once, smaller
   // ones also share its link more evenly.
-  const bool converges = is_direct(load.collective) && load.nodes > 2;
+  const bool converges =
+      (is_direct(load.collective) || algorithm == Algorithm::direct) && load.nodes > 2;
   choice.bounded_chunk_bytes = std::min(
       choice.bounded_chunk_bytes, std::bit_ceil(load.network.eager_bytes) * (converges ? 1 : 2));
   // Where chunks may not shrink, filling a long pipeline with large ones costs a slow link more
@@ -138,7 +146,9 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   const bool rooted_pipeline = is_rooted(load.collective) && has_one_vector(load.collective);
   if (load.nodes > 2 && (rooted_pipeline || algorithm == Algorithm::bipartite)) {
     choice.chunk_bytes = choice.raw_chunk_bytes =
-        std::min(chunk, largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
+        std::min(chunk, load.network.slow_rendezvous
+                            ? load.network.eager_bytes
+                            : largest_chunk / (algorithm == Algorithm::chain ? 2 : 4));
   }
   if (algorithm == Algorithm::merged) {
     choice.chunk_bytes = choice.raw_chunk_bytes = std::min(chunk, load.network.eager_bytes);
@@ -153,7 +163,7 @@ Choice with_chunks(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
     choice.raw_chunk_bytes = largest_engine_chunk;
     // These gain only on slow links, where a rendezvous costs more than many messages do. Full-
     // precision data hardly shrinks, so that holds for its frames too.
-    if (load.collective == Collective::alltoall ||
+    if (load.collective == Collective::alltoall || (converges && is_reduction(load.collective)) ||
         (algorithm == Algorithm::ring && load.network.slow_rendezvous)) {
       choice.raw_chunk_bytes = load.network.eager_bytes;
       choice.chunk_bytes = std::min(choice.chunk_bytes, load.network.eager_bytes);
@@ -214,7 +224,8 @@ Load load_of(const Shape& shape, std::uint64_t bytes, std::span<const Part> part
           bytes,
           shape.network,
           parts,
-          std::uint64_t(shape.group->widest_node())};
+          std::uint64_t(shape.group->widest_node()),
+          shape.bounded};
 }
 
 }  // namespace
@@ -248,14 +259,15 @@ std::uint64_t Choice::chunk_for(std::uint64_t wanted, ChunkContent content) cons
 }
 
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks, const Network& network) {
+              int ranks, const Network& network, bool bounded) {
   const Load load{collective,
                   std::uint64_t(nodes),
                   std::uint64_t(ranks),
                   bytes,
                   network,
                   {},
-                  divide_up(std::max(ranks, 1), std::max(nodes, 1))};
+                  divide_up(std::max(ranks, 1), std::max(nodes, 1)),
+                  bounded};
   return find_best(load, inter, wanted).choice;
 }
 

@@ -38,7 +38,7 @@ std::vector<Algorithm> candidates(Collective collective, bool inter);
 /// that the collective lacks stands for its counterpart (`chain` and `ring`, `tree` and `doubling`)
 /// or, failing that, for `auto`. The nodes are taken to be even.
 Choice choose(Collective collective, bool inter, int nodes, std::uint64_t bytes, Algorithm wanted,
-              int ranks, const Network& network);
+              int ranks, const Network& network, bool bounded = false);
 
 /// The same for a shape's collective, groups and parts; both groups of a call get the same answer.
 Choice choose(const Shape& shape, std::uint64_t bytes, Algorithm wanted);

@@ -65,6 +65,8 @@ struct Shape {
   int root = 0;
   bool root_contributes = true;
   bool round_root = false;
+  /// The call's rule has a bound.
+  bool bounded = false;
   /// This rank's own block is where it belongs already. Unlike the rest, a local fact.
   bool in_place = false;
 };

@@ -22,6 +22,7 @@ Shape Planner::shape_of(const PlanRequest& request) {
               .root = request.root,
               .root_contributes = !remote_,
               .round_root = request.round_root,
+              .bounded = request.content == ChunkContent::bounded,
               .in_place = request.in_place};
   if (gathers_to_all(collective) && remote_) {
     shape.remote = &*remote_;

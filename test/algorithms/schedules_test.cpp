@@ -310,6 +310,17 @@ TEST_CASE("only a few nodes reduce directly, since an owner holds a chunk from e
   CHECK(chosen(9) == Algorithm::ring);
 }
 
+TEST_CASE("auto reduces directly only large vectors under a bound") {
+  const auto chosen = [](std::uint64_t bytes, bool bounded) {
+    return choose(Collective::allreduce, false, 4, bytes, Algorithm::automatic, 4, Network::of({4}),
+                  bounded)
+        .algorithm;
+  };
+  CHECK(chosen(8 * mebibyte, true) == Algorithm::direct);
+  CHECK(chosen(8 * mebibyte, false) == Algorithm::ring);
+  CHECK(chosen(mebibyte / 4, true) != Algorithm::direct);
+}
+
 TEST_CASE("a named algorithm stands for its counterpart") {
   const auto chosen = [](Collective collective, bool inter, Algorithm wanted) {
     return choose(collective, inter, 4, 16 * mebibyte, wanted, 4, Network::of({4})).algorithm;

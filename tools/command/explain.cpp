@@ -174,18 +174,19 @@ Network network_for(const Question& question, bool open_mpi = false) {
 }
 
 /// The two groups of an inter-communicator are taken to be alike.
-Choice choice_for(const Call& call, Algorithm wanted, const Network& network) {
+Choice choice_for(const Call& call, const Action& action, const Network& network) {
   const auto in_schedule = [&](int all) {
     // A root runs its schedule with the other group.
     return call.inter ? all - all / 2 + (is_rooted(call.collective) ? 1 : 0) : all;
   };
   return choose(call.merged ? Collective::alltoall : call.collective, call.inter,
-                in_schedule(call.nodes), call.bytes, wanted, in_schedule(call.ranks), network);
+                in_schedule(call.nodes), call.bytes, action.algorithm, in_schedule(call.ranks),
+                network, action.bound.allows_loss());
 }
 
 std::string chunk_text(const Question& question, const Action& action, Codec codec) {
   const auto size = [&](const Network& network) {
-    return exact_size(choice_for(question.call, action.algorithm, network)
+    return exact_size(choice_for(question.call, action, network)
                           .chunk_for(action.chunk_bytes, codec, action.bound));
   };
   const std::string usual = size(network_for(question));
@@ -270,7 +271,7 @@ void print_route(const Router& router, const Route& decision, const Question& qu
   action.algorithm = decision.action.algorithm;
   if (call.merged) action.chunk_bytes = decision.action.chunk_bytes;
   const Timed timed = decision.timed;
-  const Algorithm algorithm = choice_for(call, action.algorithm, network_for(question)).algorithm;
+  const Algorithm algorithm = choice_for(call, action, network_for(question)).algorithm;
   const std::string chunks = chunk_text(question, action, action.codec);
   fmt::print("\nRoute:     accelerated\nAlgorithm: {}, in chunks of up to {}", name(algorithm),
              chunks);
