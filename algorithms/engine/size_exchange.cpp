@@ -14,7 +14,8 @@
 namespace venturi {
 namespace {
 
-/// A note is some sizes, and then the `Totals` of all ranks that they come from.
+/// A note is some sizes, and then the `Totals` of all ranks that they come from. Between nodes, the
+/// last size is that of the attached chunks, or zero. The first of those is in the note's message.
 using Note = std::span<std::uint64_t>;
 
 struct Totals {
@@ -60,7 +61,7 @@ std::uint64_t pairs_between_nodes(const Group& group) {
 /// So much from each of its senders fits in the staging area of a rank on this node.
 std::uint64_t longest_attachment(const Group& group, int node) {
   const std::uint64_t most_senders = group.size() / group.node(node).size() + group.nodes();
-  return std::min<std::uint64_t>(attachment_bytes / most_senders, SharedSlots::slot_bytes);
+  return attachment_bytes / most_senders;
 }
 
 class SizeExchange {
@@ -91,6 +92,7 @@ class SizeExchange {
 
  private:
   static constexpr Ticket sent_ticket = UINT32_MAX;
+  static constexpr std::size_t most_chunks = 8;
 
   Message allocate(std::size_t sizes, std::size_t room_bytes) {
     const std::size_t words = sizes + Totals::words;
@@ -99,10 +101,9 @@ class SizeExchange {
     return {{start, words}, {reinterpret_cast<std::byte*>(start + words), room_bytes}};
   }
 
-  void receive(int peer, const Message& message, std::size_t ticket) {
+  void receive(int peer, Bytes room, std::size_t ticket) {
     if (peer == rank_) return;
-    transport_.receive(peer, transport_.number_receive(peer), message.with(message.room.size()),
-                       Ticket(ticket));
+    transport_.receive(peer, transport_.number_receive(peer), room, Ticket(ticket));
     ++pending_;
   }
 
@@ -111,14 +112,12 @@ class SizeExchange {
     ++pending_;
   }
 
-  /// Calls `arrived(index, attached bytes)` for each of the `incoming` messages.
-  void await(std::span<const Message> incoming, auto arrived) {
+  /// Calls `arrived(ticket, bytes)` for each message that this rank receives.
+  void await(auto arrived) {
     while (pending_ > 0) {
       for (const auto [ticket, bytes] : transport_.poll(true)) {
         --pending_;
-        if (ticket == sent_ticket) continue;
-        if (bytes < incoming[ticket].note.size_bytes()) throw_different_calls();
-        arrived(ticket, bytes - incoming[ticket].note.size_bytes());
+        if (ticket != sent_ticket) arrived(ticket, bytes);
       }
     }
   }
@@ -140,8 +139,10 @@ class SizeExchange {
     std::vector<Message> incoming;
     incoming.reserve(senders_.size());
     for (const int sender : senders_) {
-      incoming.push_back(allocate(counterparts_.width(), longest_attachment(group_, own_node)));
-      receive(sender, incoming.back(), incoming.size() - 1);
+      const Message message =
+          allocate(counterparts_.width() + 1, longest_attachment(group_, own_node));
+      receive(sender, message.with(message.room.size()), incoming.size() * most_chunks);
+      incoming.push_back(message);
     }
 
     const Totals own = own_totals();
@@ -153,12 +154,16 @@ class SizeExchange {
     sizes_.relayed[rank_] = Blocks(counterparts_.width(), [&](int index) {
       return sizes_.sent[counterparts_.own_node()[index]].bytes;
     });
-    await(incoming, [&](std::size_t index, std::size_t attached) {
-      const Message& message = incoming[index];
-      relayed.add_from(message.note);
-      sizes_.relayed[senders_[index]] =
-          Blocks(counterparts_.width(), [&](int neighbour) { return message.note[neighbour]; });
-      if (attached > 0) stage(senders_[index], message.room, attached);
+    await([&](std::size_t ticket, std::size_t bytes) {
+      const Message& message = incoming[ticket / most_chunks];
+      const int sender = senders_[ticket / most_chunks];
+      if (ticket % most_chunks == 0) {
+        if (bytes < message.note.size_bytes()) throw_different_calls();
+        bytes -= message.note.size_bytes();
+        relayed.add_from(message.note);
+        read_note(sender, message, ticket);
+      }
+      if (sizes_.attached_at.contains(sender)) stage(sender, message, ticket % most_chunks, bytes);
     });
     return relayed;
   }
@@ -167,22 +172,30 @@ class SizeExchange {
     const std::span<const int> peers = group_.node(node);
     Pieces pieces;
     for (const int peer : peers) pieces.add(sizes_.sent[peer]);
-    const std::uint64_t bytes = pieces.bytes();
-    const bool attaches =
-        bytes > 0 && bytes <= std::min(attachment.chunk_bytes, longest_attachment(group_, node));
-    const Message message = allocate(peers.size(), attaches ? bytes + frame_slack_bytes : 0);
+    const std::uint64_t chunk_bytes = attachment.chunk_bytes;
+    const std::uint64_t longest =
+        std::min(most_chunks * chunk_bytes, longest_attachment(group_, node));
+    const std::uint64_t bytes = pieces.bytes() <= longest ? pieces.bytes() : 0;
+    const Message message = allocate(peers.size() + 1, bytes > 0 ? bytes + frame_slack_bytes : 0);
     std::ranges::transform(peers, message.note.begin(),
                            [&](int peer) { return sizes_.sent[peer].bytes; });
+    message.note[peers.size()] = bytes > 0 ? chunk_bytes : 0;
     own.write_to(message.note);
-    sizes_.attached_for[node] = attaches;
-    send(counterparts_.on(node),
-         message.with(attaches ? attach(attachment, pieces, message.room) : 0));
+    sizes_.attached_for[node] = bytes > 0;
+    if (bytes == 0) send(counterparts_.on(node), message.with(0));
+    for (std::uint64_t offset = 0; offset < bytes; offset += chunk_bytes) {
+      const Bytes room = message.room.subspan(offset);
+      const std::size_t length =
+          attach(attachment, pieces, {offset, std::min(chunk_bytes, bytes - offset)}, room);
+      send(counterparts_.on(node), offset == 0 ? message.with(length) : room.first(length));
+    }
   }
 
-  /// Puts the pieces in `room`, as a frame if they shrink. Gives their length there.
-  std::size_t attach(const Attachment& attachment, const Pieces& pieces, Bytes room) {
-    const StepStream input(*attachment.input, 0, pieces.ranges);
-    const std::size_t bytes = pieces.bytes();
+  /// Puts a chunk of the pieces in `room`, as a frame if it shrinks. Gives its length there.
+  std::size_t attach(const Attachment& attachment, const Pieces& pieces, ByteRange chunk,
+                     Bytes room) {
+    const StepStream input(*attachment.input, chunk.offset, pieces.ranges);
+    const std::size_t bytes = chunk.bytes;
     const std::byte* values = input.direct(0, bytes);
     if (values == nullptr) {
       // The rounds of the plan have not begun to use it.
@@ -205,18 +218,41 @@ class SizeExchange {
     return length;
   }
 
-  void stage(int sender, ConstBytes room, std::size_t length) {
+  /// Within a sender's attached blocks.
+  [[nodiscard]] ByteRange chunk_of(int sender, const Message& message, std::size_t index) const {
+    const std::uint64_t chunk_bytes = message.note[counterparts_.width()];
+    const std::uint64_t offset = index * chunk_bytes;
+    return {offset, std::min(chunk_bytes, sizes_.relayed.at(sender).total() - offset)};
+  }
+
+  void read_note(int sender, const Message& message, std::size_t ticket) {
+    sizes_.relayed[sender] =
+        Blocks(counterparts_.width(), [&](int neighbour) { return message.note[neighbour]; });
+    const std::uint64_t chunk_bytes = message.note[counterparts_.width()];
+    if (chunk_bytes == 0) return;
     const std::uint64_t bytes = sizes_.relayed[sender].total();
-    if (length > bytes || bytes > room.size()) throw_different_calls();
-    const Bytes place = scratch_.buffers.staging().subspan(next_place_, bytes);
+    const std::uint64_t chunks = divide_up(bytes, chunk_bytes);
+    if (bytes > message.room.size() || chunks > most_chunks) throw_different_calls();
     sizes_.attached_at[sender] = std::exchange(next_place_, next_place_ + bytes);
+    for (std::size_t index = 1; index < chunks; ++index) {
+      const ByteRange chunk = chunk_of(sender, message, index);
+      receive(sender, message.room.subspan(chunk.offset, chunk.bytes), ticket + index);
+    }
+  }
+
+  void stage(int sender, const Message& message, std::size_t index, std::size_t length) {
+    const ByteRange chunk = chunk_of(sender, message, index);
+    if (length > chunk.bytes) throw_different_calls();
+    const ConstBytes arrived = message.room.subspan(chunk.offset, length);
+    const Bytes place =
+        scratch_.buffers.staging().subspan(sizes_.attached_at[sender] + chunk.offset, chunk.bytes);
     tally_.received_bytes += length;
-    if (length == bytes) {
-      std::memcpy(place.data(), room.data(), bytes);
+    if (length == chunk.bytes) {
+      std::memcpy(place.data(), arrived.data(), length);
       return;
     }
     const CodecTimer timer(tally_.codec_time);
-    if (!decode(room.first(length), place, scratch_.workers.workspace())) throw_different_calls();
+    if (!decode(arrived, place, scratch_.workers.workspace())) throw_different_calls();
   }
 
   /// Every rank has one counterpart on this node, so the result counts each once.
@@ -227,7 +263,7 @@ class SizeExchange {
     for (int index = 0; index < counterparts_.width(); ++index) {
       senders_of.push_back(counterparts_.senders(nodes_, index));
       incoming.push_back(allocate(senders_of.back().size(), 0));
-      receive(neighbours[index], incoming.back(), index);
+      receive(neighbours[index], incoming.back().with(0), index);
     }
     for (int index = 0; index < counterparts_.width(); ++index) {
       const bool is_own = neighbours[index] == rank_;
@@ -237,7 +273,9 @@ class SizeExchange {
       relayed.write_to(message.note);
       if (!is_own) send(neighbours[index], message.with(0));
     }
-    await(incoming, [](std::size_t, std::size_t) {});
+    await([&](std::size_t index, std::size_t bytes) {
+      if (bytes != incoming[index].note.size_bytes()) throw_different_calls();
+    });
 
     Totals all;
     for (int index = 0; index < counterparts_.width(); ++index) {

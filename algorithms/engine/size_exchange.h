@@ -1,9 +1,10 @@
 // How the ranks of an Alltoallv or Alltoallw learn the sizes that merging needs.
 //
 // The sizes take the way that merged blocks do, so a rank sends one note to each node and one to
-// each of its neighbours. That would double the messages between nodes. So a rank that expects the
-// call to be merged may attach its blocks for a node to its note. They wait in the receiver's
-// staging area, and are forgotten if the call goes another way.
+// each of its neighbours. That would add messages between nodes, and keep the links idle until the
+// last rank has come. So a rank that expects the call to be merged may attach its blocks for a node
+// to its note. They wait in the receiver's staging area, and are forgotten if the call goes another
+// way.
 #pragma once
 
 #include "algorithms/block_sizes.h"
@@ -15,7 +16,7 @@ namespace venturi {
 struct Attachment {
   const Stream* input = nullptr;
   Encoding encoding;
-  /// Only blocks that make one chunk are attached, so they are rounded as the engine would.
+  /// Attached blocks are cut as the engine would cut them, so they are rounded alike.
   std::uint64_t chunk_bytes = 0;
 };
 
