@@ -31,6 +31,17 @@ class RouteTable {
     return entry->route;
   }
 
+  /// `Router::merged_route` for a call whose blocks are equal. `widest_node` never changes.
+  const std::optional<Route>& merged_route(const Call& call, int widest_node) {
+    if (call != merged_call_) {
+      merged_call_ = call;
+      merged_route_ = router_->merged_route(
+          call, SizeSummary::of_equal(call.bytes / size_by_edge(call.collective, 1, call.ranks)),
+          widest_node);
+    }
+    return merged_route_;
+  }
+
   /// For calls like this one, of any size and on that many `nodes`.
   std::uint64_t floor(const Call& call, Range nodes) {
     if (nodes != nodes_) floors_ = {};
@@ -53,6 +64,8 @@ class RouteTable {
 
   std::shared_ptr<const Router> router_;
   std::array<std::optional<Entry>, 16> entries_;
+  std::optional<Call> merged_call_;
+  std::optional<Route> merged_route_;
   Range nodes_;
   /// Zero until they are needed.
   std::array<std::array<std::uint64_t, 2>, collectives.size()> floors_{};

@@ -34,6 +34,11 @@ class CallRoutes {
   /// For a call that is no reduction.
   [[nodiscard]] Route of_size(std::uint64_t bytes) const { return table_.route(sized(bytes)); }
 
+  /// Nothing unless a call of this size with equal blocks would be merged.
+  [[nodiscard]] std::optional<Route> if_merged(std::uint64_t bytes, int widest_node) const {
+    return table_.merged_route(sized(bytes), widest_node);
+  }
+
   /// Also fills in `spec` for a call of that size.
   Route fill_in(TransferSpec& spec, std::uint64_t bytes, bool merged = false) const;
   /// The same for the edges that this rank sends.

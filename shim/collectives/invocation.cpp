@@ -23,12 +23,14 @@ using Kind = Parameter::Kind;
   }
   // Equal blocks are measured once.
   const bool equal = layout.kind != BlockCount::listed && layout.neighbours.empty();
+  MPI_Datatype measured = MPI_DATATYPE_NULL;
   for (int block = 0; block < (equal ? 1 : layout.blocks); ++block) {
     const std::int64_t count = layout.count_of(block);
     if (count < 0) return false;
     if (count == 0) continue;
-    if (layout.type_bytes == 0 || side.types != nullptr) {
-      const std::optional<std::uint64_t> size = type_size(layout.type_of(block), private_comm);
+    if (layout.type_bytes == 0 || layout.type_of(block) != measured) {
+      measured = layout.type_of(block);
+      const std::optional<std::uint64_t> size = type_size(measured, private_comm);
       if (!size) return false;
       layout.type_bytes = *size;
     }

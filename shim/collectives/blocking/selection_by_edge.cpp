@@ -23,7 +23,7 @@ std::optional<Route> Selection::merged_route(const SizeSummary& sizes) const {
 /// What the ranks expect of a call before they have exchanged its sizes.
 std::optional<Route> Selection::route_if_equal_and_merged(std::uint64_t size) const {
   if (size < routes_.lowest_floor()) return std::nullopt;
-  return merged_route(SizeSummary::of_equal(size / size_of_edge(1)));
+  return routes_.if_merged(size, channel().local().widest_node());
 }
 
 bool Selection::is_raced(std::uint64_t size, const std::optional<Route>& merged) const {
