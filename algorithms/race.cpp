@@ -59,10 +59,12 @@ void Race::record(Duration time, Compression seen) {
   constexpr std::int64_t most_calls = 16;
   constexpr std::int64_t least_percent_at_risk = 12;
   const bool is_first = !is_repeated_ && spent_ == Duration{} && next_ == Path::compressed;
-  const bool is_costly = time >= times_.streak && seen.raw_bytes >= 256 << 10;
-  if (!is_first || !is_costly) return record(time);
-  const std::int64_t percent_saved =
-      (100 - seen.percent_in_codec) * seen.raw_bytes / seen.wire_bytes - 100;
+  if (!is_first || seen.raw_bytes < 256 << 10) return record(time);
+  // The codec overlaps the wire, so only a share above half shows that the wire had time to spare.
+  const std::int64_t percent_on_wire =
+      std::min<std::int64_t>(2 * (100 - seen.percent_in_codec), 100);
+  const std::int64_t percent_saved = percent_on_wire * seen.raw_bytes / seen.wire_bytes - 100;
+  if (time * (100 + percent_saved) / 100 < times_.streak) return record(time);
   const std::int64_t calls = percent_saved / std::max(seen.percent_in_codec, least_percent_at_risk);
   if (calls < 2) return record(time);
   adopt({next_, time, std::uint64_t(std::min(calls, most_calls))});

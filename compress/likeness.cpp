@@ -6,7 +6,17 @@
 #include <cstdint>
 #include <cstring>
 
-namespace venturi {
+#include "compress/frame.h"
+#include "compress/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "compress/likeness.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+// Plain loops, which the compiler vectorises for each instruction set.
+HWY_BEFORE_NAMESPACE();
+namespace venturi::HWY_NAMESPACE {
 namespace {
 
 /// A few true reals look like something else by chance, so such words are counted against a limit.
@@ -14,28 +24,20 @@ namespace {
 constexpr std::size_t window_bytes = 2048;
 constexpr std::uint32_t without_sign = 0x7fffffff;
 
-/// Half of a double, or all of a float.
-std::uint32_t half_at(ConstBytes data, std::size_t offset) {
-  std::uint32_t half = 0;
-  std::memcpy(&half, data.data() + offset, sizeof half);
-  return half;
-}
-
 /// A window's whole 8-byte words. Compilers vectorise loops over their halves only if these lie
 /// apart.
 struct SplitWords {
   explicit SplitWords(ConstBytes window) : count(window.size() / sizeof(std::uint64_t)) {
     for (std::size_t i = 0; i < count; ++i) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, window.data() + i * sizeof word, sizeof word);
+      const auto word = load_as<std::uint64_t>(&window[i * sizeof(std::uint64_t)]);
       lows[i] = static_cast<std::uint32_t>(word);
       highs[i] = static_cast<std::uint32_t>(word >> 32);
     }
   }
 
   std::size_t count;
-  std::array<std::uint32_t, window_bytes / sizeof(std::uint64_t)> lows{};
-  std::array<std::uint32_t, window_bytes / sizeof(std::uint64_t)> highs{};
+  std::array<std::uint32_t, window_bytes / sizeof(std::uint64_t)> lows;
+  std::array<std::uint32_t, window_bytes / sizeof(std::uint64_t)> highs;
 };
 
 constexpr bool is_within(std::uint32_t value, std::uint32_t lowest, std::uint32_t highest) {
@@ -62,23 +64,6 @@ constexpr bool is_part_of_a_name(std::uint32_t half) {
          is_word_character(half >> 16 & 0xff) && is_word_character(half >> 24);
 }
 
-/// One true double in 16,000 spells a name, but its neighbours are then of its own magnitude.
-bool has_name(const SplitWords& words) {
-  const auto spells_name = [&](std::size_t i) {
-    return is_part_of_a_name(words.highs[i]) && is_part_of_a_name(words.lows[i]);
-  };
-  const auto magnitude = [&](std::size_t i) { return words.highs[i] >> 24 & 0x7f; };
-  for (std::size_t i = 0; i < words.count; ++i) {
-    const auto is_like = [&](std::size_t other) {
-      return are_near(magnitude(other), magnitude(i), 1) && !spells_name(other);
-    };
-    if (spells_name(i) && !(i > 0 && is_like(i - 1)) && !(i + 1 < words.count && is_like(i + 1))) {
-      return true;
-    }
-  }
-  return false;
-}
-
 // The code below uses & and | in place of && and ||, so that compilers vectorise its loops.
 // NOLINTBEGIN(readability-implicit-bool-conversion)
 
@@ -90,6 +75,25 @@ constexpr bool is_ascii_text(std::uint32_t half) {
 constexpr bool is_ascii_text(std::uint32_t low, std::uint32_t high) {
   const bool starts_as_text = is_ascii_text(low);
   return starts_as_text & is_ascii_text(high);
+}
+
+/// One true double in 16,000 spells a name, but its neighbours are then of its own magnitude.
+bool has_name(const SplitWords& words) {
+  const auto spells_name = [&](std::size_t i) {
+    // The first test is quicker, and rules out nearly all.
+    return is_ascii_text(words.lows[i], words.highs[i]) && is_part_of_a_name(words.highs[i]) &&
+           is_part_of_a_name(words.lows[i]);
+  };
+  const auto magnitude = [&](std::size_t i) { return words.highs[i] >> 24 & 0x7f; };
+  for (std::size_t i = 0; i < words.count; ++i) {
+    const auto is_like = [&](std::size_t other) {
+      return are_near(magnitude(other), magnitude(i), 1) && !spells_name(other);
+    };
+    if (spells_name(i) && !(i > 0 && is_like(i - 1)) && !(i + 1 < words.count && is_like(i + 1))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// The lower half of a double such as 0.1 or 1/3, whose digits recur up to the rounded last one.
@@ -164,7 +168,7 @@ bool window_looks_like_floats(ConstBytes window) {
   std::uint32_t foreign = 0;
   std::uint32_t texts = 0;
   for (std::size_t at = 0; at + 4 <= window.size(); at += 4) {
-    const std::uint32_t word = half_at(window, at);
+    const auto word = load_as<std::uint32_t>(&window[at]);
     foreign |= ((word & without_sign) != 0) & !has_plausible_float_magnitude(word);
     texts += is_ascii_text(word);
   }
@@ -173,11 +177,31 @@ bool window_looks_like_floats(ConstBytes window) {
 }
 // NOLINTEND(readability-implicit-bool-conversion)
 
+}  // namespace
+
+bool all_windows_look_like(Element real, ConstBytes data) {
+  const auto accepts = is_single(real) ? window_looks_like_floats : window_looks_like_doubles;
+  for (std::size_t at = 0; at < data.size(); at += window_bytes) {
+    if (!accepts(data.subspan(at, std::min(window_bytes, data.size() - at)))) return false;
+  }
+  return true;
+}
+
+}  // namespace venturi::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace venturi {
+
+HWY_EXPORT(all_windows_look_like);
+
+namespace {
+
 /// Taken 32 bits at a time, which also suits integers of 64.
 bool has_only_small_integers(ConstBytes data) {
   constexpr std::uint32_t limit = 1U << 28;
   for (std::size_t at = 0; at + 4 <= data.size(); at += 4) {
-    if (half_at(data, at) + limit > 2 * limit) return false;
+    if (load_as<std::uint32_t>(&data[at]) + limit > 2 * limit) return false;
   }
   return true;
 }
@@ -185,11 +209,7 @@ bool has_only_small_integers(ConstBytes data) {
 }  // namespace
 
 bool looks_like(Element real, ConstBytes data) {
-  const auto accepts = is_single(real) ? window_looks_like_floats : window_looks_like_doubles;
-  for (std::size_t at = 0; at < data.size(); at += window_bytes) {
-    if (!accepts(data.subspan(at, std::min(window_bytes, data.size() - at)))) return false;
-  }
-  return true;
+  return HWY_DYNAMIC_DISPATCH(all_windows_look_like)(real, data);
 }
 
 bool is_all_zeros(ConstBytes data) {
@@ -206,3 +226,4 @@ Likeness likeness_of(ConstBytes data) {
 }
 
 }  // namespace venturi
+#endif

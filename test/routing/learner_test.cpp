@@ -113,9 +113,11 @@ TEST_CASE("A verdict is inherited until the calls that it was good for are used 
 
 TEST_CASE("A trial of native MPI waits while compression saves much, but not for ever") {
   Program program;
-  program.compressed = {.raw_bytes = 4 << 20, .wire_bytes = 1 << 20, .codec_time = 10ms};
+  // Even a short call would be long without compression.
+  const Race::Duration unit = GENERATE(1000us, 40us);
+  program.compressed = {.raw_bytes = 4 << 20, .wire_bytes = 1 << 20, .codec_time = 10 * unit};
   // The wire is not what takes the time, but only a trial can tell.
-  const Times times{100ms, 95ms, 60ms};
+  const Times times{100 * unit, 95 * unit, 60 * unit};
   for (int call = 0; call < 16; ++call) REQUIRE(program.call(times) == Path::compressed);
   REQUIRE(program.trials == 1);
   REQUIRE(program.repeat(30, times) == Path::native);
@@ -124,7 +126,7 @@ TEST_CASE("A trial of native MPI waits while compression saves much, but not for
 TEST_CASE("A trial of native MPI does not wait if it is short, or if little is saved") {
   const auto [time, wire_bytes, codec_time] =
       GENERATE(table<Race::Duration, std::uint64_t, Race::Duration>(
-          {{1ms, 25, 100us}, {100ms, 90, 1ms}, {100ms, 25, 70ms}}));
+          {{1ms, 25, 100us}, {100ms, 90, 1ms}, {100ms, 25, 80ms}}));
   Program program;
   program.compressed = {
       .raw_bytes = 100 << 16, .wire_bytes = wire_bytes << 16, .codec_time = codec_time};

@@ -6,14 +6,20 @@
 namespace venturi::test {
 namespace {
 
+struct ThreeNodes {
+  ThreeNodes() { set_up(comm); }
+
+  Pretend machine{{.nodes = {0, 1, 2}}};
+  Communicator comm = everyone();
+};
+
 TEST_CASE("A receive count may be larger than its message", "[room]") {
   const Bound bound = GENERATE(Bound{}, coarse);
   use_rule({.codec = bound.allows_loss() ? Codec::quant : Codec::lz4,
             .bound = bound,
             .more = "min_pair_bytes = '16KiB'\nmin_bytes = '16KiB'"});
-  const Pretend machine({.nodes = {0, 1, 2}});
-  const Communicator comm = everyone();
-  set_up(comm);
+  const ThreeNodes job;
+  const Communicator& comm = job.comm;
   for (const Collective collective : forms_with_room) {
     check_all_rooms(comm, collective, Entry::plain, bound.absolute);
   }
@@ -22,9 +28,8 @@ TEST_CASE("A receive count may be larger than its message", "[room]") {
 
 TEST_CASE("Messages of any size may arrive in a larger room during a race", "[room]") {
   use_policy("[[rule]]\nmin_pair_bytes = '16KiB'");
-  const Pretend machine({.nodes = {0, 1, 2}});
-  const Communicator comm = everyone();
-  set_up(comm);
+  const ThreeNodes job;
+  const Communicator& comm = job.comm;
   for (const Collective collective : forms_with_room) {
     std::uint64_t carried = 0;
     for (std::uint64_t call = 0; call < 40; ++call) {
@@ -40,9 +45,8 @@ TEST_CASE("Messages of any size may arrive in a larger room during a race", "[ro
 
 TEST_CASE("A sender of small blocks may run ahead of the root with a large one", "[room]") {
   use_rule({.codec = Codec::lz4, .more = "min_pair_bytes = '16KiB'"});
-  const Pretend machine({.nodes = {0, 1, 2}});
-  const Communicator comm = everyone();
-  set_up(comm);
+  const ThreeNodes job;
+  const Communicator& comm = job.comm;
   constexpr int room = 6000;
   const std::array counts{room, room, room};
   const std::array offsets{0, room, 2 * room};
@@ -61,9 +65,8 @@ TEST_CASE("A sender of small blocks may run ahead of the root with a large one",
 
 TEST_CASE("A sender may run ahead into a large call of another collective", "[room]") {
   use_rule({.codec = Codec::lz4, .more = "min_pair_bytes = '16KiB'"});
-  const Pretend machine({.nodes = {0, 1, 2}});
-  const Communicator comm = everyone();
-  set_up(comm);
+  const ThreeNodes job;
+  const Communicator& comm = job.comm;
   constexpr int room = 6000;
   const std::array counts{room, room, room};
   const std::array offsets{0, room, 2 * room};
@@ -84,11 +87,23 @@ TEST_CASE("A sender may run ahead into a large call of another collective", "[ro
   REQUIRE(traffic.accelerated_calls >= 1);
 }
 
+TEST_CASE("A very large block is carried again after some small calls", "[room]") {
+  use_rule({.codec = Codec::lz4, .more = "min_pair_bytes = '1KiB'"});
+  const ThreeNodes job;
+  const Communicator& comm = job.comm;
+  const auto carried = [&](int values) {
+    return check_room(
+        comm, {Collective::alltoallv, [=](int) { return values; }, [](int, int) { return 0; }});
+  };
+  carried(6000);
+  for (int call = 0; call < 20; ++call) carried(1);
+  REQUIRE(carried(6000) > 0);
+}
+
 TEST_CASE("Small calls send nothing again soon after the last large one", "[room]") {
   use_rule({.codec = Codec::lz4, .more = "min_pair_bytes = '16KiB'"});
-  const Pretend machine({.nodes = {0, 1, 2}});
-  const Communicator comm = everyone();
-  set_up(comm);
+  const ThreeNodes job;
+  const Communicator& comm = job.comm;
   const auto messages_in = [&](int calls, std::size_t values, Route route) {
     const std::uint64_t before = library_messages();
     while (calls-- > 0) {
