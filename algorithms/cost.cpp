@@ -96,7 +96,8 @@ Time estimate_part(const Load& load, Algorithm algorithm, std::uint64_t chunk) {
   }
   if (algorithm == Algorithm::direct && is_reduction(load.collective)) {
     // Single contributions shrink further than their sums, but they queue at their owner.
-    return {load.bounded && load.nodes > 2 ? busy * 15 / 16 : busy,
+    const std::uint64_t shrunk = load.bounded && load.nodes > 2 ? busy * 15 / 16 : busy;
+    return {shrunk * divide_up(flows, most_ring_flows),
             (load.nodes - 1) *
                 (passes * load.network.latency + std::min(message, load.network.eager_bytes))};
   }

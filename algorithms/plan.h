@@ -65,7 +65,7 @@ struct Shape {
   int root = 0;
   bool root_contributes = true;
   bool round_root = false;
-  /// The call's rule has a bound.
+  /// The call's rule has a bound, if only for other types. The order of a sum depends on it.
   bool bounded = false;
   /// This rank's own block is where it belongs already. Unlike the rest, a local fact.
   bool in_place = false;

@@ -60,7 +60,7 @@ void Race::record(Duration time, Compression seen) {
   constexpr std::int64_t least_percent_at_risk = 12;
   const bool is_first = !is_repeated_ && spent_ == Duration{} && next_ == Path::compressed;
   if (!is_first || seen.raw_bytes < 256 << 10) return record(time);
-  // The codec overlaps the wire, so only a share above half shows that the wire had time to spare.
+  // The codec overlaps the wire, so the wire had time to spare only if the codec took over half.
   const std::int64_t percent_on_wire =
       std::min<std::int64_t>(2 * (100 - seen.percent_in_codec), 100);
   const std::int64_t percent_saved = percent_on_wire * seen.raw_bytes / seen.wire_bytes - 100;

@@ -60,8 +60,8 @@ struct Step {
   Idle idle = Idle::none;
 
   Coding coding = Coding::none;
-  /// The bound of a sum is cut into so many shares. A partial result may spend one. The whole
-  /// result may spend all that are left, and at least half of them always are.
+  /// The bound of a sum is cut into so many shares. A partial result may spend one. The result
+  /// of an Allreduce may spend all that are left, which is at least half of them.
   int bound_shares = 1;
 
   /// Offset in the stream that this rank receives.

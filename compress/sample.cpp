@@ -117,6 +117,31 @@ bool rounds_common_extreme(const Packing& grid, ConstBytes values) {
   return (lows > 1 && is_rounded(lowest)) || (highs > 1 && is_rounded(highest));
 }
 
+/// Looks at every `distance`-th value.
+template <class Word>
+int count_off_grid(ConstBytes values, double step, std::size_t distance,
+                   std::optional<std::uint64_t> fill) {
+  const double finest = std::ldexp(1.0, std::ilogb(step));
+  int found = 0;
+  for (std::size_t at = 0; at + sizeof(Word) <= values.size(); at += distance * sizeof(Word)) {
+    const double multiple = load_as<Real<Word>>(&values[at]) / finest;
+    found += std::rint(multiple) != multiple && load_as<Word>(&values[at]) != fill ? 1 : 0;
+  }
+  return found;
+}
+
+template <class Word>
+bool is_as_coarse_as(double step, ConstBytes values, Bytes room) {
+  // The first few values rule most data out, and are about to be read anyway.
+  const ConstBytes first = values.first(std::min<std::size_t>(values.size(), 256));
+  if (count_off_grid<Word>(first, step, visit_every, {}) > 0) return false;
+  const Traits traits = examine<Word>(take_sample(values, room));
+  // The sample's few windows may miss a rough patch. Two values may be exact extremes.
+  constexpr std::size_t distance = 61;
+  return traits.step.value_or(0) >= step &&
+         count_off_grid<Word>(values, step, distance, traits.fill) <= 2;
+}
+
 }  // namespace
 
 ConstBytes take_sample(ConstBytes data, Bytes room) {
@@ -158,16 +183,8 @@ bool seems_to_round_common_extreme(const Packing& grid, ConstBytes values) {
 }
 
 bool seems_as_coarse_as(const Packing& grid, ConstBytes values, Bytes room) {
-  // The first few values rule most data out, and are about to be read anyway.
-  constexpr std::size_t first_bytes = 256;
-  const double finest = std::ldexp(1.0, std::ilogb(grid.step));
-  for (std::size_t at = 0; at + grid.word_bytes <= std::min(values.size(), first_bytes);
-       at += visit_every * grid.word_bytes) {
-    const double value =
-        grid.word_bytes == 4 ? load_as<float>(&values[at]) : load_as<double>(&values[at]);
-    if (std::rint(value / finest) != value / finest) return false;
-  }
-  return traits_of(take_sample(values, room), grid.word_bytes).step.value_or(0) >= grid.step;
+  return grid.word_bytes == 4 ? is_as_coarse_as<std::uint32_t>(grid.step, values, room)
+                              : is_as_coarse_as<std::uint64_t>(grid.step, values, room);
 }
 
 std::optional<std::uint64_t> fill_of(ConstBytes sample, std::size_t word_bytes) {

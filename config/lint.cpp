@@ -164,6 +164,7 @@ std::string why_unreachable(const Rule& rule, Form form, std::vector<Kind>& kind
 std::set<std::string_view> lacking_algorithm(const Rule& rule, std::span<const Kind> kinds) {
   const Algorithm wanted = rule.action.algorithm;
   if (wanted == Algorithm::automatic || wanted == Algorithm::native) return {};
+  // Few enough for every algorithm.
   constexpr int some_nodes = 8;
   std::set<std::string_view> lacking;
   for (const Kind kind : kinds) {

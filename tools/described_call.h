@@ -32,8 +32,7 @@ constexpr std::uint64_t size_for_rules(Collective c, std::uint64_t bytes, int ra
 
 /// Whether it is an Alltoallv or Alltoallw that would be merged, if blocks and nodes are even.
 inline bool merges_by_agreement(const Router& router, const Call& call) {
-  const SizeSummary sizes = SizeSummary::of_equal(call.bytes / std::uint64_t(call.ranks));
-  return router.merged_route(call, sizes, int(divide_up(call.ranks, call.nodes))).has_value();
+  return router.merged_route_if_equal(call, int(divide_up(call.ranks, call.nodes))).has_value();
 }
 
 /// As a policy reads its key `collective`, where one name may stand for several.

@@ -15,7 +15,8 @@ namespace venturi {
 namespace {
 
 /// A note is some sizes, and then the `Totals` of all ranks that they come from. Between nodes, the
-/// last size is that of the attached chunks, or zero. The first of those is in the note's message.
+/// last size is the length at which attached blocks are cut into chunks, or zero if none are
+/// attached. The first chunk is in the note's message.
 using Note = std::span<std::uint64_t>;
 
 struct Totals {

@@ -28,7 +28,9 @@ Bound share_of(Bound bound, int spent, int shares) {
   return vanished ? Bound{} : share;
 }
 
-/// How many lossy frames have gone into a task's far arrivals. Plain values do not tell.
+/// How many lossy frames have gone into a task's far arrivals, which all ranks count since they
+/// have agreed on one bound. Only an Allreduce's result uses it. Its partial results hold half the
+/// shares, and plain values, which carry no count, are taken to have spent them all.
 int roundings_before(const Task& task) {
   const Step& step = *task.chunk.step;
   const auto most = static_cast<std::uint32_t>(step.bound_shares / 2);

@@ -31,13 +31,11 @@ class RouteTable {
     return entry->route;
   }
 
-  /// `Router::merged_route` for a call whose blocks are equal. `widest_node` never changes.
-  const std::optional<Route>& merged_route(const Call& call, int widest_node) {
+  /// `widest_node` never changes.
+  const std::optional<Route>& merged_route_if_equal(const Call& call, int widest_node) {
     if (call != merged_call_) {
       merged_call_ = call;
-      merged_route_ = router_->merged_route(
-          call, SizeSummary::of_equal(call.bytes / size_by_edge(call.collective, 1, call.ranks)),
-          widest_node);
+      merged_route_ = router_->merged_route_if_equal(call, widest_node);
     }
     return merged_route_;
   }

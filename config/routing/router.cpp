@@ -136,8 +136,7 @@ std::optional<Route> Router::expected_route_of_merging_sender(Call own, int wide
   own.merged = true;
   // Otherwise its encoding depends on the other ranks' blocks.
   if (!decide(policy_, own).accelerated()) return std::nullopt;
-  const std::optional<Route> whole =
-      merged_route(own, SizeSummary::of_equal(own.bytes / std::uint64_t(own.ranks)), widest_node);
+  const std::optional<Route> whole = merged_route_if_equal(own, widest_node);
   return whole ? std::optional(route_of_merging_sender(own, *whole)) : std::nullopt;
 }
 
@@ -178,6 +177,11 @@ std::optional<Route> Router::merged_route(Call call, const SizeSummary& sizes,
   action.algorithm = choice.algorithm;
   action.chunk_bytes = choice.chunk_for(action.chunk_bytes, action.codec, action.bound);
   return whole;
+}
+
+std::optional<Route> Router::merged_route_if_equal(const Call& call, int widest_node) const {
+  return merged_route(call, SizeSummary::of_equal(call.bytes / std::uint64_t(call.ranks)),
+                      widest_node);
 }
 
 /// A merged call carries every block. So none may belong to another rule of the user's, or be too

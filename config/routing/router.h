@@ -72,6 +72,8 @@ class Router {
   /// merged. The rule is that of its mean block, and the action has the chunks for all ranks.
   [[nodiscard]] std::optional<Route> merged_route(Call call, const SizeSummary& sizes,
                                                   int widest_node) const;
+  /// The same if all blocks are equal, and together have the call's size.
+  [[nodiscard]] std::optional<Route> merged_route_if_equal(const Call& call, int widest_node) const;
   /// Like `route_of_sender`, for a call that has the merged route `whole`.
   [[nodiscard]] Route route_of_merging_sender(Call own, const Route& whole) const;
   /// What that will be if the call is merged, where this rank expects so and can tell beforehand.

@@ -36,7 +36,7 @@ class CallRoutes {
 
   /// Nothing unless a call of this size with equal blocks would be merged.
   [[nodiscard]] std::optional<Route> if_merged(std::uint64_t bytes, int widest_node) const {
-    return table_.merged_route(sized(bytes), widest_node);
+    return table_.merged_route_if_equal(sized(bytes), widest_node);
   }
 
   /// Also fills in `spec` for a call of that size.

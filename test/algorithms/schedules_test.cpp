@@ -319,6 +319,9 @@ TEST_CASE("auto reduces directly only large vectors under a bound") {
   CHECK(chosen(8 * mebibyte, true) == Algorithm::direct);
   CHECK(chosen(8 * mebibyte, false) == Algorithm::ring);
   CHECK(chosen(mebibyte / 4, true) != Algorithm::direct);
+  CHECK(choose(Collective::reduce_scatter, false, 4, 64 * mebibyte, Algorithm::automatic, 256,
+               Network::of({4}))
+            .algorithm != Algorithm::direct);
 }
 
 TEST_CASE("a named algorithm stands for its counterpart") {

@@ -12,6 +12,7 @@
 #include "config/policy_file.h"
 #include "config/text.h"
 #include "test/catch.h"
+#include "tools/command/advice.h"
 
 namespace venturi::calibrate {
 namespace {
@@ -129,6 +130,21 @@ TEST_CASE("a place is never shared with calls that stay lossless") {
   CHECK(Sender().sends("?1 ?2 entry", 990).places() == Names{"app:entry"});
   CHECK(Sender().sends("outer+1 main", 990).sends("inner outer+2 main", 10).places() ==
         Names{"app@ab12+0x10"});
+}
+
+TEST_CASE("the verdict on bytes names the reals of any site, though another sends more") {
+  const auto verdict = [](const std::string& second_site) {
+    Sender run;
+    run.sends("pack main", 600, -2, "mixture").sends("halo main", 300, -2, second_site);
+    for (RowReport& row : run.report.rows) {
+      row.seconds = 10;
+      row.samples.floating_share = 0;
+      row.samples.bytes_share = 1;
+    }
+    return to_text(verdict_section(run.report), "");
+  };
+  CHECK(verdict("doubles").find("It looks like doubles") != std::string::npos);
+  CHECK(verdict("mixture").find("does not look like reals") != std::string::npos);
 }
 
 TEST_CASE("bytes get a bound where they look like reals, named beyond the layer that sends them") {

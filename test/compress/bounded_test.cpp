@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -185,6 +186,15 @@ TEST_CASE("Whole numbers under a finer bound lose nothing, and take no more room
   const Trip trip = bounded_trip({.element = element, .bound = {GENERATE(0.5, 0.45, 0.01)}}, chunk);
   CHECK_FALSE(trip.lossy);
   CHECK(trip.ratio == round_trip({.element = element}, chunk).ratio);
+}
+
+TEST_CASE("A rough patch among whole numbers is rounded, wherever it lies") {
+  const std::vector<float> rough = smooth_floats();
+  for (std::size_t start = 0; start + 1000 <= rough.size(); start += 1000) {
+    auto values = values_of<float>(make_field(Field::whole, Element::f32, usual_chunk_bytes));
+    std::copy_n(&rough[start], 1000, &values[start]);
+    REQUIRE(bounded_trip({.element = Element::f32, .bound = {0.4}}, bytes_of(values)).lossy);
+  }
 }
 
 TEST_CASE("A frame counts itself among the roundings only if it is lossy") {

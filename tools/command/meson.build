@@ -11,9 +11,10 @@ endforeach
 bin_to_lib = bin_to_lib / get_option('libdir')
 
 gain = declare_dependency(
-  link_with: static_library('gain', 'call_sites.cpp', 'gain.cpp', calibrate_target_sources,
-    dependencies: report, override_options: cold_build),
-  dependencies: report)
+  link_with: static_library('gain', 'advice.cpp', 'call_sites.cpp', 'gain.cpp', 'routines.cpp',
+    'source_lines.cpp', calibrate_target_sources,
+    dependencies: [libdw_headers, report], override_options: cold_build),
+  dependencies: [dl, report])
 
 # CLI11 takes several times as long to compile when it is optimised.
 command_line = static_library('command_line',
@@ -26,18 +27,15 @@ command_line = static_library('command_line',
 
 venturi_command = executable('venturi',
   calibrate_sources,
-  'advice.cpp',
   'explain.cpp',
   'html.cpp',
   'inspect.cpp',
   'launch.cpp',
   'report.cpp',
   'report_page.cpp',
-  'routines.cpp',
-  'source_lines.cpp',
   'starting_policy.cpp',
   cpp_args: '-DVENTURI_BIN_TO_LIB="@0@"'.format(bin_to_lib),
   link_whole: command_line,
-  dependencies: [calibration, gain, libdw_headers, routing, dl, static_runtime],
+  dependencies: [calibration, gain, routing, dl, static_runtime],
   override_options: cold_build,
   install: true)

@@ -9,6 +9,8 @@ std::uint64_t size_of(const Invocation& call, const Edge& edge) {
   return size_by_edge(call.collective(), edge.range.bytes, call.user.size);
 }
 
+constexpr std::int64_t longest_over_shortest = 16;
+
 /// A lease costs each small call a note, so only a large edge pays for a long one.
 std::int64_t shortest_lease(std::uint64_t size, std::uint64_t floor) {
   return std::int64_t(std::clamp<std::uint64_t>(size / floor, 1, 64));
@@ -41,7 +43,7 @@ void Announcements::want(const Invocation& call, const Edge& edge, std::int64_t 
   // Small calls between two large ones should not end the lease the next time.
   const std::int64_t gap = call_ - lease.last_wanted;
   const std::int64_t shortest = shortest_lease(size_of(call, edge), floor_);
-  const bool bridges_gap = lease.last_wanted > 0 && gap <= 16 * shortest;
+  const bool bridges_gap = lease.last_wanted > 0 && gap <= longest_over_shortest * shortest;
   lease.length = std::max({lease.length, shortest, bridges_gap ? gap : 0});
   lease.last_wanted = call_;
   if (is_new) {

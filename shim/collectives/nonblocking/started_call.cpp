@@ -169,9 +169,9 @@ bool StartedCall::try_to_merge(OwnBlocks own_blocks) {
           ? router.expected_route_of_merging_sender(spec.call, widest_node)
           : std::nullopt;
   const bool attaches = expected && expected->timed == Timed::nothing;
-  std::shared_ptr<AgreedSizes> sizes = agree_on_sizes(
-      std::move(own_blocks), attaches ? operation_.attachment(*expected) : Attachment(),
-      shared_->channel);
+  std::shared_ptr<AgreedSizes> sizes =
+      agree_on_sizes(std::move(own_blocks),
+                     attaches ? operation_.attachment(*expected) : Attachment(), shared_->channel);
 
   const std::optional<Route> whole = router.merged_route(spec.call, sizes->all, widest_node);
   shared_->forecast.note(*sizes, whole.has_value());

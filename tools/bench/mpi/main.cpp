@@ -197,7 +197,8 @@ bool run(const Job& job, const Request& request) {
 std::optional<Request> request_in(int argc, char** argv) {
   try {
     return argc == 2 ? std::optional(parse_request(argv[1])) : std::nullopt;
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "venturi: %s\n", error.what()));
     return std::nullopt;
   }
 }
