@@ -14,6 +14,11 @@ static double received_energy(void) {
   return energy;
 }
 
+static int received_other_than(const void* data, size_t bytes) {
+  const void* arrived = received;
+  return memcmp(data, arrived, bytes) != 0;
+}
+
 // The barrier keeps the compiler from turning a call into a jump, which would leave no frame.
 __attribute__((noinline)) static void exchange(const void* data, int bytes, int other) {
   MPI_Sendrecv(data, bytes, MPI_BYTE, other, 0, received, bytes, MPI_BYTE, other, 0, MPI_COMM_WORLD,
@@ -29,7 +34,7 @@ __attribute__((noinline)) static double send_field(int other) {
 __attribute__((noinline)) static int send_owners(int other) {
   enum { bytes = 20000 };
   exchange(sent, bytes, other);
-  return memcmp(sent, received, bytes) != 0;
+  return received_other_than(sent, bytes);
 }
 
 // Indices, and then values.
@@ -44,7 +49,7 @@ __attribute__((noinline)) static int send_packed(int other) {
     packed.values[i] = sent[i];
   }
   exchange(&packed, sizeof packed, other);
-  return memcmp(&packed, received, sizeof packed) != 0;
+  return received_other_than(&packed, sizeof packed);
 }
 
 int main(int argc, char** argv) {
