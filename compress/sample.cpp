@@ -117,29 +117,31 @@ bool rounds_common_extreme(const Packing& grid, ConstBytes values) {
   return (lows > 1 && is_rounded(lowest)) || (highs > 1 && is_rounded(highest));
 }
 
-/// Looks at every `distance`-th value.
+/// Whether more than `excused` of every `distance`-th value are no multiples of `step`.
 template <class Word>
-int count_off_grid(ConstBytes values, double step, std::size_t distance,
-                   std::optional<std::uint64_t> fill) {
-  const double finest = std::ldexp(1.0, std::ilogb(step));
-  int found = 0;
+bool has_values_off_grid(ConstBytes values, double step, std::size_t distance,
+                         std::optional<std::uint64_t> fill, int excused) {
   for (std::size_t at = 0; at + sizeof(Word) <= values.size(); at += distance * sizeof(Word)) {
-    const double multiple = load_as<Real<Word>>(&values[at]) / finest;
-    found += std::rint(multiple) != multiple && load_as<Word>(&values[at]) != fill ? 1 : 0;
+    const double multiple = load_as<Real<Word>>(&values[at]) / step;
+    const bool is_off = std::rint(multiple) != multiple && load_as<Word>(&values[at]) != fill;
+    if (is_off && --excused < 0) return true;
   }
-  return found;
+  return false;
 }
 
 template <class Word>
 bool is_as_coarse_as(double step, ConstBytes values, Bytes room) {
   // The first few values rule most data out, and are about to be read anyway.
   const ConstBytes first = values.first(std::min<std::size_t>(values.size(), 256));
-  if (count_off_grid<Word>(first, step, visit_every, {}) > 0) return false;
+  const double below = std::ldexp(1.0, std::ilogb(step));
+  // The steps that lossless encoding knows are powers of two.
+  const double finest = below < step ? 2 * below : below;
+  if (has_values_off_grid<Word>(first, finest, visit_every, {}, 0)) return false;
   const Traits traits = examine<Word>(take_sample(values, room));
   // The sample's few windows may miss a rough patch. Two values may be exact extremes.
   constexpr std::size_t distance = 61;
   return traits.step.value_or(0) >= step &&
-         count_off_grid<Word>(values, step, distance, traits.fill) <= 2;
+         !has_values_off_grid<Word>(values, finest, distance, traits.fill, 2);
 }
 
 }  // namespace

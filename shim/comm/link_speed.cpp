@@ -7,12 +7,10 @@
 #include "shim/transport/tag_space.h"
 
 namespace venturi {
-namespace {
 
-using Clock = std::chrono::steady_clock;
-
-std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts,
-                                            int message_bytes) {
+std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts, int message_bytes,
+                                            int least_trips) {
+  using Clock = std::chrono::steady_clock;
   // No channel's message has this tag but from a rank to itself.
   constexpr int tag = TagSpace::self_tag;
   std::vector<std::byte> message(message_bytes);
@@ -25,7 +23,8 @@ std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts
   std::byte& is_last = message.front();
   for (int trip = 1; is_last == std::byte{}; ++trip) {
     const Clock::time_point start = Clock::now();
-    if (starts && trip >= 5 && start - first > std::chrono::milliseconds(1)) is_last = std::byte{1};
+    if (starts && trip >= least_trips && start - first > std::chrono::milliseconds(1))
+      is_last = std::byte{1};
     if (starts) send();
     check(PMPI_Recv(message.data(), message_bytes, MPI_BYTE, peer, tag, comm, MPI_STATUS_IGNORE));
     if (!starts) send();
@@ -33,8 +32,6 @@ std::chrono::nanoseconds fastest_round_trip(MPI_Comm comm, int peer, bool starts
   }
   return fastest;
 }
-
-}  // namespace
 
 MeasuredLink measure_link(const Job& job) {
   if (job.node_map()->nodes == 1) return {};
@@ -45,7 +42,7 @@ MeasuredLink measure_link(const Job& job) {
   std::array<std::int64_t, lengths.size()> round_trips{};
   if (const int rank = job.world().rank; rank == 0 || rank == other) {
     std::ranges::transform(lengths, round_trips.begin(), [&](int length) {
-      return fastest_round_trip(job.comm(), other - rank, rank == 0, length).count();
+      return fastest_round_trip(job.comm(), other - rank, rank == 0, length, 5).count();
     });
   }
   check(PMPI_Bcast(round_trips.data(), round_trips.size(), MPI_INT64_T, 0, job.comm()));

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "shim/errors.h"
+#include "shim/comm/link_speed.h"
 #include "shim/log.h"
 
 namespace venturi {
@@ -43,13 +43,8 @@ double codec_speed(Bound bound, Workspace& workspace) {
 /// once.
 double link_speed(MPI_Comm job, int peer) {
   constexpr int bytes = 1 << 20;
-  std::vector<std::byte> message(bytes);
-  const bool starts = peer != 0;
-  return speed_of(2 * message.size(), [&] {
-    if (starts) check(PMPI_Send(message.data(), bytes, MPI_BYTE, peer, 0, job));
-    check(PMPI_Recv(message.data(), bytes, MPI_BYTE, peer, 0, job, MPI_STATUS_IGNORE));
-    if (!starts) check(PMPI_Send(message.data(), bytes, MPI_BYTE, peer, 0, job));
-  });
+  const std::chrono::duration<double> trip = fastest_round_trip(job, peer, peer != 0, bytes, 3);
+  return 2 * bytes / trip.count();
 }
 
 }  // namespace
