@@ -191,9 +191,8 @@ Exit Runner::launch(Run& run, const std::vector<std::string>& flags, std::option
     run.failure = "no report, which rank 0 writes in MPI_Finalize if it can see this folder";
   }
   if (has_bound(run)) {
-    texts.clear();
     // Even after a failure they tell the search how far off it is.
-    if (run.failure.empty() || run.deviation) compare_other_numbers(run);
+    if (run.failure.empty() || run.deviation) compare_other_numbers(run, texts);
   } else if (run.failure.empty()) {
     learn_other_numbers(run, std::move(texts));
   }
@@ -217,9 +216,11 @@ void Runner::learn_other_numbers(const Run& run, std::vector<std::string> texts)
   }
 }
 
-void Runner::compare_other_numbers(Run& run) const {
+void Runner::compare_other_numbers(Run& run) const { compare_other_numbers(run, texts_of(run)); }
+
+void Runner::compare_other_numbers(Run& run, std::span<const std::string> texts) const {
   if (run.fails_by_other_number()) run.failure.clear();
-  run.change = native_output_.value().largest_change(texts_of(run));
+  run.change = native_output_.value().largest_change(texts);
   if (run.failure.empty() && run.change && run.change->limits > 1)
     run.failure = run.change->message;
 }

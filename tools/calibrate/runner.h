@@ -65,6 +65,7 @@ class Runner {
   [[nodiscard]] std::string read_answers(Run& run, std::span<const std::string> texts) const;
   [[nodiscard]] std::string compare_with_native(Run& run);
   [[nodiscard]] std::string compare_counts(const Run& run);
+  void compare_other_numbers(Run& run, std::span<const std::string> texts) const;
   void learn_other_numbers(const Run& run, std::vector<std::string> texts);
   [[nodiscard]] std::string run_check(const Run& run) const;
 

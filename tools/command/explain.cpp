@@ -157,7 +157,7 @@ std::string why_lossless(const Policy& policy, const Decision& sender, const Que
   if (!rule.states_bound()) return rule.sites.empty() ? "no bound is given" : "only sites have one";
   if (question.type == Type::bytes) return "a bound applies to bytes only in a site with bytes_as";
   if (!is_floating(question.element())) return "a bound applies only to float and double";
-  if (!(question.type == Type::floats ? action.lossy_types.floats : action.lossy_types.doubles)) {
+  if (!action.lossy_types.has(question.element())) {
     return "lossy_types leaves this type out";
   }
   if (rule.states_zero_bound()) return "the bound is 0";
